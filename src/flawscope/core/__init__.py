@@ -1,0 +1,1 @@
+"""What all share: results, errors, threads, ONNX sessions, folds and curves."""

@@ -1,0 +1,58 @@
+"""Curves and intervals for scores that are known to be right or wrong."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+
+from flawscope.core.arrays import Array
+
+
+class Curve(NamedTuple):
+    """Precision and recall when everything from each score up is reported, best score first."""
+
+    scores: Array
+    precision: Array
+    recall: Array
+
+    def average_precision(self) -> float:
+        """As COCO defines it: the best precision at or beyond each of 101 recalls."""
+        envelope = np.append(np.maximum.accumulate(self.precision[::-1])[::-1], 0)
+        return float(envelope[np.searchsorted(self.recall, np.linspace(0, 1, 101))].mean())
+
+
+def precision_recall(scores: Array, right: Array, wanted: int) -> Curve:
+    """The curve of findings, of which some are `right`, when there were `wanted` to find."""
+    order = np.argsort(-scores, kind="stable")
+    hits = np.cumsum(right[order])
+    return Curve(scores[order], hits / np.arange(1, len(hits) + 1), hits / max(wanted, 1))
+
+
+class Rate(NamedTuple):
+    """So many out of so many."""
+
+    hits: int
+    total: int
+
+    @property
+    def value(self) -> float | None:
+        """The share, or None of nothing."""
+        return self.hits / self.total if self.total else None
+
+    @property
+    def interval(self) -> tuple[float, float]:
+        """Wilson's 95% confidence interval."""
+        z2 = 1.96**2
+        variance = self.hits * (self.total - self.hits) / max(self.total, 1)
+        middle, half = self.hits + z2 / 2, math.sqrt(z2 * (variance + z2 / 4))
+        return max(middle - half, 0) / (self.total + z2), min(
+            (middle + half) / (self.total + z2), 1
+        )
+
+    def __str__(self) -> str:
+        if not self.total:
+            return "none to count"
+        low, high = self.interval
+        return (
+            f"{self.value:.1%} ({self.hits} of {self.total}; 95% interval {low:.1%} to {high:.1%})"
+        )

@@ -1,0 +1,29 @@
+"""The errors that users are meant to read."""
+
+from importlib.util import find_spec
+from typing import Any
+
+
+class FlawscopeError(Exception):
+    """Something the user can put right. The message names the cause."""
+
+
+class PictureError(FlawscopeError):
+    """One picture could not be read or judged. A batch goes on without it."""
+
+
+def require_extra(extra: str, purpose: str, *modules: str) -> None:
+    """Say how to install an optional part, if it is missing."""
+    if not all(find_spec(module) for module in modules):
+        raise FlawscopeError(
+            f"{purpose} needs the '{extra}' extra. In the Flawscope folder, run: "
+            f'pip install ".[{extra}]"'
+        )
+
+
+def first_problem(error: Any) -> str:
+    """A Pydantic validation error as one line that names the key."""
+    problem = error.errors(include_url=False)[0]
+    key = ".".join(str(part) for part in problem["loc"])
+    text = problem["msg"].removeprefix("Value error, ")
+    return f"{key}: {text}" if key else text
