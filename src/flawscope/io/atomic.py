@@ -1,0 +1,54 @@
+"""Writing a file so that it is whole or not changed at all."""
+
+import os
+import secrets
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+
+from flawscope.core.errors import FlawscopeError
+
+
+@contextmanager
+def replacing(path: Path) -> Iterator[Path]:
+    """A temporary file that takes the place of `path` if the block ends well."""
+    temporary = path.with_name(f".{secrets.token_hex(4)}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        try:
+            yield temporary
+            with temporary.open("rb+") as written:
+                os.fsync(written.fileno())
+        except BaseException:
+            temporary.unlink(missing_ok=True)
+            raise
+    except OSError as error:
+        raise FlawscopeError(f"cannot write {path}: {error.strerror or error}") from error
+    try:
+        temporary.replace(path)
+    except OSError as error:
+        kept = temporary.replace(path.with_stem(f"{path.stem}{temporary.stem}"))
+        raise FlawscopeError(
+            f"cannot replace {path} ({error.strerror}). Is it open in another program? "
+            f"The new file is kept as {kept}"
+        ) from error
+
+
+def write_file(path: Path, content: bytes | str) -> None:
+    """Replace `path` by `content`; text is saved as UTF-8."""
+    data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
+    with replacing(path) as temporary:
+        temporary.write_bytes(data)
+
+
+def check_writable(path: Path) -> None:
+    """Fail before a long job, not after it, if its result could not be saved at `path`."""
+    if path.is_dir():
+        raise FlawscopeError(f"{path} is a folder; give a file name, such as {path / 'model.flaw'}")
+    probe = path.with_name(f".{secrets.token_hex(4)}.tmp")
+    try:
+        path.parent.mkdir(parents=True, exist_ok=True)
+        probe.touch()
+        probe.unlink()
+    except OSError as error:
+        raise FlawscopeError(f"cannot write in {path.parent}: {error.strerror}") from error

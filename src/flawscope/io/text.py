@@ -1,0 +1,21 @@
+"""Text files that people save."""
+
+from pathlib import Path
+
+from flawscope.core.errors import FlawscopeError
+
+MAX_BYTES = 2**30
+
+
+def read_text(path: Path, *, limit: int = MAX_BYTES) -> str:
+    """UTF-8, with or without a byte order mark."""
+    try:
+        if path.stat().st_size > limit:
+            raise FlawscopeError(f"{path} is over the limit of {limit >> 20} MB")
+        return path.read_text(encoding="utf-8-sig")
+    except OSError as error:
+        raise FlawscopeError(f"cannot read {path}: {error.strerror}") from error
+    except UnicodeDecodeError as error:
+        raise FlawscopeError(
+            f"{path} is not UTF-8 text; save it with the UTF-8 encoding"
+        ) from error
