@@ -1,0 +1,24 @@
+"""Visual surface inspection on an ordinary CPU."""
+
+from typing import TYPE_CHECKING
+
+from flawscope.core.lazy import exporter
+
+if TYPE_CHECKING:
+    from flawscope.core.errors import FlawscopeError, PictureError
+    from flawscope.core.results import BoardResult, Defect
+    from flawscope.core.threads import set_threads
+    from flawscope.models import load
+
+__all__ = ["BoardResult", "Defect", "FlawscopeError", "PictureError", "load", "set_threads"]
+__getattr__ = exporter(
+    __name__,
+    {
+        "BoardResult": "core.results",
+        "Defect": "core.results",
+        "FlawscopeError": "core.errors",
+        "PictureError": "core.errors",
+        "load": "models",
+        "set_threads": "core.threads",
+    },
+)

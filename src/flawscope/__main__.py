@@ -1,0 +1,6 @@
+"""`python -m flawscope`."""
+
+from flawscope.cli.main import main
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,53 @@
+"""Labelled boards, held small enough to train on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from flawscope.boards.locate import locate
+from flawscope.boards.view import WORKING_MM, judged_scale, reduce
+from flawscope.core.arrays import Array, Boxes, Scale
+from flawscope.core.results import Axis
+from flawscope.io.images import Picture, to_rgb
+from flawscope.io.labels.marks import Mark
+
+
+@dataclass(frozen=True)
+class Example:
+    """One labelled picture with the grain running down, at up to twice the working scale."""
+
+    pixels: Array
+    """RGB, and a fourth channel that is 255 on the board and 0 on the belt."""
+    colour: Array
+    to_working: Array
+    """Working pixels per pixel of this, along x and y."""
+    boxes: Boxes
+    kinds: Array
+    """Indices into the kinds being learned."""
+
+
+def make_example(
+    picture: Picture,
+    marks: Sequence[Mark],
+    kinds: Sequence[str],
+    *,
+    scale: Scale | None,
+    length_axis: Axis | None,
+) -> Example:
+    """Prepare a picture as inspection would. Marks of other kinds are left out."""
+    location = locate(picture.pixels, scale or (1, 1), length_axis)
+    zoom = np.array(scale or judged_scale(location)) / WORKING_MM
+    reduced = to_rgb(reduce(picture.pixels, zoom))
+    shrink = np.array(reduced.shape[1::-1]) / picture.size
+    wood = np.zeros(reduced.shape[:2], np.uint8)
+    cv2.fillPoly(wood, [(outline * shrink).astype(np.int32) for outline in location.outlines], 255)
+    pixels = np.dstack([reduced, wood])
+    marks = [mark for mark in marks if mark.kind in kinds]
+    boxes = np.array([mark.box for mark in marks]).reshape(-1, 4) * np.tile(shrink, 2)
+    zoom /= shrink
+    if location.length_axis == "x":
+        pixels, boxes, zoom = cv2.transpose(pixels), boxes[:, [1, 0, 3, 2]], zoom[::-1]
+    numbers = np.array([kinds.index(mark.kind) for mark in marks], int)
+    return Example(pixels, location.colour, zoom, boxes, numbers)

@@ -1,0 +1,1 @@
+"""The timber network. Only `detector`, `decode` and `layout` run without PyTorch."""

@@ -1,0 +1,32 @@
+"""How wrong the network's maps are."""
+
+import torch
+from torch import Tensor
+from torch.nn import functional
+
+from flawscope.boards.net import layout, targets
+
+
+def detection_loss(maps: Tensor, wanted: Tensor, is_streak: Tensor) -> Tensor:
+    """Presence, box and kind losses per defect. `wanted` stacks `targets.encode`'s arrays."""
+    total, is_streak = maps.new_zeros(()), is_streak.to(maps.device)
+    for shape in (layout.SPOT, layout.STREAK):
+        target = wanted[:, shape]
+        n, y, x = torch.nonzero(target[:, targets.HEAT], as_tuple=True)
+        said, asked = maps[n, :, y, x], target[n, :, y, x]
+        weight, edges = asked[:, targets.WEIGHT], asked[:, targets.EDGES]
+
+        sides = (edges[:, 2:] - edges[:, :2]).clamp(min=6).repeat(1, 2)
+        miss = ((said[:, layout.EDGES[shape]] * layout.BOX_UNIT - edges).abs() / sides).sum(1)
+        rivals = said[:, layout.KINDS :].masked_fill(is_streak != bool(shape), -1e4)
+        kind = functional.cross_entropy(rivals, asked[:, targets.KIND].long(), reduction="none")
+
+        # A cell whose box is poor should say so with a lower score.
+        heat = target[:, targets.HEAT].clone()
+        heat[n, y, x] *= (1.25 - 0.5 * miss.detach()).clamp(0.5, 1)
+        logits = maps[:, shape]
+        presence = functional.binary_cross_entropy_with_logits(logits, heat, reduction="none")
+        focus = (logits.detach().sigmoid() - heat).abs() * 0.8 + 0.2
+        presence = (presence * focus * target[:, targets.CARE]).sum()
+        total = total + presence * (1.0 if shape else 2.5) + (weight * (miss + 0.6 * kind)).sum()
+    return total / (4 * len(maps))

@@ -1,0 +1,99 @@
+"""The board as detectors see it: upright, at the working scale, with little belt."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from flawscope.boards.locate import Location
+from flawscope.core import boxes as geometry
+from flawscope.core.arrays import Array, Boxes, Pixels, Scale
+from flawscope.core.errors import PictureError
+from flawscope.io.images import Picture, to_rgb
+
+WORKING_MM = 0.686
+"""The side of a working pixel."""
+NOMINAL_WIDTH_MM = 143.0
+"""What a board is taken to measure across when no scale is given."""
+MAX_WORKING_PIXELS = 64_000_000
+MAX_WORKING_WIDTH = 6000
+
+_MULTIPLE = 16
+_BELT_SHOWN = 8
+_STRAIGHT_ENOUGH = math.radians(4)
+
+
+@dataclass(frozen=True)
+class View:
+    """RGB pixels whose sides are multiples of 16, with the grain running down."""
+
+    pixels: Pixels
+    colour: Array
+    """The wood's median RGB."""
+    from_picture: Array
+    """The 2x3 affine map from the picture's pixels to these."""
+
+    def boxes_in_picture(self, boxes: Boxes) -> Boxes:
+        """Boxes in this view, as boxes in the picture."""
+        return geometry.transform(boxes, cv2.invertAffineTransform(self.from_picture))
+
+
+def judged_scale(location: Location, stretch: float = 1.0) -> Scale:
+    """A scale from the board's width, for pixels `stretch` times as long as they are wide.
+
+    A narrow board is not enlarged to fill the nominal width, as that adds no detail.
+    """
+    across = min(NOMINAL_WIDTH_MM / location.width, 1.1 * WORKING_MM)
+    return (across, across * stretch) if location.length_axis == "y" else (across * stretch, across)
+
+
+def reduce(pixels: Pixels, zoom: Array) -> Pixels:
+    """Halve each axis for as long as it stays above `zoom`, so that no pixel is skipped later."""
+    wanted = np.array(pixels.shape[1::-1]) * zoom
+    while (halve := (size := np.array(pixels.shape[1::-1])) >= np.maximum(2 * wanted, 2)).any():
+        pixels = cv2.resize(pixels, np.where(halve, size // 2, size).tolist())
+    return pixels
+
+
+def upright(location: Location, *, straighten: bool = True) -> Array:
+    """The 2x2 map that makes the grain run down."""
+    angle = location.skew if straighten and abs(location.skew) > _STRAIGHT_ENOUGH else 0.0
+    turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
+    return turn if location.length_axis == "y" else turn[::-1]
+
+
+def make_view(picture: Picture, location: Location, scale: Scale) -> View:
+    """Resample the part of `picture` that holds wood."""
+    zoom = np.array(scale) / WORKING_MM
+    wood = np.concatenate(location.outlines)
+    margin = location.margin + _BELT_SHOWN / zoom
+    low = np.maximum(wood.min(axis=0) - margin, 0).astype(int)
+    high = np.ceil(np.minimum(wood.max(axis=0) + margin, picture.size)).astype(int)
+
+    turn = upright(location)
+    straight = bool(np.isin(turn, (0, 1)).all())
+    linear = turn * zoom
+    corners = (np.array([low, high]) if straight else wood) @ linear.T
+    border = 0 if straight else 2 * _BELT_SHOWN
+    origin, extent = corners.min(axis=0) - border, np.ptp(corners, axis=0) + 2 * border
+    size = np.maximum(np.round(extent / _MULTIPLE), 2).astype(int) * _MULTIPLE
+    if size[0] > MAX_WORKING_WIDTH or math.prod(size.tolist()) > MAX_WORKING_PIXELS:
+        wide, long = extent * WORKING_MM / 1000
+        raise PictureError(
+            f"at this scale {picture.name} shows {wide:.1f} by {long:.1f} m, past the limit "
+            f"of {MAX_WORKING_WIDTH * WORKING_MM / 1000:.0f} m across or "
+            f"{MAX_WORKING_PIXELS * WORKING_MM**2 / 1e6:.0f} square metres; check --mm-per-px"
+        )
+    matrix = np.column_stack([linear, -origin]) * (size / extent)[:, None]
+
+    reduced = reduce(picture.pixels[low[1] : high[1], low[0] : high[0]], zoom)
+    if not straight:
+        step = (high - low) / reduced.shape[1::-1]
+        onto = np.column_stack([matrix[:, :2] * step, matrix @ (*low, 1)])
+        pixels = cv2.warpAffine(reduced, geometry.for_opencv(onto), size.tolist())
+    elif location.length_axis == "y":
+        pixels = cv2.resize(reduced, size.tolist())
+    else:
+        pixels = cv2.transpose(cv2.resize(reduced, size[::-1].tolist()))
+    return View(to_rgb(pixels), location.colour, matrix)

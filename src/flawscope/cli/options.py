@@ -1,0 +1,61 @@
+"""Arguments that several commands take."""
+
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from typer import Argument, Option, Typer
+
+
+def group(about: str) -> Typer:
+    """A set of commands whose help is plain text, which prints fastest."""
+    return Typer(
+        help=about,
+        no_args_is_help=True,
+        add_completion=False,
+        rich_markup_mode=None,
+        pretty_exceptions_enable=False,
+        context_settings={"help_option_names": ["-h", "--help"]},
+    )
+
+
+def _set_threads(count: int | None) -> int | None:
+    if count is not None:
+        from flawscope.core.threads import set_threads
+
+        set_threads(count)
+    return count
+
+
+def option(metavar: str, about: str, **more: Any) -> Any:
+    """An option named after its parameter."""
+    return Option(metavar=metavar, help=about, show_default=False, **more)
+
+
+Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Pictures, or folders of them.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="The data set's folder.")]
+Out = Annotated[Path | None, option("DIR", "Write a report and its files to this folder.")]
+ModelOut = Annotated[Path, option("M", "Where to save the model, such as mine.flaw.")]
+Jsonl = Annotated[bool, Option("--jsonl", help="Print one JSON object a line and nothing else.")]
+Threads = Annotated[
+    int | None,
+    option(
+        "N",
+        "How many cores to use. Default: all.",
+        envvar="FLAWSCOPE_THREADS",
+        callback=_set_threads,
+    ),
+]
+BitDepth = Annotated[int | None, option("BITS", "Bits used in 16-bit files, such as 12.")]
+Group = Annotated[
+    str | None,
+    option(
+        "REGEX", "Its first capture in a file name names the part or run, which is never split."
+    ),
+]
+BoardModel = Annotated[str | None, option("M", "A .flaw file. Default: the timber model.")]
+MmPerPx = Annotated[str | None, option("X[,Y]", "Millimetres per pixel along x and y.")]
+MinScore = Annotated[float | None, option("S", "Report from this score. Default: the model's.")]
+LengthAxis = Annotated[
+    Literal["x", "y"] | None,
+    option("x|y", "The way the board runs. Default: found in each picture."),
+]

@@ -1,0 +1,1 @@
+"""Generated pictures, for the demonstration and the tests."""

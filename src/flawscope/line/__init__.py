@@ -1,0 +1,1 @@
+"""Running inspectors over many pictures."""

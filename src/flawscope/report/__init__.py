@@ -1,0 +1,1 @@
+"""Results into overlays, plots, pages and tables."""

@@ -1,0 +1,101 @@
+"""The folder that `--out` names."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flawscope.core.errors import FlawscopeError, PictureError
+from flawscope.core.results import Failure, Result
+from flawscope.core.threads import parallel_map
+from flawscope.io.atomic import write_file
+from flawscope.io.folders import OUTPUT_MARK, shared_start
+from flawscope.io.images import read_picture
+from flawscope.report import board_results
+from flawscope.report.overlay import shrink_to
+from flawscope.report.page import Figure, Gallery, embed, render_page
+from flawscope.report.tables import Table
+
+OVERLAYS = "overlays"
+_SHOWN = 60
+
+
+def claim_folder(folder: Path) -> None:
+    """Mark a folder as output, unless it holds someone's own files."""
+    if not (folder / OUTPUT_MARK).exists() and folder.is_dir() and any(folder.iterdir()):
+        raise FlawscopeError(
+            f"{folder} holds files that Flawscope did not write; choose another --out"
+        )
+    write_file(folder / OUTPUT_MARK, "Flawscope wrote this folder and will not inspect it.\n")
+
+
+def overlay_stems(paths: Sequence[Path]) -> dict[Path, str]:
+    """For each picture, a name in the output folder that no other has, even on Windows."""
+    parts = [Path(os.path.abspath(path)).with_suffix("").parts for path in paths]
+    shared = max(shared_start(*(names[:-1] for names in parts)), 1)
+    stems, taken = {}, set()
+    for path, names in zip(paths, parts, strict=True):
+        stem = wanted = "/".join([OVERLAYS, *names[shared:]])
+        number = 1
+        while stem.casefold() in taken:
+            number += 1
+            stem = f"{wanted} ({number})"
+        taken.add(stem.casefold())
+        stems[path] = stem
+    return stems
+
+
+def write_results(results: Sequence[Result], out: Path, overlays: Mapping[str, str]) -> Path:
+    """Write every file but the overlays, whose names are given by picture. Returns the report.
+
+    A file that cannot be written, such as one open in Excel, does not stop the others.
+    """
+    texts = {"results.jsonl": "".join(result.to_json() + "\n" for result in results)}
+    texts |= board_results.files(results)
+    texts["report.html"] = _page(results, out, overlays)
+    problems = []
+    for name, text in texts.items():
+        try:
+            write_file(out / name, text)
+        except FlawscopeError as error:
+            problems.append(str(error))
+    if problems:
+        raise FlawscopeError("\n".join(problems))
+    return out / "report.html"
+
+
+def headlines(results: Sequence[Result]) -> dict[str, Any]:
+    """The batch in a few figures, with a count of the pictures that were not inspected."""
+    failures = sum(isinstance(result, Failure) for result in results)
+    return board_results.headlines(results) | ({"not inspected": failures} if failures else {})
+
+
+def _page(results: Sequence[Result], out: Path, overlays: Mapping[str, str]) -> str:
+    drawn = [r for r in results if not isinstance(r, Failure) and r.image in overlays]
+    shown = sorted(drawn, key=board_results.concern, reverse=True)[:_SHOWN]
+
+    def figure(result: Any) -> Figure | None:
+        link = overlays[result.image]
+        try:
+            pixels = read_picture(out / link).pixels
+        except PictureError:
+            return None  # an overlay that someone has deleted since
+        long = max(pixels.shape[:2]) > 3 * min(pixels.shape[:2])
+        if long and pixels.shape[0] > pixels.shape[1]:
+            small = np.ascontiguousarray(np.rot90(shrink_to(pixels, 420, 2400)))
+        else:
+            small = shrink_to(pixels, 2400 if long else 640, 480)
+        return Figure(embed(small), result.image, board_results.caption(result), link, long)
+
+    figures = [figure for figure in parallel_map(figure, shown) if figure]
+    note = f"The worst {_SHOWN} of {len(drawn)}; all are in the {OVERLAYS} folder."
+    failures = [(r.image, r.error) for r in results if isinstance(r, Failure)]
+    sections: list[Table | Gallery] = [
+        Table("Not inspected", ("Picture", "Cause"), failures),
+        *board_results.sections(results),
+        Gallery("Pictures", figures, note if len(drawn) > _SHOWN else "The worst first."),
+        board_results.table(results),
+    ]
+    return render_page("Board inspection", headlines(results), sections)

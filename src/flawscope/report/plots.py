@@ -1,0 +1,29 @@
+"""Matplotlib without its global state."""
+
+import io
+
+from matplotlib.axes import Axes
+from matplotlib.figure import Figure
+
+from flawscope.report.page import data_uri
+
+
+def new_plot(x_label: str, y_label: str) -> Axes:
+    """Empty axes in the reports' style."""
+    axes = Figure(figsize=(6.2, 3.9), dpi=110, layout="constrained").subplots()
+    axes.set(xlabel=x_label, ylabel=y_label)
+    axes.spines[["top", "right"]].set_visible(False)
+    axes.grid(alpha=0.25)
+    axes.set_axisbelow(True)
+    return axes
+
+
+def embed_plot(axes: Axes) -> str:
+    """The plot, with a legend if anything is labelled, as a data address."""
+    if axes.get_legend_handles_labels()[0]:
+        for label in axes.legend(frameon=False, fontsize=9).get_texts():
+            label.set_parse_math(False)
+    buffer = io.BytesIO()
+    assert isinstance(axes.figure, Figure)
+    axes.figure.savefig(buffer, format="png")
+    return data_uri(buffer.getvalue(), "image/png")

@@ -1,0 +1,77 @@
+"""Results as rows, for the terminal, the page and the spreadsheet."""
+
+import csv
+import io
+from collections import Counter
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import compress
+from typing import Any, NamedTuple
+
+from flawscope.core.results import BoardResult
+
+Row = Mapping[str, Any]
+
+
+class Table(NamedTuple):
+    """Text to show under a title."""
+
+    title: str
+    header: Sequence[str]
+    rows: Sequence[Sequence[str]]
+
+    def without_empty_columns(self) -> "Table":
+        """Only the columns that say something."""
+        used = [any(row[i] for row in self.rows) for i in range(len(self.header))]
+        rows = [list(compress(row, used)) for row in self.rows]
+        return Table(self.title, list(compress(self.header, used)), rows)
+
+
+def facts(title: str, entries: Mapping[str, Any]) -> Table:
+    """Names beside their values. Entries with no value are left out."""
+    shown = {name: value for name, value in entries.items() if value not in (None, [], "", {})}
+    return Table(title, (), [(words(name).capitalize(), text(v)) for name, v in shown.items()])
+
+
+def words(name: str) -> str:
+    """A key as people write it."""
+    return name.replace("_", " ")
+
+
+def text(value: Any) -> str:
+    """A value as people read it."""
+    if isinstance(value, bool):
+        return "yes" if value else "no"
+    if isinstance(value, float):
+        return f"{value:.4g}" if abs(value) < 1000 else f"{value:.0f}"
+    if isinstance(value, Mapping):
+        return ", ".join(f"{words(str(name))} {text(item)}" for name, item in value.items())
+    if isinstance(value, list | tuple):
+        parts = [text(item) for item in value]
+        return ("\n" if any(len(part) > 24 for part in parts) else ", ").join(parts)
+    return "" if value is None else str(value)
+
+
+def share(value: float | None) -> str:
+    """Three decimals, or a dash where there was nothing to count."""
+    return "-" if value is None else f"{value:.3f}"
+
+
+def to_csv(header: Sequence[str], rows: Iterable[Row]) -> str:
+    """CSV that Excel opens as UTF-8, in which no text can become a formula."""
+    buffer = io.StringIO()
+    writer = csv.DictWriter(buffer, header, extrasaction="ignore")
+    writer.writerow({name: _as_text(name) for name in header})
+    writer.writerows({name: _as_text(value) for name, value in row.items()} for row in rows)
+    return "\ufeff" + buffer.getvalue()
+
+
+def _as_text(value: Any) -> Any:
+    risky = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
+    return f"'{value}" if risky else value
+
+
+def describe_defects(result: BoardResult) -> str:
+    """Such as `2 live knots, 1 crack`."""
+    counts = Counter(defect.kind for defect in result.defects).most_common()
+    plural = {kind: "s" * (n > 1 and kind.endswith(("knot", "crack"))) for kind, n in counts}
+    return ", ".join(f"{n} {words(kind)}{plural[kind]}" for kind, n in counts) or "none"
