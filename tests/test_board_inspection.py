@@ -13,7 +13,6 @@ from flawscope.boards.net import detector, layout
 from flawscope.boards.net.decode import decode
 from flawscope.boards.net.targets import EDGES, HEAT, KIND, encode
 from flawscope.boards.scale import parse_scale
-from flawscope.boards.view import View
 from flawscope.demo.boards import Flaw, generate_board, random_flaws
 
 KNOTS = [Flaw("dead_knot", 80, 45, 16, 18), Flaw("dead_knot", 300, 95, 20, 22)]
@@ -101,7 +100,7 @@ def test_a_flat_frame_is_no_board(timber, level):
 
 
 @given(
-    st.integers(8, 150), st.integers(8, 150), st.integers(0, 99), st.sampled_from([None, 0.1, 3])
+    st.integers(1, 150), st.integers(1, 150), st.integers(0, 99), st.sampled_from([None, 0.1, 3])
 )
 def test_any_picture_gets_boxes_inside_it(timber, width, height, seed, scale):
     blobs = np.random.default_rng(seed).integers(0, 256, (2 + seed % 9, 2 + seed // 9, 3), np.uint8)
@@ -113,11 +112,11 @@ def test_any_picture_gets_boxes_inside_it(timber, width, height, seed, scale):
 
 def test_tiles_leave_no_seams(timber, monkeypatch):
     pixels = generate_board(random_flaws(0, 20, 1024), length_mm=1024, margin_mm=(10, 0)).pixels
-    view = View(pixels, np.array([210, 175, 115]), np.eye(2, 3))
     monkeypatch.setattr(detector, "threads", lambda: 1)
-    whole = timber.detector.maps(view)
+    whole = detector.finder_maps(timber.detector.finder, pixels // 2)
     monkeypatch.setattr(detector, "_TILE_PIXELS", 1000)
-    np.testing.assert_allclose(timber.detector.maps(view), whole, atol=1e-4)
+    tiled = detector.finder_maps(timber.detector.finder, pixels // 2)
+    np.testing.assert_allclose(tiled, whole, atol=1e-4)
 
 
 @pytest.mark.parametrize("turned", [False, True])

@@ -49,7 +49,7 @@ def test_a_saved_model_gives_the_same_answers(tmp_path, timber, board):
         (lambda p: altered(p, **manifest(threshold="high")), "threshold"),
         (lambda p: altered(p, **manifest(kinds=["knot"])), "wrong shape"),
         (lambda p: altered(p, **{"is_streak.npy": npy(np.array([{}]))}), "not plain numbers"),
-        (lambda p: altered(p, **{"network.onnx": b"junk"}), "network is damaged"),
+        (lambda p: altered(p, **{"finder.onnx": b"junk"}), "network is damaged"),
         (lambda p: None, "No such file"),
     ],
 )
@@ -62,9 +62,9 @@ def test_bad_models_are_refused(tmp_path, write, cause):
 def test_a_network_may_not_read_other_files(tmp_path, timber, monkeypatch):
     onnx = pytest.importorskip("onnx")
     monkeypatch.chdir(tmp_path)
-    network = onnx.load_from_string(timber.detector.graph)
+    network = onnx.load_from_string(timber.detector.graphs["finder"])
     onnx.save(network, "n.onnx", save_as_external_data=True, location="weights.bin")
-    altered("m.flaw", **{"network.onnx": Path("n.onnx").read_bytes()})
+    altered("m.flaw", **{"finder.onnx": Path("n.onnx").read_bytes()})
     with pytest.raises(FlawscopeError, match="outside the model"):
         flawscope.load("m.flaw")
 

@@ -30,34 +30,40 @@ def test_training_resumes(data, tmp_path, monkeypatch):
     from flawscope.boards.net import loop
 
     monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
-    options = {"from_scratch": True, "minutes": 0.04, "checkpoint": tmp_path / "c"}
+    options = {"from_scratch": True, "minutes": 0.04, "checkpoints": tmp_path}
     shares = []
 
     def interrupt(stage, done):
-        if stage == "Training" and (tmp_path / "c").exists():
+        if (tmp_path / "finder.pt").exists():
             raise KeyboardInterrupt
 
     with pytest.raises(KeyboardInterrupt):
         boards.train(data, **options, progress=interrupt)
-    steps_before = torch.load(tmp_path / "c")[1]
+    steps_before = torch.load(tmp_path / "finder.pt")[1]
     with pytest.raises(FlawscopeError, match="other data or settings"):
         boards.train(data, **options, mm_per_px=0.3)
     model = boards.train(data, **options, progress=lambda stage, _: shares.append(stage))
-    assert model.summary["steps"] == steps_before + shares.count("Training")
+    assert model.summary["steps"]["finder"] == steps_before + shares.count("Training the finder")
     assert steps_before > 0
 
 
-def test_the_exported_network_equals_pytorch(timber):
+@pytest.mark.parametrize("name", ["finder", "checker"])
+def test_the_exported_networks_equal_pytorch(timber, board, name):
     from flawscope.boards.net.export import export
-    from flawscope.boards.net.network import Network
+    from flawscope.boards.net.network import Checker, Finder
     from flawscope.core.onnx import Session
 
-    network = Network(len(timber.detector.kinds)).eval()
-    network.load_state_dict({k: torch.from_numpy(v) for k, v in timber.detector.weights.items()})
-    x = np.random.default_rng(0).uniform(0.5, 1.3, (1, 64, 48, 3)).astype(np.float32)
-    expected = network(torch.from_numpy(x - 1).permute(0, 3, 1, 2)).detach().numpy()
-    for graph in (export(network), timber.detector.graph):
-        np.testing.assert_allclose(Session(graph)(x.reshape(1, 1, 64, -1)), expected, atol=2e-3)
+    network = {"finder": Finder, "checker": Checker}[name](len(timber.detector.kinds)).eval()
+    weights = timber.detector.weights
+    network.load_state_dict(
+        {k: torch.from_numpy(weights[f"{name}.{k}"]) for k in network.state_dict()}
+    )
+    x = (board.pixels[None, 116:164, 84:132] * (0.6, 0.72, 1.1)).astype(np.uint8)
+    expected = (
+        network(torch.from_numpy(x / np.float32(128) - 1).permute(0, 3, 1, 2)).detach().numpy()
+    )
+    np.testing.assert_allclose(Session(export(network))(x), expected, atol=2e-3)
+    assert np.abs(Session(timber.detector.graphs[name])(x) - expected).mean() < 0.2
 
 
 def test_too_few_labels(tmp_path):

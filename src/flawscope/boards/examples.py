@@ -7,7 +7,7 @@ import cv2
 import numpy as np
 
 from flawscope.boards.locate import locate
-from flawscope.boards.view import WORKING_MM, judged_scale, reduce
+from flawscope.boards.view import WORKING_MM, View, judged_scale, reduce, working_size
 from flawscope.core.arrays import Array, Boxes, Scale
 from flawscope.core.results import Axis
 from flawscope.io.images import Picture, to_rgb
@@ -26,6 +26,20 @@ class Example:
     boxes: Boxes
     kinds: Array
     """Indices into the kinds being learned."""
+    is_crop: bool = False
+    """Whether it shows just one knot, or just clear wood."""
+
+    @property
+    def working_boxes(self) -> Boxes:
+        """The boxes in working pixels."""
+        return self.boxes * np.tile(self.to_working, 2)
+
+    def view(self) -> View:
+        """The whole picture as a detector takes it, mapped from working pixels."""
+        extent = self.to_working * self.pixels.shape[1::-1]
+        size = np.ceil(extent / 2).astype(int) * 2 if self.is_crop else working_size(extent)
+        pixels = cv2.resize(cv2.cvtColor(self.pixels, cv2.COLOR_RGBA2RGB), size.tolist())
+        return View(pixels, self.colour, np.eye(2, 3) * (size / extent)[:, None])
 
 
 def make_example(

@@ -10,6 +10,7 @@ from flawscope.boards.locate import Location
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Boxes, Pixels, Scale
 from flawscope.core.errors import PictureError
+from flawscope.core.results import Axis
 from flawscope.io.images import Picture, to_rgb
 
 WORKING_MM = 0.686
@@ -34,6 +35,10 @@ class View:
     from_picture: Array
     """The 2x3 affine map from the picture's pixels to these."""
 
+    def balanced(self) -> Pixels:
+        """The pixels with each channel scaled so that the wood's colour is 128."""
+        return cv2.transform(self.pixels, np.diag(128 / self.colour))
+
     def boxes_in_picture(self, boxes: Boxes) -> Boxes:
         """Boxes in this view, as boxes in the picture."""
         return geometry.transform(boxes, cv2.invertAffineTransform(self.from_picture))
@@ -56,11 +61,15 @@ def reduce(pixels: Pixels, zoom: Array) -> Pixels:
     return pixels
 
 
-def upright(location: Location, *, straighten: bool = True) -> Array:
-    """The 2x2 map that makes the grain run down."""
-    angle = location.skew if straighten and abs(location.skew) > _STRAIGHT_ENOUGH else 0.0
-    turn = np.array([[math.cos(angle), math.sin(angle)], [-math.sin(angle), math.cos(angle)]])
-    return turn if location.length_axis == "y" else turn[::-1]
+def upright(length_axis: Axis, skew: float) -> Array:
+    """The 2x2 map from x and y to across and along a board."""
+    turn = np.array([[math.cos(skew), math.sin(skew)], [-math.sin(skew), math.cos(skew)]])
+    return turn if length_axis == "y" else turn[::-1]
+
+
+def working_size(extent: Array) -> Array:
+    """The nearest width and height that a view may have."""
+    return np.maximum(np.round(extent / _MULTIPLE), 2).astype(int) * _MULTIPLE
 
 
 def make_view(picture: Picture, location: Location, scale: Scale) -> View:
@@ -71,13 +80,12 @@ def make_view(picture: Picture, location: Location, scale: Scale) -> View:
     low = np.maximum(wood.min(axis=0) - margin, 0).astype(int)
     high = np.ceil(np.minimum(wood.max(axis=0) + margin, picture.size)).astype(int)
 
-    turn = upright(location)
-    straight = bool(np.isin(turn, (0, 1)).all())
-    linear = turn * zoom
+    straight = abs(location.skew) <= _STRAIGHT_ENOUGH
+    linear = upright(location.length_axis, 0 if straight else location.skew) * zoom
     corners = (np.array([low, high]) if straight else wood) @ linear.T
     border = 0 if straight else 2 * _BELT_SHOWN
     origin, extent = corners.min(axis=0) - border, np.ptp(corners, axis=0) + 2 * border
-    size = np.maximum(np.round(extent / _MULTIPLE), 2).astype(int) * _MULTIPLE
+    size = working_size(extent)
     if size[0] > MAX_WORKING_WIDTH or math.prod(size.tolist()) > MAX_WORKING_PIXELS:
         wide, long = extent * WORKING_MM / 1000
         raise PictureError(

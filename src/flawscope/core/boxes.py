@@ -17,8 +17,12 @@ def centres(boxes: Boxes) -> Array:
 
 def intersections(a: Boxes, b: Boxes) -> Array:
     """The area that each pair shares, (len(a), len(b))."""
-    shared = np.minimum(a[:, None, 2:], b[None, :, 2:]) - np.maximum(a[:, None, :2], b[None, :, :2])
-    return np.maximum(shared, 0).prod(axis=2)
+    return _shared_area(a[:, None], b[None])
+
+
+def _shared_area(a: Boxes, b: Boxes) -> Array:
+    shared = np.minimum(a[..., 2:], b[..., 2:]) - np.maximum(a[..., :2], b[..., :2])
+    return np.maximum(shared, 0).prod(axis=-1)
 
 
 def iou(a: Boxes, b: Boxes) -> Array:
@@ -43,27 +47,31 @@ def transform(boxes: Boxes, matrix: Array) -> Boxes:
     return np.hstack([middle - half, middle + half])
 
 
-def suppress(boxes: Boxes, scores: Array, *, overlap: float) -> Array:
-    """Indices, best first, of boxes that share under `overlap` of the smaller with a better one."""
+def suppress(boxes: Boxes, scores: Array, *, overlap: float, groups: Array | None = None) -> Array:
+    """Indices, best first, of boxes that share under `overlap` of the smaller with a better one.
+
+    Given `groups`, a box can only suppress those of its own.
+    """
+    by_top = np.argsort(boxes[:, 1], kind="stable")
+    # Only a box that starts before another ends can overlap it, so a long board takes linear time.
+    ends = np.searchsorted(boxes[by_top, 1], boxes[by_top, 3])
+    counts = np.maximum(ends - np.arange(len(boxes)) - 1, 0)
+    first = np.repeat(np.arange(len(boxes)), counts)
+    second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
+    a, b = by_top[first], by_top[second]
     areas = sides(boxes).prod(axis=1)
-    by_top = np.argsort(boxes[:, 1])
-    tops = boxes[by_top, 1]
-    # Only boxes that start nearby can overlap, which keeps a long board linear in time.
-    first = np.searchsorted(tops, boxes[:, 1] - sides(boxes)[:, 1].max(initial=0))
-    last = np.searchsorted(tops, boxes[:, 3])
-    alive = np.ones(len(boxes), bool)
-    kept = []
-    for i in np.argsort(-scores, kind="stable"):
-        if not alive[i]:
-            continue
-        kept.append(i)
-        if last[i] - first[i] > 1:
-            near = by_top[first[i] : last[i]]
-            shared = intersections(boxes[i : i + 1], boxes[near])[0]
-            alive[near[shared > overlap * np.minimum(areas[near], areas[i])]] = False
-    return np.array(kept, int)
+    clash = _shared_area(boxes[a], boxes[b]) > overlap * np.minimum(areas[a], areas[b])
+    if groups is not None:
+        clash &= groups[a] == groups[b]
+    order = np.argsort(-scores, kind="stable")
+    rank, alive = np.argsort(order), np.ones(len(boxes), bool)
+    for better, worse in sorted(np.sort([rank[a[clash]], rank[b[clash]]], axis=0).T.tolist()):
+        alive[worse] &= not alive[better]
+    return order[alive]
 
 
 def for_opencv(matrix: Array) -> Array:
     """The same affine map for OpenCV, which puts whole numbers at pixel centres."""
-    return np.column_stack([matrix[:, :2], matrix[:, 2] + (matrix[:, :2].sum(axis=1) - 1) / 2])
+    moved = matrix.astype(float)
+    moved[..., 2] += (matrix[..., 0] + matrix[..., 1] - 1) / 2
+    return moved

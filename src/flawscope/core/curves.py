@@ -56,3 +56,18 @@ class Rate(NamedTuple):
         return (
             f"{self.value:.1%} ({self.hits} of {self.total}; 95% interval {low:.1%} to {high:.1%})"
         )
+
+
+def auroc(good: Array, bad: Array) -> float:
+    """The chance that a bad item scores higher than a good one; a tie counts half."""
+    ordered = np.sort(good)
+    below = np.searchsorted(ordered, bad, "left") + np.searchsorted(ordered, bad, "right")
+    return float(below.mean() / (2 * len(good)))
+
+
+def auroc_interval(good: Array, bad: Array) -> tuple[float, float]:
+    """A 95% interval for `auroc`, by the bootstrap."""
+    rng = np.random.default_rng(0)
+    draws = [auroc(rng.choice(good, len(good)), rng.choice(bad, len(bad))) for _ in range(500)]
+    low, high = np.quantile(draws, (0.025, 0.975))
+    return float(low), float(high)

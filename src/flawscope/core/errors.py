@@ -24,6 +24,7 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
 def first_problem(error: Any) -> str:
     """A Pydantic validation error as one line that names the key."""
     problem = error.errors(include_url=False)[0]
-    key = ".".join(str(part) for part in problem["loc"])
+    parts = (f" {part + 1}" if isinstance(part, int) else f", {part}" for part in problem["loc"])
+    key = "".join(parts).lstrip(", ")
     text = problem["msg"].removeprefix("Value error, ")
     return f"{key}: {text}" if key else text

@@ -1,13 +1,20 @@
 """Writing a convolutional network as ONNX."""
 
+import logging
+import tempfile
+from collections.abc import Iterable
+from pathlib import Path
+from types import SimpleNamespace
 from typing import Any
 
 import numpy as np
+import onnx
 from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from flawscope.core.arrays import Array
+from flawscope.core.onnx import INPUT
 
-INPUT = "input"
+_PIXEL_STEP = (np.array(1 / 128, np.float32), np.array(128, np.uint8))
 
 
 class Graph:
@@ -21,7 +28,7 @@ class Graph:
         """Any operator; arrays among its inputs become constants."""
         names = [x if isinstance(x, str) else self._constant(x) for x in inputs]
         name = f"v{len(self._nodes)}"
-        self._nodes.append(helper.make_node(operator, names, [name], **attributes))
+        self._nodes.append(helper.make_node(operator, names, [name], name, **attributes))
         return name
 
     def upsample(self, x: str) -> str:
@@ -31,13 +38,18 @@ class Graph:
             mode="nearest", coordinate_transformation_mode="asymmetric", nearest_mode="floor",
         )  # fmt: skip
 
-    def finish(self, output: str, *, channels: int) -> bytes:
-        """The model, for float input of shape (N, `channels`, H, W)."""
+    def pixels(self) -> str:
+        """The input, uint8 (N, H, W, 3), as (N, 3, H, W) floats: value / 128 - 1."""
+        turned = self.node("Transpose", INPUT, perm=[0, 3, 1, 2])
+        return self.node("DequantizeLinear", turned, *_PIXEL_STEP)
+
+    def finish(self, output: str) -> bytes:
+        """The model. It must begin with `pixels`."""
         graph = helper.make_graph(
             self._nodes,
             "flawscope",
-            [helper.make_tensor_value_info(INPUT, TensorProto.FLOAT, ["n", channels, "h", "w"])],
-            [helper.make_tensor_value_info(output, TensorProto.FLOAT, ["n", "c", "rows", "cols"])],
+            [helper.make_tensor_value_info(INPUT, TensorProto.UINT8, ["n", "h", "w", 3])],
+            [helper.make_tensor_value_info(output, TensorProto.FLOAT, [None] * 4)],
             self._constants,
         )
         model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
@@ -45,7 +57,7 @@ class Graph:
 
     def _constant(self, value: Array) -> str:
         name = f"c{len(self._constants)}"
-        self._constants.append(numpy_helper.from_array(np.ascontiguousarray(value), name))
+        self._constants.append(numpy_helper.from_array(value, name))
         return name
 
 
@@ -55,3 +67,35 @@ def fold_norm(
     """The kernel and bias of one convolution that does the batch norm after it too."""
     gain = weight / np.sqrt(variance + np.float32(1e-5))
     return kernel * gain[:, None, None, None], bias - mean * gain
+
+
+def quantise(graph: bytes, samples: Iterable[Array], *, exact_output: bool) -> bytes:
+    """The same network in 8-bit integers, with ranges taken from `samples` of its input.
+
+    With `exact_output`, the last convolution stays in floats.
+    """
+    from onnxruntime.quantization import QuantType, quantize_static
+
+    model = onnx.load_from_string(graph)
+    feeds = ({INPUT: sample} for sample in samples)
+    step, zero = _PIXEL_STEP
+    pixels = {model.graph.node[1].output[0]: [{"scale": step, "zero_point": zero}]}
+    last = [node.name for node in model.graph.node if node.op_type == "Conv"][-1:]
+    shown = logging.root.manager.disable
+    logging.disable(logging.WARNING)  # it advises a step that these graphs do not need
+    try:
+        with tempfile.TemporaryDirectory() as folder:
+            quantize_static(
+                model,
+                Path(folder, "8.onnx"),
+                SimpleNamespace(get_next=lambda: next(feeds, None)),
+                op_types_to_quantize=["Conv", "Add", "Relu", "Resize", "MaxPool"],
+                nodes_to_exclude=last if exact_output else [],
+                per_channel=True,
+                reduce_range=True,  # 8-bit weights overflow on CPUs without VNNI
+                activation_type=QuantType.QUInt8,
+                extra_options={"TensorQuantOverrides": pixels},
+            )
+            return Path(folder, "8.onnx").read_bytes()
+    finally:
+        logging.disable(shown)

@@ -7,6 +7,7 @@ from typing import Any, Literal
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1 in the pixels of the picture as a viewer shows it."""
 Axis = Literal["x", "y"]
+Verdict = Literal["pass", "review", "fail"]
 
 
 class Record:
@@ -47,6 +48,22 @@ class Defect(Record):
     """How sure it is of the kind."""
 
 
+@dataclass(frozen=True, kw_only=True)
+class MeasuredDefect(Defect):
+    """A defect with its place and size, measured from the end and edge nearest the origin."""
+
+    start_mm: float
+    end_mm: float
+    along_mm: float
+    across_mm: float
+    width_mm: float
+    """Across the grain."""
+    length_mm: float
+    diameter_mm: float
+    to_edge_mm: float | None
+    """From the defect's nearer side; None where the board's edges are not in view."""
+
+
 @dataclass(frozen=True)
 class Board(Record):
     """Where the board lies in its picture."""
@@ -55,17 +72,109 @@ class Board(Record):
     length_axis: Axis
 
 
+@dataclass(frozen=True)
+class Knottiness(Record):
+    """How knotty a face is."""
+
+    knots_per_m: float
+    knots_in_worst_metre: int
+    area_share: float
+    largest_knot_share: float
+    """The widest knot over the board's width."""
+    worst_150_mm_share: float
+    """The greatest sum of knot widths within 150 mm, over the board's width."""
+
+
+@dataclass(frozen=True)
+class MeasuredBoard(Board):
+    """One board with both edges in view and a known scale: all that grading needs."""
+
+    length_mm: float
+    width_mm: float
+    skew_degrees: float
+    ends_in_view: bool
+    knottiness: Knottiness
+
+
+@dataclass(frozen=True)
+class Grading(Record):
+    """Why a board has its grade."""
+
+    rule: str | None
+    """The limit that kept it from the next better grade; None at the top grade."""
+    image: str | None
+    defect: int | None
+    """Which of that image's `defects` broke the limit."""
+    borderline: str | None
+    """How a doubtful defect, or a size near a limit, would change the grade."""
+    not_checked: list[str]
+
+
+@dataclass(frozen=True)
+class Piece(Record):
+    """One piece of a cut plan."""
+
+    product: str
+    start_mm: float
+    end_mm: float
+    price: float
+
+
 @dataclass(frozen=True, kw_only=True)
 class BoardResult(Record):
-    """One inspected picture of a board."""
+    """One inspected face of a board. Grade and cuts are the whole board's."""
 
     image: str
     status: Literal["ok"] = "ok"
     size: tuple[int, int]
-    defects: list[Defect]
-    board: Board | None = None
+    defects: list[MeasuredDefect | Defect]
+    doubtful: list[MeasuredDefect | Defect] = field(default_factory=list)
+    """Just under `min_score`. They count only towards `grading.borderline`."""
+    min_score: float = 0.0
+    kinds: list[str] = field(default_factory=list)
+    """What the model looked for."""
+    board: MeasuredBoard | Board | None = None
     mm_per_px: tuple[float, float] | None = None
+    board_id: str | None = None
+    """Shared by the faces of one board."""
+    faces: int = 1
+    frames: list[str] = field(default_factory=list)
+    """The pictures that were joined, end to end, into the one that boxes refer to."""
+    grade: str | None = None
+    grading: Grading | None = None
+    pieces: list[Piece] = field(default_factory=list)
+    value: float | None = None
+    yield_share: float | None = None
     messages: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Region(Record):
+    """A suspect place on a part."""
+
+    box: Box
+    score: float
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartResult(Record):
+    """One inspected picture of a part."""
+
+    image: str
+    status: Literal["ok"] = "ok"
+    verdict: Verdict | None
+    """None from a model that has no good class and only names the class."""
+    score: float
+    """Higher is worse."""
+    label: str
+    classes: dict[str, float] = field(default_factory=dict)
+    """The likelihood of each class."""
+    regions: list[Region] = field(default_factory=list)
+    reasons: list[str] = field(default_factory=list)
+    nearest_good: str | None = None
+    heat: Any = field(default=None, repr=False, compare=False)
+    """A coarse array over `heat_box`: 0 is ordinary and 1 would fail by itself. Not in the JSON."""
+    heat_box: Box | None = field(default=None, repr=False, compare=False)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -75,6 +184,7 @@ class Failure(Record):
     image: str
     status: Literal["error"] = "error"
     error: str
+    board_id: str | None = None
 
 
-Result = BoardResult | Failure
+Result = BoardResult | PartResult | Failure

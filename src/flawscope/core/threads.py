@@ -1,13 +1,15 @@
 """The one setting for how many cores to use, and the pool that uses them."""
 
 import os
+import sys
 import threading
 from collections import deque
 from collections.abc import Callable, Iterable, Iterator
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
-from typing import TypeVar
+from typing import Any, TypeVar
 
 from flawscope.core.errors import FlawscopeError
 
@@ -16,6 +18,8 @@ R = TypeVar("R")
 
 _chosen: int | None = None
 _worker = threading.local()
+_blas_lock, _blas_users = threading.Lock(), 0
+_blas_limit: Any = None
 
 
 def set_threads(count: int | None) -> None:
@@ -42,6 +46,38 @@ def threads() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
+def work_alone() -> None:
+    """Mark this thread as one of several workers, which start no others."""
+    _worker.active = True
+
+
+@contextmanager
+def one_blas_thread() -> Iterator[None]:
+    """Keep matrix products on the calling thread. BLAS's own threads spin, and starve the pool."""
+    global _blas_users, _blas_limit
+    with _blas_lock:
+        _blas_users += 1
+        if _blas_users == 1:
+            _blas_limit = _controller("scipy.linalg" in sys.modules).limit(
+                limits=1, user_api="blas"
+            )
+    try:
+        yield
+    finally:
+        with _blas_lock:
+            _blas_users -= 1
+            if _blas_users == 0:
+                _blas_limit.restore_original_limits()
+
+
+@cache
+def _controller(with_scipy: bool) -> Any:
+    """Made again once SciPy has loaded its own BLAS."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
+
+
 def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on all threads, in order, with few items in flight."""
     count, rest = threads(), iter(items)
@@ -66,4 +102,4 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
 @cache
 def _pool(count: int, process: int) -> ThreadPoolExecutor:
     """Keyed by process too, because a forked child inherits no threads."""
-    return ThreadPoolExecutor(count, "flawscope", lambda: setattr(_worker, "active", True))
+    return ThreadPoolExecutor(count, "flawscope", work_alone)

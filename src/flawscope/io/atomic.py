@@ -10,15 +10,19 @@ from flawscope.core.errors import FlawscopeError
 
 
 @contextmanager
-def replacing(path: Path) -> Iterator[Path]:
-    """A temporary file that takes the place of `path` if the block ends well."""
+def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
+    """A temporary file that takes the place of `path` if the block ends well.
+
+    Unless `durable`, it does not wait for the disk: that is for what can be made again.
+    """
     temporary = path.with_name(f".{secrets.token_hex(4)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         try:
             yield temporary
-            with temporary.open("rb+") as written:
-                os.fsync(written.fileno())
+            if durable:
+                with temporary.open("rb+") as written:
+                    os.fsync(written.fileno())
         except BaseException:
             temporary.unlink(missing_ok=True)
             raise
@@ -34,17 +38,17 @@ def replacing(path: Path) -> Iterator[Path]:
         ) from error
 
 
-def write_file(path: Path, content: bytes | str) -> None:
+def write_file(path: Path, content: bytes | str, *, durable: bool = True) -> None:
     """Replace `path` by `content`; text is saved as UTF-8."""
     data = content.encode("utf-8", "backslashreplace") if isinstance(content, str) else content
-    with replacing(path) as temporary:
+    with replacing(path, durable=durable) as temporary:
         temporary.write_bytes(data)
 
 
 def check_writable(path: Path) -> None:
     """Fail before a long job, not after it, if its result could not be saved at `path`."""
     if path.is_dir():
-        raise FlawscopeError(f"{path} is a folder; give a file name, such as {path / 'model.flaw'}")
+        raise FlawscopeError(f"{path} is a folder; give the name of a file")
     probe = path.with_name(f".{secrets.token_hex(4)}.tmp")
     try:
         path.parent.mkdir(parents=True, exist_ok=True)

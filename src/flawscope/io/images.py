@@ -4,7 +4,7 @@ import hashlib
 import io
 import os
 import warnings
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
@@ -19,7 +19,6 @@ from flawscope.core.errors import FlawscopeError, PictureError
 
 MAX_PIXELS = 175_000_000
 """Just under the size at which Pillow refuses a picture by itself."""
-MIN_SIDE = 8
 FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP")
 _FORMAT_NAMES = "PNG, JPEG, BMP, TIFF, WebP, GIF or PGM"
 _TOO_LARGE = f"is too large: the limit is {MAX_PIXELS // 10**6} megapixels"
@@ -116,6 +115,11 @@ def bit_depth_of(paths: Iterable[Path]) -> int | None:
     return 12 if brightest > 1023 else None
 
 
+def is_colour(pixels: Pixels) -> bool:
+    """Whether the channels differ by more than compression makes a grey picture's differ."""
+    return pixels.ndim == 3 and bool(np.ptp(pixels[::4, ::4], axis=2).max() > 8)
+
+
 def to_grey(pixels: Pixels) -> Pixels:
     """(H, W) from grey or RGB."""
     return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
@@ -124,6 +128,18 @@ def to_grey(pixels: Pixels) -> Pixels:
 def to_rgb(pixels: Pixels) -> Pixels:
     """(H, W, 3) from grey or RGB."""
     return pixels if pixels.ndim == 3 else cv2.cvtColor(pixels, cv2.COLOR_GRAY2RGB)
+
+
+def resize(pixels: Pixels, size: Sequence[int]) -> Pixels:
+    """To this width and height, averaging where it shrinks."""
+    shrinks = size[0] < pixels.shape[1] or size[1] < pixels.shape[0]
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+
+
+def shrink_to(pixels: Pixels, width: int, height: int) -> Pixels:
+    """No larger than this, with the shape kept."""
+    zoom = min(width / pixels.shape[1], height / pixels.shape[0], 1)
+    return resize(pixels, [max(round(side * zoom), 1) for side in pixels.shape[1::-1]])
 
 
 def _values(source: Source, name: str) -> Array:
@@ -186,10 +202,8 @@ def _explained(name: str) -> Iterator[None]:
 def _check_size(name: str, width: int, height: int) -> None:
     if width * height > MAX_PIXELS:
         raise PictureError(f"{name} {_TOO_LARGE}")
-    if min(width, height) < MIN_SIDE:
-        raise PictureError(
-            f"{name} is only {width}x{height} pixels; the least is {MIN_SIDE} a side"
-        )
+    if not width * height:
+        raise PictureError(f"{name} is only {width}x{height} pixels")
 
 
 def _is_deep_colour(image: Image.Image) -> bool:

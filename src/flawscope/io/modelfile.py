@@ -1,12 +1,14 @@
 """The `.flaw` file: a zip of `model.json`, plain arrays and ONNX graphs. See docs/formats.md."""
 
+import hashlib
 import io
 import json
 import math
 import zipfile
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -14,6 +16,8 @@ from pydantic import TypeAdapter, ValidationError
 from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError, first_problem
 from flawscope.io.atomic import replacing
+
+T = TypeVar("T")
 
 FORMAT = 1
 MAX_BYTES = 256 * 2**20
@@ -29,6 +33,8 @@ class ModelFile:
     manifest: dict[str, Any] = field(default_factory=dict)
     arrays: dict[str, Array] = field(default_factory=dict)
     graphs: dict[str, bytes] = field(default_factory=dict)
+    digest: str = ""
+    """The start of the SHA-256 of the file that was read."""
 
     def setting(self, key: str, kind: Any) -> Any:
         """One entry of the manifest, as a `kind`."""
@@ -47,6 +53,26 @@ class ModelFile:
         ):
             raise FlawscopeError(f"its array '{name}' has the wrong shape, {found}")
         return self.arrays[name]
+
+    def put(self, prefix: str, arrays: Any) -> None:
+        """Add each field of a named tuple of arrays; None adds nothing."""
+        if arrays is not None:
+            self.arrays |= {
+                f"{prefix}/{name}": np.asarray(v) for name, v in arrays._asdict().items()
+            }
+
+    def take(self, prefix: str, kind: Callable[..., T]) -> T:
+        """The named tuple that `put` added."""
+        start = f"{prefix}/"
+        found = {n.removeprefix(start): v for n, v in self.arrays.items() if n.startswith(start)}
+        try:
+            return kind(**found)
+        except TypeError as error:
+            raise FlawscopeError(f"its arrays in '{prefix}' are incomplete") from error
+
+    def has(self, prefix: str) -> bool:
+        """Whether `put` added anything here."""
+        return any(name.startswith(f"{prefix}/") for name in self.arrays)
 
     def graph(self, name: str) -> bytes:
         """An ONNX graph."""
@@ -73,8 +99,11 @@ class ModelFile:
     def read(cls, path: Path) -> "ModelFile":
         """Read the file. Errors give the cause, and leave naming the file to the caller."""
         try:
-            with zipfile.ZipFile(path) as archive:
-                return cls._unpack(archive)
+            with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+                model = cls._unpack(archive)
+                file.seek(0)
+                model.digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
+                return model
         except FlawscopeError:
             raise
         except Exception as error:  # zipfile, zlib, json and NumPy each have their own

@@ -1,1 +1,1 @@
-"""The timber network. Only `detector`, `decode` and `layout` run without PyTorch."""
+"""The timber network. Inspecting starts at `detector`, and needs no PyTorch."""

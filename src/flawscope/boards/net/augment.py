@@ -1,4 +1,4 @@
-"""Training crops, varied to look like other mills' cameras, light and belts."""
+"""Training batches for the two networks, varied in scale, aspect and turn."""
 
 import math
 from collections.abc import Sequence
@@ -7,14 +7,16 @@ import cv2
 import numpy as np
 
 from flawscope.boards.examples import Example
-from flawscope.boards.net import targets
+from flawscope.boards import closeups
+from flawscope.boards.net import checking, targets
+from flawscope.boards.net.lighting import relight
 from flawscope.core import boxes as geometry
-from flawscope.core.arrays import Array
+from flawscope.core.arrays import Array, Boxes
 
 _SHAPES = ((128, 96), (128, 96), (224, 80), (112, 160))
 _BATCH_PIXELS = 32 * 128 * 96
+_CLOSE_UPS = 96
 _NEAR_A_DEFECT = 0.7
-_LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
 
 class Crops:
@@ -27,7 +29,6 @@ class Crops:
         # Rare kinds are drawn more often than they occur.
         self._by_defect = _cumulative(np.bincount(kinds)[kinds] ** -0.4)
         self._by_area = _cumulative(np.array([e.pixels.size for e in examples], float))
-        self._noise = np.random.default_rng(seed).standard_normal((512, 512, 3), np.float32)
 
     def batch(self, step: int) -> tuple[Array, Array]:
         """Network inputs (N, H, W, 3) and their targets."""
@@ -46,40 +47,57 @@ class Crops:
         has_streak = bool(self._is_streak[example.kinds].any())
         matrix = _placement(rng, example, low + (high - low) * rng.random(2), shape, has_streak)
         warped = cv2.warpAffine(example.pixels, geometry.for_opencv(matrix), shape[::-1])
-        pixels = self._relight(rng, warped, example.colour)
+        pixels = relight(rng, warped, example.colour)
         boxes = geometry.transform(example.boxes, matrix)
         return pixels, targets.encode(boxes, example.kinds, self._is_streak, shape)
 
-    def _relight(self, rng: np.random.Generator, rgba: Array, colour: Array) -> Array:
-        size = rgba.shape[1::-1]
-        pixels: Array = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB).astype(np.float32)
-        if rng.random() < 0.25:
-            tint = rng.uniform(0, 255) + rng.normal(0, rng.choice([3, 40]), 3)
-            mottle = rng.normal(0, rng.uniform(0, 25), (*rng.integers(2, 40, 2), 1))
-            belt = cv2.resize(np.clip(tint + mottle, 0, 255).astype(np.float32), size)
-            cv2.copyTo(belt, (rgba[..., 3] < 128).view(np.uint8), pixels)
-        if rng.random() < 0.12:
-            pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.4, 1.2))
-        elif rng.random() < 0.15:
-            amount = rng.uniform(0.3, 1.5)
-            soft = cv2.GaussianBlur(pixels, (3, 3), 0)
-            pixels = cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0)
-        if rng.random() < 0.2:
-            shade = rng.uniform(0.5, 1.15, (*rng.integers(2, 5, 2), 1)).repeat(3, 2)
-            blend = cv2.INTER_LINEAR if rng.random() < 0.8 else cv2.INTER_NEAREST
-            pixels *= cv2.resize(shade.astype(np.float32), size, interpolation=blend)
 
-        saturation = 0.0 if rng.random() < 0.08 else math.exp(rng.normal(0, 0.2))
-        mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
-        gain = np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.025 * min(saturation, 1), 3))
-        contrast = math.exp(rng.normal(0.03, 0.17))
-        linear = mix * (contrast * gain / np.maximum(mix @ colour, 1))[:, None]
-        pixels = cv2.transform(pixels, np.column_stack([linear, np.full(3, -contrast)]))
-        if rng.random() < 0.2:
-            y, x = rng.integers(0, 256, 2)
-            noise = self._noise[y : y + size[1], x : x + size[0]]
-            pixels += (noise if rng.random() < 0.5 else noise[..., :1]) * rng.uniform(0, 0.04)
-        return np.maximum(pixels, -1, out=pixels)
+class CloseUps:
+    """Batches for the checker: labels with disturbed boxes, and the finder's false alarms."""
+
+    def __init__(self, examples: Sequence[Example], alarms: Sequence[Boxes], *, seed: int) -> None:
+        """`alarms` are in each example's working pixels."""
+        self._seed = seed
+        self._items = [
+            (example, box, kind)
+            for example, wrong in zip(examples, alarms, strict=True)
+            for box, kind in zip(
+                [*example.working_boxes, *wrong], [*example.kinds, *[-1] * len(wrong)], strict=True
+            )
+            if (box[2:] - box[:2]).min() > 1.5 and checking.fits(box[None])[0]
+        ]
+        kinds = np.array([kind for _, _, kind in self._items])
+        weights = np.bincount(kinds + 1)[kinds + 1] ** -0.3
+        weights[kinds < 0] = 0.45 * weights[kinds >= 0].sum() / max((kinds < 0).sum(), 200)
+        self._odds = _cumulative(weights)
+
+    def batch(self, step: int) -> tuple[Array, Array, Array, Array]:
+        """Inputs, kinds, how far each edge should move, and the true sides in the same unit."""
+        rng = np.random.default_rng([self._seed, step])
+        items = [self._items[i] for i in np.searchsorted(self._odds, rng.random(_CLOSE_UPS))]
+        true = np.array([box for _, box, _ in items])
+        sides = geometry.sides(true)
+        # A streak's ends are less sure than its sides.
+        doubt = np.where(sides > 3 * sides[:, ::-1], 1.6, 1) * rng.uniform(
+            0.4, 1.4, (len(items), 1)
+        )
+        middle = geometry.centres(true) + sides * rng.normal(0, 0.08 * doubt)
+        half = sides * np.exp(rng.normal(0, 0.17 * doubt)) / 2
+        zoom = np.exp(rng.normal(0, 0.15, (len(items), 1)) + rng.normal(0, 0.08, sides.shape))
+        given = np.hstack([middle - half, middle + half])
+        given, true = given * np.tile(zoom, 2), true * np.tile(zoom, 2)
+        windows = closeups.windows(given)
+        magnify = np.tile(windows[:, [0, 1], [0, 1]], 2) / checking.EDGE_UNIT
+        shifts, sides = (true - given) * magnify, np.tile(geometry.sides(true), 2) * magnify
+
+        flipped = rng.random(zoom.shape) < 0.5
+        shifts = np.where(np.tile(flipped, 2), -shifts[:, [2, 3, 0, 1]], shifts)
+        windows[flipped] = (0, 0, closeups.SIDE) - windows[flipped]
+        examples, _, kinds = zip(*items, strict=True)
+        windows[:, :, :2] *= (zoom * [example.to_working for example in examples])[:, None]
+        crops = closeups.cut((example.pixels for example in examples), windows)
+        inputs = [relight(rng, crop, e.colour) for crop, e in zip(crops, examples, strict=True)]
+        return np.stack(inputs), np.array(kinds), shifts.astype("f"), sides.astype("f")
 
 
 def _cumulative(weights: Array) -> Array:

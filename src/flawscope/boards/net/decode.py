@@ -21,7 +21,7 @@ def decode(maps: Array, is_streak: Array, min_score: float) -> Detections:
     if not is_streak.all():
         found.append(_spots(maps, np.flatnonzero(~is_streak), min_score))
     if is_streak.any():
-        found += _streaks(maps, np.flatnonzero(is_streak), min_score)
+        found.append(_streaks(maps, np.flatnonzero(is_streak), min_score))
     return Detections.join(found)
 
 
@@ -45,50 +45,60 @@ def _spots(maps: Array, kinds: Array, min_score: float) -> Detections:
     return found.take(geometry.suppress(found.boxes, found.scores, overlap=0.5))
 
 
-def _streaks(maps: Array, kinds: Array, min_score: float) -> list[Detections]:
-    shares = softmax(maps[layout.KINDS + kinds], axis=0)
-    heats = sigmoid(maps[layout.STREAK]) * shares
-    found = []
-    for kind, heat, share in zip(kinds, heats, shares, strict=True):
-        if heat.max() < min_score:
-            continue
-        for rows, columns in _chains(heat, min_score):
-            weights = heat[rows, columns]
-            score = np.sqrt(weights.max() * np.average(weights, weights=weights))
-            if score >= min_score:
-                box = _chain_box(_votes(maps, layout.STREAK, rows, columns), rows, columns, weights)
-                sure = np.average(share[rows, columns], weights=weights)
-                found.append(Detections(*(np.array([v]) for v in (box, score, kind, sure))))
-    return found
+def _streaks(maps: Array, kinds: Array, min_score: float) -> Detections:
+    """Each chain of touching cells that are strong for their neighbourhood is one streak."""
+    presence = sigmoid(maps[layout.STREAK])
+    rows, columns = np.nonzero(presence > _CHAIN_FLOOR)
+    shares = softmax(maps[layout.KINDS + kinds[:, None], rows, columns], axis=0)
+    kind, cell = np.nonzero(shares * presence[rows, columns] > _CHAIN_FLOOR)
+    share, rows, columns = shares[kind, cell], rows[cell], columns[cell]
+    heat = share * presence[rows, columns]
+
+    # The kinds' maps are laid end to end, so that one pass labels them all.
+    places = np.array([kind * (len(presence) + 1) + rows, columns])
+    region = _touching(places)
+    peak = _greatest(region, heat)[region]
+    strong = (peak >= min_score) & (heat >= _CHAIN_SHARE * peak)
+    if not strong.any():
+        return Detections.join([])
+    kind, share, rows, columns, heat = (x[strong] for x in (kind, share, rows, columns, heat))
+    chain = _touching(places[:, strong])
+
+    scores = np.sqrt(_greatest(chain, heat) * _mean(chain, heat, heat))
+    votes = _votes(maps, layout.STREAK, rows, columns)
+    boxes = _chain_boxes(chain, votes, np.array([columns, rows]), heat**2)
+    found = Detections(boxes, scores, kinds[_greatest(chain, kind)], _mean(chain, share, heat))
+    return found.take(scores >= min_score)
 
 
-def _chains(heat: Array, min_score: float) -> list[tuple[Array, Array]]:
-    """Rows and columns of each run of touching cells that are strong for their neighbourhood."""
-    count, regions = cv2.connectedComponents((heat > _CHAIN_FLOOR).view(np.uint8))
-    peaks = np.zeros(count, np.float32)
-    np.maximum.at(peaks, regions.ravel(), heat.ravel())
-    floors = np.where(peaks >= min_score, peaks * _CHAIN_SHARE, np.inf)
-    floors[0] = np.inf
-    _, chains = cv2.connectedComponents((heat >= floors[regions]).view(np.uint8))
-    rows, columns = np.nonzero(chains)
-    return [(rows[run], columns[run]) for run in _runs(chains[rows, columns])]
+def _chain_boxes(chain: Array, votes: Array, cells: Array, weights: Array) -> Array:
+    places = np.array([cell + _greatest(chain, -cell)[chain] for cell in cells])
+    spans = np.array([_greatest(chain, place) for place in places])
+    along = (spans[1] >= spans[0]).astype(int)
+    every, axis = np.arange(len(chain)), along[chain]
+    place, span = places[axis, every], spans[axis, chain]
+    first = _mean(chain, votes[axis, every], weights * (place <= 1))
+    last = _mean(chain, votes[axis + 2, every], weights * (place >= span - 1))
+
+    stretch = place * np.maximum(np.round(span / _STRETCH), 1) // (span + 1)
+    piece = np.unique(stretch * len(along) + chain, return_inverse=True)[1]
+    left = -_greatest(chain, -_mean(piece, votes[1 - axis, every], weights)[piece])
+    right = _greatest(chain, _mean(piece, votes[3 - axis, every], weights)[piece])
+    return np.where(along, [left, first, right, last], [first, left, last, right]).T
 
 
-def _runs(labels: Array) -> list[Array]:
-    """The indices that hold each label."""
-    order = np.argsort(labels, kind="stable")
-    return np.split(order, np.flatnonzero(np.diff(labels[order])) + 1) if len(order) else []
+def _touching(places: Array) -> Array:
+    """For cells given as rows and columns, a number from 0 that those in touch share."""
+    mask = np.zeros(places.max(axis=1, initial=0) + 1, np.uint8)
+    mask[*places] = 1
+    return cv2.connectedComponents(mask)[1][*places] - 1
 
 
-def _chain_box(votes: Array, rows: Array, columns: Array, weights: Array) -> Array:
-    along = int(np.ptp(rows) >= np.ptp(columns))
-    place = (columns, rows)[along] - (columns, rows)[along].min()
-    weights = weights**2
-    box = np.empty(4)
-    for edge, near in ((along, place <= 1), (along + 2, place >= place.max() - 1)):
-        box[edge] = np.average(votes[edge, near], weights=weights[near])
-    stretch = place * max(round(place.max() / _STRETCH), 1) // (place.max() + 1)
-    for edge, outermost in ((1 - along, np.min), (3 - along, np.max)):
-        totals = np.bincount(stretch, weights * votes[edge])
-        box[edge] = outermost(totals / np.bincount(stretch, weights))
-    return box
+def _greatest(labels: Array, values: Array) -> Array:
+    result = np.full(labels.max(initial=-1) + 1, values.min(initial=0))
+    np.maximum.at(result, labels, values)
+    return result
+
+
+def _mean(labels: Array, values: Array, weights: Array) -> Array:
+    return np.bincount(labels, values * weights) / np.bincount(labels, weights)

@@ -4,7 +4,8 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from flawscope.boards.net import layout, targets
+from flawscope.boards import closeups
+from flawscope.boards.net import checking, layout, targets
 
 
 def detection_loss(maps: Tensor, wanted: Tensor, is_streak: Tensor) -> Tensor:
@@ -30,3 +31,15 @@ def detection_loss(maps: Tensor, wanted: Tensor, is_streak: Tensor) -> Tensor:
         presence = (presence * focus * target[:, targets.CARE]).sum()
         total = total + presence * (1.0 if shape else 2.5) + (weight * (miss + 0.6 * kind)).sum()
     return total / (4 * len(maps))
+
+
+def checking_loss(answers: Tensor, kinds: Tensor, shifts: Tensor, sides: Tensor) -> Tensor:
+    """The same three for close-ups, where a kind of -1 is no defect."""
+    answers, real = answers.flatten(1), kinds >= 0
+    miss = ((answers[:, checking.EDGES] - shifts).abs() / sides).sum(1)
+    heat = real * (1.3 - 0.5 * miss.detach()).clamp(0.5, 1)
+    presence = functional.binary_cross_entropy_with_logits(answers[:, checking.PRESENT], heat)
+    kind = functional.cross_entropy(
+        answers[real, checking.KINDS :], kinds[real], label_smoothing=0.03
+    )
+    return 1.5 * presence + kind + 1.5 * miss[real].mean()

@@ -1,9 +1,10 @@
-"""The network in PyTorch: about 1,200 multiplications a pixel, all in dense convolutions."""
+"""The two networks in PyTorch. Both take pixels over the wood's colour, less one."""
 
 import torch
 from torch import Tensor, nn
 
-from flawscope.boards.net import layout
+from flawscope.boards import closeups
+from flawscope.boards.net import checking, layout
 
 
 class Block(nn.Module):
@@ -23,8 +24,8 @@ class Block(nn.Module):
         return torch.relu_(y + x if self.shortcut else y)
 
 
-class Network(nn.Module):
-    """Pixels over the wood's colour, less one, (N, 3, H, W), into the maps of `layout`."""
+class Finder(nn.Module):
+    """A board into the maps of `layout`, at about 1,200 multiplications a pixel."""
 
     def __init__(self, kinds: int) -> None:
         super().__init__()
@@ -47,3 +48,27 @@ class Network(nn.Module):
         context = nn.functional.interpolate(self.lateral(self.coarse(fine)), scale_factor=2.0)
         maps: Tensor = self.out(self.head(fine + context))
         return maps
+
+
+class Checker(nn.Module):
+    """Close-ups of what the finder proposes into the answers of `checking`, (N, answers, 1, 1)."""
+
+    def __init__(self, kinds: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            Block(3, 16, stride=2),
+            Block(16, 32, stride=2),
+            Block(32, 32),
+            Block(32, 64, stride=2),
+            Block(64, 64),
+            Block(64, 64, stride=2),
+            Block(64, 64),
+        )
+        self.drop = nn.Dropout(0.15)
+        self.out = nn.Conv2d(64, checking.KINDS + kinds, closeups.SIDE // 16)
+        with torch.no_grad():
+            self.out.weight *= 0.1
+
+    def forward(self, x: Tensor) -> Tensor:
+        answers: Tensor = self.out(self.drop(self.body(x)))
+        return answers

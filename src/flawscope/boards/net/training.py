@@ -1,76 +1,109 @@
 """Training the `net` method, from scratch or from an earlier network."""
 
 import hashlib
+from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
 
 import numpy as np
 import torch
+from torch import Tensor, nn
 
-from flawscope.boards.net import layout
-from flawscope.boards.net.augment import Crops
-from flawscope.boards.net.detector import NetDetector
+from flawscope.boards.examples import Example
+from flawscope.boards.net.augment import CloseUps, Crops
+from flawscope.boards.net.decode import decode
+from flawscope.boards.net.detector import LEAST_PROPOSED, NetDetector, finder_maps
 from flawscope.boards.net.export import export
 from flawscope.boards.net.loop import Run, descend
-from flawscope.boards.net.loss import detection_loss
-from flawscope.boards.net.network import Network
+from flawscope.boards.net.loss import checking_loss, detection_loss
+from flawscope.boards.net.network import Checker, Finder
 from flawscope.boards.training_set import TrainingSet
 from flawscope.core import boxes as geometry
-from flawscope.core.arrays import Array
+from flawscope.core.arrays import Array, Boxes
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.graph import quantise
+from flawscope.core.onnx import Session
 from flawscope.core.progress import Progress
 from flawscope.core.results import is_knot
+from flawscope.core.threads import parallel_map
 
 _SCRATCH_RATE, _TUNING_RATE = 4e-3, 1e-3
 _STREAK_ELONGATION = 3
+_TIME_SHARES = {"finder": 0.75, "checker": 0.25}
 
 
-def train_network(
+def train_networks(
     data: TrainingSet,
     *,
     base: NetDetector | None,
     minutes: float,
-    checkpoint: Path | None,
+    checkpoints: Path | None,
     progress: Progress,
-) -> tuple[NetDetector, int]:
-    """The detector, and how many steps it took."""
+) -> tuple[NetDetector, dict[str, int]]:
+    """The detector, and how many steps each network took."""
     is_streak = _streak_kinds(data)
-    torch.manual_seed(0)
-    network = Network(len(data.kinds))
-    fingerprint = data.fingerprint
-    if base:
-        _inherit(network, data.kinds, base)
-        fingerprint += hashlib.sha256(base.graph).hexdigest()
-    steps = descend(
-        network,
-        Crops(data.examples, is_streak, seed=0).batch,
-        partial(detection_loss, is_streak=torch.from_numpy(is_streak)),
-        Run(60 * minutes, _TUNING_RATE if base else _SCRATCH_RATE, checkpoint, fingerprint),
-        partial(progress, "Training"),
+    fingerprint = data.fingerprint + (
+        hashlib.sha256(base.graphs["finder"]).hexdigest() if base else ""
     )
-    weights = {name: value.numpy() for name, value in network.state_dict().items()}
-    return NetDetector(data.kinds, is_streak, export(network), weights), steps
+    torch.manual_seed(0)
+    networks = nn.ModuleDict(
+        {"finder": Finder(len(data.kinds)), "checker": Checker(len(data.kinds))}
+    )
+    if base:
+        _inherit(networks, data.kinds, base)
+    graphs, steps = {}, {}
+
+    def teach(
+        name: str, batch: Callable[[int], Sequence[Array]], loss: Callable[..., Tensor]
+    ) -> None:
+        rate = _TUNING_RATE if base else _SCRATCH_RATE
+        file = checkpoints / f"{name}.pt" if checkpoints else None
+        run = Run(60 * minutes * _TIME_SHARES[name], rate, file, fingerprint)
+        steps[name] = descend(
+            networks[name], batch, loss, run, partial(progress, f"Training the {name}")
+        )
+        samples = (np.clip(128 * batch(i)[0] + 128.5, 0, 255).astype(np.uint8) for i in range(4))
+        graphs[name] = quantise(export(networks[name]), samples, exact_output=True)
+
+    crops = Crops(data.examples, is_streak, seed=0)
+    teach("finder", crops.batch, partial(detection_loss, is_streak=torch.from_numpy(is_streak)))
+    alarms = parallel_map(
+        partial(_false_alarms, Session(graphs["finder"]), is_streak), data.examples
+    )
+    teach("checker", CloseUps(data.examples, list(alarms), seed=0).batch, checking_loss)
+    weights = {name: value.numpy() for name, value in networks.state_dict().items()}
+    return NetDetector(data.kinds, is_streak, graphs, weights), steps
+
+
+def _false_alarms(finder: Session, is_streak: Array, example: Example) -> Boxes:
+    view = example.view()
+    found = decode(finder_maps(finder, view.balanced()), is_streak, LEAST_PROPOSED)
+    boxes = view.boxes_in_picture(found.boxes)
+    return boxes[geometry.iou(boxes, example.working_boxes).max(axis=1, initial=0) < 0.12]
 
 
 def _streak_kinds(data: TrainingSet) -> Array:
     """Kinds that are mostly long and thin."""
-    sides = np.concatenate([geometry.sides(e.boxes) * e.to_working for e in data.examples])
+    sides = np.concatenate([geometry.sides(e.working_boxes) for e in data.examples])
     kinds = np.concatenate([example.kinds for example in data.examples])
     thin = sides.max(axis=1) > _STREAK_ELONGATION * sides.min(axis=1)
     mostly = [2 * thin[kinds == k].sum() > (kinds == k).sum() for k in range(len(data.kinds))]
     return np.array(mostly) & ~np.array([is_knot(kind) for kind in data.kinds])
 
 
-def _inherit(network: Network, kinds: list[str], base: NetDetector) -> None:
+def _inherit(networks: nn.Module, kinds: list[str], base: NetDetector) -> None:
     """Start from `base`, keeping what it knows of the kinds that both have."""
     state = {name: torch.from_numpy(value) for name, value in base.weights.items()}
     try:
-        for name in ("out.weight", "out.bias"):
-            known, state[name] = state[name], network.state_dict()[name].clone()
-            state[name][: layout.KINDS] = known[: layout.KINDS]
-            for row, kind in enumerate(kinds, layout.KINDS):
+        for name, fresh in networks.state_dict().items():
+            if ".out." not in name:
+                continue
+            known, state[name] = state[name], fresh.clone()
+            first = len(fresh) - len(kinds)
+            state[name][:first] = known[:first]
+            for row, kind in enumerate(kinds, first):
                 if kind in base.kinds:
-                    state[name][row] = known[layout.KINDS + base.kinds.index(kind)]
-        network.load_state_dict(state)
-    except (KeyError, RuntimeError) as error:
+                    state[name][row] = known[first + base.kinds.index(kind)]
+        networks.load_state_dict(state)
+    except (LookupError, RuntimeError) as error:
         raise FlawscopeError("the base model's weights do not fit; use --from-scratch") from error

@@ -1,0 +1,37 @@
+"""The second look: each proposal is cut out at a standard size, and the checker judges it.
+
+It answers whether there is a defect, where the box's edges should move, and which kind it is.
+"""
+
+from collections.abc import Iterable
+
+import cv2
+import numpy as np
+
+from flawscope.boards.closeups import windows
+from flawscope.boards.detector import Detections
+from flawscope.core import boxes as geometry
+from flawscope.core.arrays import Array, Boxes, Pixels, sigmoid, softmax
+
+EDGE_UNIT = 8.0
+PRESENT, EDGES, KINDS = 0, slice(1, 5), 5
+
+_LONGEST = 300
+"""In working pixels. A longer streak would be squeezed beyond recognition."""
+_BOX_TRUST = 0.8
+_KIND_DOUBT = 0.15
+
+
+def fits(boxes: Boxes) -> Array:
+    """Which boxes can be looked at."""
+    return geometry.sides(boxes).max(axis=1) <= _LONGEST
+
+
+def revise(proposed: Detections, answers: Array) -> Detections:
+    """The proposals after the checker's answers. A score is at most the root of the finder's."""
+    zoom = windows(proposed.boxes)[:, [0, 1, 0, 1], [0, 1, 0, 1]]
+    boxes = proposed.boxes + _BOX_TRUST * answers[:, EDGES] * EDGE_UNIT / zoom
+    shares = softmax(answers[:, KINDS:], axis=1)
+    sure = shares.max(axis=1)
+    scores = np.sqrt(proposed.scores * sigmoid(answers[:, PRESENT])) * sure**_KIND_DOUBT
+    return Detections(boxes, scores, shares.argmax(axis=1), sure)

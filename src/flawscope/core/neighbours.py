@@ -1,0 +1,24 @@
+"""Distances between sets of vectors, from one matrix product."""
+
+import numpy as np
+
+from flawscope.core.arrays import Array
+
+
+def squared_distances(a: Array, b: Array) -> Array:
+    """Between each row of `a` and each of `b`, (len(a), len(b))."""
+    squares = (-2 * a) @ b.T
+    squares += np.einsum("ij,ij->i", b, b)
+    squares += np.einsum("ij,ij->i", a, a)[:, None]
+    return np.maximum(squares, 0, out=squares)
+
+
+def nearest(a: Array, b: Array) -> Array:
+    """For each row of `a`, the index of the nearest row of `b`, in bounded memory."""
+    halves, step = np.einsum("ij,ij->i", b, b) / 2, max(500_000 // len(b), 1)
+    found = np.empty(len(a), int)
+    for start in range(0, len(a), step):
+        closeness = a[start : start + step] @ b.T
+        closeness -= halves
+        found[start : start + step] = closeness.argmax(axis=1)
+    return found
