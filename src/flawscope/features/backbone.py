@@ -1,0 +1,111 @@
+"""The pretrained network whose features describe patches: EfficientNet-B0, cut at stride 16.
+
+The ONNX graph is written straight from timm's weights, so PyTorch is never needed.
+"""
+
+import os
+from collections.abc import Mapping
+from pathlib import Path
+
+import numpy as np
+
+from flawscope.core.arrays import Array
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.graph import Graph, fold_norm
+from flawscope.io.atomic import write_file
+
+REPOSITORY = "timm/efficientnet_b0.ra_in1k"
+WEIGHTS = "model.safetensors"
+
+_STAGES = ((1, 1), (2, 2), (2, 2), (3, 2), (3, 1))
+"""The number of blocks in each, and the first one's stride."""
+_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
+_STD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
+
+
+def fetch(folder: Path) -> Path:
+    """Save the weights in `folder`, for `--backbone` on a PC without a network."""
+    write_file(folder / WEIGHTS, _download().read_bytes())
+    return folder / WEIGHTS
+
+
+def build_backbone(folder: str | os.PathLike[str] | None = None) -> bytes:
+    """The graph, from the weights in `folder` or else from the Hugging Face hub."""
+    from safetensors import SafetensorError
+    from safetensors.numpy import load_file
+
+    file = _download() if folder is None else Path(folder)
+    file = file / WEIGHTS if file.is_dir() else file
+    try:
+        return _Builder(load_file(file)).build()
+    except (OSError, SafetensorError, KeyError, ValueError) as error:
+        raise FlawscopeError(
+            f"{file} is missing, damaged or not the weights of {REPOSITORY} ({error}); "
+            "make the folder again with: flawscope fetch DIR"
+        ) from error
+
+
+def _download() -> Path:
+    from huggingface_hub import hf_hub_download, try_to_load_from_cache
+
+    if isinstance(cached := try_to_load_from_cache(REPOSITORY, WEIGHTS), str):
+        return Path(cached)
+    try:
+        return Path(hf_hub_download(REPOSITORY, WEIGHTS))
+    except Exception as error:  # the hub's client lets its HTTP library's errors through
+        raise FlawscopeError(
+            f"the pretrained backbone {REPOSITORY} could not be downloaded from huggingface.co "
+            f"({type(error).__name__}). You can:\n"
+            "  - connect this PC to the internet and try again;\n"
+            "  - run 'flawscope fetch DIR' on another PC, copy DIR here and add --backbone DIR;\n"
+            "  - or use --method sfd, which needs no backbone but misses small flaws."
+        ) from error
+
+
+class _Builder:
+    def __init__(self, weights: Mapping[str, Array]) -> None:
+        self._weights, self._graph = weights, Graph()
+
+    def build(self) -> bytes:
+        node = self._graph.node
+        x = node(
+            "Add", node("Mul", self._graph.pixels(), 128 / 255 / _STD), (128 / 255 - _MEAN) / _STD
+        )
+        x = self._swish(self._conv(x, "conv_stem", "bn1", stride=2))
+        outputs = []
+        for stage, (blocks, stride) in enumerate(_STAGES):
+            for block in range(blocks):
+                y = self._block(x, f"blocks.{stage}.{block}.", 1 if block else stride)
+                x = node("Add", y, x) if block else y
+            outputs.append(x)
+        fine = node("AveragePool", outputs[2], kernel_shape=[2, 2], strides=[2, 2])
+        joined = node("Concat", fine, outputs[3], outputs[4], axis=1)
+        return self._graph.finish(node("Transpose", joined, perm=[0, 2, 3, 1]))
+
+    def _block(self, x: str, name: str, stride: int) -> str:
+        node = self._graph.node
+        expands = name + "conv_pwl.weight" in self._weights
+        if expands:
+            x = self._swish(self._conv(x, name + "conv_pw", name + "bn1"))
+        x = self._swish(self._conv(x, name + "conv_dw", f"{name}bn{1 + expands}", stride=stride))
+        gate = self._swish(self._conv(node("GlobalAveragePool", x), name + "se.conv_reduce"))
+        x = node("Mul", x, node("Sigmoid", self._conv(gate, name + "se.conv_expand")))
+        return self._conv(
+            x, name + ("conv_pwl" if expands else "conv_pw"), f"{name}bn{2 + expands}"
+        )
+
+    def _conv(self, x: str, name: str, norm: str | None = None, *, stride: int = 1) -> str:
+        kernel = self._weights[name + ".weight"]
+        if norm:
+            parts = ("weight", "bias", "running_mean", "running_var")
+            kernel, bias = fold_norm(kernel, *(self._weights[f"{norm}.{part}"] for part in parts))
+        else:
+            bias = self._weights[name + ".bias"]
+        group = len(kernel) if name.endswith("conv_dw") else 1
+        pads = [kernel.shape[2] // 2] * 4
+        return self._graph.node(
+            "Conv", x, kernel, bias, strides=[stride] * 2, pads=pads, group=group
+        )
+
+    def _swish(self, x: str) -> str:
+        return self._graph.node("Mul", x, self._graph.node("Sigmoid", x))

@@ -1,0 +1,41 @@
+"""A picture of any size into a grid of patch features, tile by tile."""
+
+import math
+from itertools import pairwise, product
+
+import numpy as np
+
+from flawscope.core.arrays import Array, Pixels
+from flawscope.core.onnx import Session
+from flawscope.core.threads import parallel_map
+from flawscope.io.images import resize, to_rgb
+
+STRIDE = 16
+CHANNELS = 232
+
+_TILE_CELLS = 40
+_HALO_CELLS = 3
+
+
+def working_pixels(pixels: Pixels, zoom: float) -> Pixels:
+    """RGB at about `zoom`, in whole cells. Nothing is cropped or padded."""
+    size = [max(round(side * zoom / STRIDE), 2) * STRIDE for side in pixels.shape[1::-1]]
+    return to_rgb(resize(pixels, size))
+
+
+def patch_features(backbone: Session, working: Pixels) -> Array:
+    """(rows, columns, `CHANNELS`), as float16."""
+    cells = [side // STRIDE for side in working.shape[:2]]
+    cuts = [np.linspace(0, n, math.ceil(n / _TILE_CELLS) + 1).astype(int).tolist() for n in cells]
+    features = np.empty((*cells, CHANNELS), np.float16)
+
+    def fill(tile: tuple[tuple[int, int], ...]) -> None:
+        (top, bottom), (left, right) = tile
+        y, x = max(top - _HALO_CELLS, 0), max(left - _HALO_CELLS, 0)
+        rows = slice(y * STRIDE, (bottom + _HALO_CELLS) * STRIDE)
+        columns = slice(x * STRIDE, (right + _HALO_CELLS) * STRIDE)
+        seen = backbone(np.ascontiguousarray(working[None, rows, columns]))[0]
+        features[top:bottom, left:right] = seen[top - y : bottom - y, left - x : right - x]
+
+    list(parallel_map(fill, product(*map(pairwise, cuts))))
+    return features

@@ -1,0 +1,44 @@
+"""Choosing features by correlation (Timm and Martinetz 2010, section 3.1)."""
+
+from typing import Self
+
+import numpy as np
+from sklearn.base import BaseEstimator
+from sklearn.feature_selection import SelectorMixin
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from flawscope.core.arrays import Array
+
+
+class CorrelationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
+    """Take features by their correlation with two-class labels, strongest first, up to `limit`.
+
+    One is passed over if its correlation with any taken so far reaches `tau`. Both correlations
+    are absolute. `selected_` holds the columns in the order they were taken.
+    """
+
+    def __init__(self, tau: float = 0.2, limit: int = 200) -> None:
+        self.tau = tau
+        self.limit = limit
+
+    def fit(self, X: Array, y: Array) -> Self:
+        """Choose the columns."""
+        X, y = validate_data(self, X, y, dtype=float)
+        classes, labels = np.unique(y, return_inverse=True)
+        if len(classes) != 2:
+            raise ValueError(f"selection needs two classes, not {len(classes)}")
+        spread = X.std(axis=0)
+        free = spread > 1e-9
+        unit = (X - X.mean(axis=0)) / np.where(free, spread * np.sqrt(len(X)), np.inf)
+        relevance = np.abs(labels @ unit)
+        chosen: list[int] = []
+        while free.any() and len(chosen) < self.limit:
+            chosen.append(int(np.argmax(np.where(free, relevance, -1))))
+            free &= np.abs(unit[:, chosen[-1]] @ unit) < self.tau
+            free[chosen[-1]] = False
+        self.selected_ = np.array(chosen, int)
+        return self
+
+    def _get_support_mask(self) -> Array:
+        check_is_fitted(self)
+        return np.isin(np.arange(self.n_features_in_), self.selected_)

@@ -1,0 +1,112 @@
+"""The threshold stack and the outlines of its components (Timm and Martinetz 2010, section 2.2).
+
+Binary image i is white where the grey level is at least i, and black elsewhere. Components of both
+colours are 8-connected. The stack is never built: kernels work on a *relief*, in which the
+components of either colour are the regions at or above a height.
+"""
+
+import math
+from typing import NamedTuple
+
+import cv2
+import numpy as np
+
+from flawscope.core.arrays import Array, Pixels
+from flawscope.core.compiled import kernel
+
+COLOURS = ("black", "white")
+# Clockwise as a viewer sees it, from east.
+STEP_X = np.array([1, 1, 0, -1, -1, -1, 0, 1])
+STEP_Y = np.array([0, 1, 1, 1, 0, -1, -1, -1])
+
+
+def grey_levels(grey: Pixels, *, levels: int, sigma: float) -> Pixels:
+    """Reduce to `levels` grey levels and then smooth, in the paper's order."""
+    reduced = cv2.LUT(grey, (np.arange(256) * levels // 256).astype(np.uint8))
+    return cv2.GaussianBlur(reduced, (0, 0), sigma) if sigma > 0 else reduced
+
+
+def relief(reduced: Pixels, colour: str, levels: int) -> Array:
+    """Heights inside a frame of -1, as int16.
+
+    Height h cuts out the white of binary image h, or the black of binary image `levels - 1 - h`.
+    """
+    heights = reduced.astype(np.int16)
+    if colour == "black":
+        heights = levels - 2 - heights
+    return cv2.copyMakeBorder(heights, 1, 1, 1, 1, cv2.BORDER_CONSTANT, value=-1)
+
+
+def by_level(by_height: Array, colour: str) -> Array:
+    """Rows in the order of the binary images."""
+    return by_height[::-1] if colour == "black" else by_height
+
+
+class Tracer(NamedTuple):
+    """A flattened relief, and room for the outline last traced on it."""
+
+    heights: Array
+    width: int
+    offsets: Array
+    settled: Array
+    """For each pixel, the height up to which it is known to start no new outline."""
+    pixels: Array
+    steps: Array
+
+
+def make_tracer(heights: Array) -> Tracer:
+    """A tracer for a relief. An outline passes a pixel twice at most, on average."""
+    width, room = heights.shape[1], 2 * heights.size + 1
+    settled = np.full(heights.size, -1, np.int16)
+    offsets = STEP_X + STEP_Y * width
+    return Tracer(
+        heights.ravel(),
+        width,
+        offsets,
+        settled,
+        np.empty(room, np.uint32),
+        np.empty(room, np.uint8),
+    )
+
+
+@kernel
+def trace(tracer: Tracer, start: int, height: int) -> tuple[int, int]:
+    """Follow an outline clockwise from `start`, whose west and north neighbours are outside.
+
+    Returns the number of steps, or -1 if `start` is not its component's first pixel in reading
+    order, and the greatest height at which the outline is still the same.
+    """
+    # Unsigned indices spare Numba's test for negative ones.
+    heights, _, offsets, settled, pixels, steps = tracer
+    lowest = heights[start]
+    settled[start] = lowest
+    pixels[0] = start
+    first = 0
+    while first < 4 and heights[np.uint64(start + offsets[first])] < height:
+        first += 1
+    if first == 4:
+        return 0, lowest
+    here, step, count = start, first, 0
+    while True:
+        pixels[np.uint64(count)], steps[np.uint64(count)] = here, step
+        count += 1
+        here += offsets[np.uint64(step)]
+        lowest = min(lowest, heights[np.uint64(here)])
+        if here < start:
+            settled[start] = lowest
+            return -1, lowest
+        settled[np.uint64(here)] = lowest
+        step = (step + 7 - (step & 1)) & 7  # the first neighbour not yet known to be outside
+        while heights[np.uint64(here + offsets[np.uint64(step)])] < height:
+            step = (step + 1) & 7
+        if here == start and step == first:
+            return count, lowest
+
+
+@kernel
+def perimeter(tracer: Tracer, count: int) -> float:
+    """The length of the outline last traced, through the centres of its pixels."""
+    diagonals = 0
+    for i in range(count):
+        diagonals += tracer.steps[i] & 1
+    return count + diagonals * (math.sqrt(2) - 1)
