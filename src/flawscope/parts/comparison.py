@@ -1,0 +1,183 @@
+"""The paper's experiment on any folder: grouped 10-fold, with all learning inside the folds."""
+
+import os
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass
+from functools import partial
+from itertools import combinations
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+
+from flawscope.core.arrays import Array
+from flawscope.core.curves import auroc
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.progress import Progress, silent, track
+from flawscope.core.threads import parallel_map
+from flawscope.features.descriptors import Family
+from flawscope.io.parts_data import read_parts
+from flawscope.parts.choosing import backbone_for, methods_for
+from flawscope.parts.deciding import Thresholds
+from flawscope.parts.fitting import calibrate, cross_read, folds_for, learn
+from flawscope.parts.method import Labels, Method
+from flawscope.parts.paper_method import PaperMethod
+from flawscope.parts.preparation import parse_roi
+from flawscope.parts.stack_method import descriptor_for
+from flawscope.parts.training import choose_learners
+from flawscope.parts.training_set import TrainingSet, survey_parts
+
+USUAL_METHODS = ("auto", "patch", "sfd", "sgf", "spec")
+PAPER_FAMILIES: tuple[Family, ...] = ("sfd", "sgf", "spec")
+PAPER_LEVELS = (16, 32, 64, 128, 256)
+
+_FOLDS, _INNER_FOLDS = 10, 3
+_LEAST_PARTS = 5
+
+
+@dataclass(frozen=True)
+class Trial:
+    """One method's held-out answers."""
+
+    method: str
+    levels: int | None
+    wrong: Array
+    scores: Array | None
+
+    @property
+    def name(self) -> str:
+        """Such as `sfd at 64 levels`."""
+        return f"{self.method} at {self.levels} levels" if self.levels else self.method
+
+
+@dataclass(frozen=True)
+class Comparison:
+    """All trials, on the same folds."""
+
+    parts: TrainingSet
+    truth: Array
+    """Each picture's class; with a good class, 0 for good and 1 for defective."""
+    folds: Array
+    trials: list[Trial]
+
+    def fold_errors(self, trial: Trial) -> Array:
+        """The share wrong in each fold."""
+        return np.bincount(self.folds, trial.wrong) / np.bincount(self.folds)
+
+    def measures(self) -> dict[str, Any]:
+        """Every figure, as `comparison.json` holds them."""
+        from scipy.stats import wilcoxon
+
+        best: dict[str, Trial] = {}
+        for trial in sorted(self.trials, key=lambda trial: trial.wrong.mean()):
+            best.setdefault(trial.method, trial)
+        tests = []
+        for a, b in combinations(best.values(), 2):
+            gaps = self.fold_errors(a) - self.fold_errors(b)
+            p = float(wilcoxon(gaps).pvalue) if gaps.any() else 1.0
+            tests.append({"better": a.name, "worse": b.name, "p": p})
+        counts, has_good = np.bincount(self.truth), self.parts.labels.has_good
+        return {
+            "pictures": len(self.truth),
+            "always_good_error": float(self.truth.mean()) if has_good else None,
+            "trials": [
+                {
+                    "method": t.method,
+                    "levels": t.levels,
+                    "error": float(t.wrong.mean()),
+                    "balanced_error": float((np.bincount(self.truth, t.wrong) / counts).mean()),
+                    "auroc": None
+                    if t.scores is None
+                    else auroc(t.scores[self.truth == 0], t.scores[self.truth > 0]),
+                    "fold_errors": self.fold_errors(t).tolist(),
+                }
+                for t in self.trials
+            ],
+            "wilcoxon": tests,
+            "notes": self.parts.notes,
+        }
+
+
+def compare(
+    data: str | os.PathLike[str],
+    *,
+    methods: Sequence[str] = USUAL_METHODS,
+    paper: bool = False,
+    group: str | None = None,
+    good: str | None = None,
+    roi: str | Sequence[int] | None = None,
+    bit_depth: int | None = None,
+    backbone: str | os.PathLike[str] | None = None,
+    progress: Progress = silent,
+) -> Comparison:
+    """Cross-validate on the `train` split of `data`.
+
+    An error is a good part that does not pass or a defective one that does. With `paper`, the three
+    descriptors go through the paper's classifier instead, and its own boundary decides.
+    """
+    samples, window = read_parts(Path(data), "train", good=good), parse_roi(roi)
+    network = None if paper else backbone_for(methods, backbone)
+    parts = survey_parts(
+        Path(data), samples, roi=window, bit_depth=bit_depth, group=group, progress=progress
+    )
+    entrants = (
+        list(_paper_entrants(parts))
+        if paper
+        else [(m, None, methods_for(m, parts, network)) for m in methods]
+    )
+    chosen = choose_learners(parts, [method for *_, panel in entrants for method in panel])
+    labels = parts.labels.take(chosen)
+    truth = np.minimum(labels.numbers, 1) if labels.has_good else labels.numbers
+    if (
+        min(len(set(labels.groups[truth == k])) for k in range(max(truth.max(), 1) + 1))
+        < _LEAST_PARTS
+    ):
+        raise FlawscopeError(
+            f"comparing takes at least {_LEAST_PARTS} parts of each class, defective ones too"
+        )
+    folds = folds_for(labels, _FOLDS, grouped=parts.grouped)
+
+    trials = []
+    for name, levels, panel in track(entrants, len(entrants), "Comparing", progress):
+        studies = list(parallel_map(partial(parts.study, panel), chosen))
+        test = partial(_test, parts, panel, studies, labels, paper)
+        helds = [folds == fold for fold in np.unique(folds)]
+        said, scores = np.zeros((2, len(truth)))
+        for held, outcome in zip(helds, parallel_map(test, helds), strict=True):
+            said[held], scores[held] = outcome
+        trials.append(Trial(name, levels, said != truth, scores if labels.has_good else None))
+    return Comparison(parts, truth, folds, trials)
+
+
+def _paper_entrants(parts: TrainingSet) -> Iterator[tuple[str, int | None, list[Method]]]:
+    for family in PAPER_FAMILIES:
+        for levels in PAPER_LEVELS:
+            descriptor = descriptor_for(
+                family, parts.usual_size, colour=parts.colour, halves=False, levels=levels
+            )
+            yield family, levels, [PaperMethod(descriptor)]
+
+
+def _test(
+    parts: TrainingSet,
+    methods: list[Method],
+    studies: list[Any],
+    labels: Labels,
+    paper: bool,
+    held: Array,
+) -> tuple[Array, Array]:
+    """What a model trained on the rest says of the held pictures, and their scores."""
+    rest, tested = np.flatnonzero(~held), [studies[i] for i in np.flatnonzero(held)]
+    if paper or not labels.has_good:
+        readings = list(map(learn(methods, studies, labels, rest).read, tested))
+        if paper:
+            scores = np.array([reading.novelty["shapes"] for reading in readings])
+            return scores > 0, scores
+        return np.array([r.logits for r in readings]).argmax(axis=1), np.zeros(len(tested))
+    known = labels.take(rest)
+    inner, bad = folds_for(known, _INNER_FOLDS, grouped=parts.grouped), known.numbers > 0
+    panel, readings = cross_read(methods, [studies[i] for i in rest], known, inner, silent)
+    found = calibrate(methods, parts.usual_size, readings, bad, inner)
+    limit = Thresholds(found.scores[~bad], found.scores[bad], len(rest)).review_above
+    scores = np.array([found.blend.score(panel.read(study)) for study in tested])
+    return scores > limit, scores

@@ -1,0 +1,119 @@
+"""How well a model does on labelled parts."""
+
+import os
+from collections import Counter
+from dataclasses import dataclass, replace
+from functools import cached_property
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from flawscope.core.arrays import Array
+from flawscope.core.curves import Rate, auroc, auroc_interval
+from flawscope.core.errors import FlawscopeError, PictureError
+from flawscope.core.progress import Progress, silent, track
+from flawscope.core.results import PartResult
+from flawscope.core.threads import parallel_map
+from flawscope.io.parts_data import GOOD, NO_GOOD, Sample, read_mask, read_parts
+from flawscope.parts.inspector import PartInspector
+
+
+@dataclass(frozen=True)
+class PartEvaluation:
+    """Results beside their labels, and the measures of them."""
+
+    model: PartInspector
+    judged: list[tuple[Sample, PartResult]]
+    unreadable: list[str]
+    located: list[bool]
+    """For each picture with a mask, whether the hottest point is in it."""
+
+    def scores(self, *, good: bool) -> Array:
+        """Of the good pictures, or of the defective ones."""
+        return np.array([r.score for sample, r in self.judged if (sample.label == GOOD) == good])
+
+    @cached_property
+    def rates(self) -> dict[str, Rate]:
+        """Each kind of outcome, out of the pictures that could have had it."""
+        good = [r.verdict for sample, r in self.judged if sample.label == GOOD and r.verdict]
+        bad = [r.verdict for sample, r in self.judged if sample.label != GOOD and r.verdict]
+        named = [
+            max(r.classes, key=r.classes.__getitem__) == sample.label
+            for sample, r in self.judged
+            if r.classes and sample.label != GOOD
+        ]
+        rates = {
+            "escapes": Rate(bad.count("pass"), len(bad)),
+            "false_rejects": Rate(good.count("fail"), len(good)),
+            "good_in_review": Rate(good.count("review"), len(good)),
+            "defective_in_review": Rate(bad.count("review"), len(bad)),
+            "named_rightly": Rate(sum(named), len(named)),
+            "hottest_point_in_mask": Rate(sum(self.located), len(self.located)),
+        }
+        return {name: rate for name, rate in rates.items() if rate.total}
+
+    @cached_property
+    def measures(self) -> dict[str, Any]:
+        """Every figure, as `evaluation.json` holds them."""
+        good, bad = self.scores(good=True), self.scores(good=False)
+        both = bool(len(good) and len(bad) and self.model.thresholds)
+        outcomes: dict[str, Counter[str]] = {}
+        for sample, result in self.judged:
+            outcomes.setdefault(sample.label, Counter())[result.verdict or result.label] += 1
+        return {
+            "pictures": len(self.judged),
+            "unreadable": self.unreadable,
+            "auroc": auroc(good, bad) if both else None,
+            "auroc_interval": auroc_interval(good, bad) if both else None,
+            **{
+                name: {"rate": r.value, "interval": r.interval, **r._asdict()}
+                for name, r in self.rates.items()
+            },
+            "outcomes": outcomes,
+        }
+
+
+def evaluate(
+    model: PartInspector,
+    data: str | os.PathLike[str],
+    *,
+    good: str | None = None,
+    bit_depth: int | None = None,
+    progress: Progress = silent,
+) -> PartEvaluation:
+    """Inspect the `val` split of `data` and compare with its folders."""
+    samples = read_parts(Path(data), "val", good=good if model.thresholds else NO_GOOD)
+    if model.thresholds and good is None and not any(sample.label == GOOD for sample in samples):
+        raise FlawscopeError(
+            f"which class in {data} is the good one? Name it with --good, or --good none"
+        )
+
+    def one(sample: Sample) -> tuple[Sample, PartResult, bool | None] | str:
+        try:
+            result = model.inspect(sample.path, bit_depth=bit_depth)
+            return sample, replace(result, heat=None), _located(sample, result)
+        except PictureError as error:
+            return str(error)
+
+    outcomes = list(track(parallel_map(one, samples), len(samples), "Inspecting", progress))
+    unreadable = [outcome for outcome in outcomes if isinstance(outcome, str)]
+    done = [outcome for outcome in outcomes if not isinstance(outcome, str)]
+    if not done:
+        raise FlawscopeError(f"no picture in {data} could be judged: {unreadable[0]}")
+    located = [hit for _, _, hit in done if hit is not None]
+    return PartEvaluation(
+        model, [(sample, result) for sample, result, _ in done], unreadable, located
+    )
+
+
+def _located(sample: Sample, result: PartResult) -> bool | None:
+    if sample.mask is None or result.heat is None or result.heat_box is None:
+        return None
+    x0, y0, x1, y1 = map(int, result.heat_box)
+    mask = read_mask(sample.mask)[y0:y1, x0:x1]
+    if not mask.any():
+        return None
+    smooth = cv2.resize(result.heat, mask.shape[::-1], interpolation=cv2.INTER_CUBIC)
+    return bool(mask.flat[smooth.argmax()])

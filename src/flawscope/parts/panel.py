@@ -1,0 +1,71 @@
+"""The methods that a model uses, acting as one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from flawscope.core.arrays import Pixels
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.onnx import Session
+from flawscope.core.threads import one_blas_thread
+from flawscope.io.modelfile import ModelFile
+from flawscope.parts.method import Method, Reading, Scorer
+from flawscope.parts.patch_method import PatchMethod
+
+
+@dataclass(frozen=True)
+class Panel:
+    """Each method beside what it learned."""
+
+    methods: Sequence[Method]
+    scorers: Sequence[Scorer]
+
+    def describe(self, pixels: Pixels) -> list[Any]:
+        """A description by each method."""
+        return [method.describe(pixels) for method in self.methods]
+
+    def read(self, descriptions: Sequence[Any]) -> Reading:
+        """All their signals. The first method that has a nearest picture names it."""
+        with one_blas_thread():
+            readings = [s.read(d) for s, d in zip(self.scorers, descriptions, strict=True)]
+        logits = [reading.logits for reading in readings if reading.logits is not None]
+        return Reading(
+            {name: value for r in readings for name, value in r.novelty.items()},
+            {name: value for r in readings for name, value in r.likeness.items()},
+            {name: value for r in readings for name, value in r.maps.items()},
+            np.mean(logits, axis=0) if logits else None,
+            next((r.nearest for r in readings if r.nearest is not None), None),
+        )
+
+    def reasons(self, descriptions: Sequence[Any]) -> list[str]:
+        """What weighed most with each."""
+        pairs = zip(self.scorers, descriptions, strict=True)
+        return [reason for scorer, described in pairs for reason in scorer.reasons(described)]
+
+    def store(self, file: ModelFile) -> None:
+        """Put it all into `file`."""
+        for method, scorer in zip(self.methods, self.scorers, strict=True):
+            method.store(file)
+            scorer.store(file)
+
+    @classmethod
+    def restore(cls, file: ModelFile) -> Self:
+        """The panel that `store` put into `file`."""
+        methods: list[Method] = []
+        if "zoom" in file.manifest:
+            zoom = file.setting("zoom", float)
+            if not 0 < zoom <= 128:
+                raise FlawscopeError(f"its zoom, {zoom}, is out of range")
+            methods.append(PatchMethod(Session(file.graph("backbone"), spread=True), zoom))
+        if "descriptor" in file.manifest:  # imported only now, as Numba is slow to load
+            from flawscope.features.descriptors import Descriptor
+            from flawscope.parts.paper_method import PaperMethod
+            from flawscope.parts.stack_method import StackMethod
+
+            kind = PaperMethod if file.has("svm") else StackMethod
+            methods.append(kind(file.setting("descriptor", Descriptor)))
+        if not methods:
+            raise FlawscopeError("its method is unknown to this Flawscope; upgrade")
+        return cls(methods, [method.restore_scorer(file) for method in methods])
