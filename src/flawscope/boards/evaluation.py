@@ -5,20 +5,25 @@ import os
 from collections import Counter
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+from flawscope.boards.grading.agreement import Agreement, compare
+from flawscope.boards.grading.decisions import Decisions, ProductsLike, RulesLike
+from flawscope.boards.grading.saw import Saw
 from flawscope.boards.inspector import LOWEST_SCORE, BoardInspector
 from flawscope.boards.scoring import LOOSE, STRICT, USUAL, Counts, Judged, Matching, match
+from flawscope.boards.survey import survey
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Boxes
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.progress import Progress, silent, track
-from flawscope.core.results import is_knot
+from flawscope.core.results import BoardResult, Defect, is_knot
 from flawscope.core.threads import parallel_map
+from flawscope.io.images import read_picture
 from flawscope.io.labels.dataset import read_dataset
 from flawscope.io.labels.marks import Labelled
 
@@ -41,6 +46,7 @@ class BoardEvaluation:
     threshold: float
     kinds: list[str]
     """Those that the model knows."""
+    agreement: Agreement | None = None
 
     @cached_property
     def knots(self) -> Matching:
@@ -86,6 +92,7 @@ class BoardEvaluation:
             "by_kind": by_kind,
             "map50": float(np.mean([by_kind[k]["ap50"] for k in scored])) if scored else None,
             "map50_kinds": scored,
+            "decisions": self.agreement.measures() if self.agreement else None,
         }
 
     @staticmethod
@@ -105,17 +112,30 @@ def evaluate(
     data: str | os.PathLike[str],
     *,
     min_score: float | None = None,
+    rules: RulesLike | None = None,
+    products: ProductsLike | None = None,
+    saw: Saw | None = None,
     progress: Progress = silent,
     **options: Any,
 ) -> BoardEvaluation:
     """Inspect the `val` split of `data`, with `inspect`'s options, and compare with its labels."""
+    decisions = Decisions.read(rules, products, saw)
+    decisions.check(model.detector.kinds)
+    threshold = model.threshold if min_score is None else min_score
     dataset = read_dataset(Path(data), "val")
     judged, unreadable = judge(model, dataset.pictures, progress, **options)
     unreadable += dataset.unreadable
     if not judged:
         raise FlawscopeError(f"no picture in {data} could be read: {unreadable[0]}")
-    threshold = model.threshold if min_score is None else min_score
-    return BoardEvaluation(judged, unreadable, threshold, model.detector.kinds)
+    agreement = None
+    if rules or products:
+        pairs = parallel_map(partial(_both_ways, model, threshold, options), judged)
+        agreement = compare(decisions, list(track(pairs, len(judged), "Grading", progress)))
+        if not agreement.pairs:
+            raise FlawscopeError(
+                "no board could be graded: each needs a scale and both edges in view"
+            )
+    return BoardEvaluation(judged, unreadable, threshold, model.detector.kinds, agreement)
 
 
 def judge(
@@ -132,3 +152,15 @@ def judge(
     outcomes = list(track(parallel_map(one, items), len(items), "Inspecting", progress))
     failures = [outcome for outcome in outcomes if isinstance(outcome, str)]
     return [outcome for outcome in outcomes if not isinstance(outcome, str)], failures
+
+
+def _both_ways(
+    model: BoardInspector, threshold: float, options: dict[str, Any], judged: Judged
+) -> tuple[BoardResult, BoardResult]:
+    """A board measured from its labels of the kinds that the model knows, and from its result."""
+    item, result = judged
+    picture = read_picture(item.path, bit_depth=options.get("bit_depth") or model.bit_depth)
+    axis = result.board.length_axis if result.board else None
+    seen = survey(picture, scale=result.mm_per_px, board_width=None, length_axis=axis)
+    labels = [Defect(*mark, score=1) for mark in item.marks if mark.kind in model.detector.kinds]
+    return model.conclude(seen, labels, threshold), model.conclude(seen, result.defects, threshold)

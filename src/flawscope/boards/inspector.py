@@ -1,27 +1,35 @@
 """The one way a picture of a board becomes a result."""
 
 import os
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
-from typing import Any, Self
+from typing import TYPE_CHECKING, Any, Self
 
 import cv2
 import numpy as np
 
+from flawscope.boards.bow.detector import BowDetector
+from flawscope.boards.bow.published import PaperDetector
 from flawscope.boards.detector import Detections, Detector
-from flawscope.boards.locate import NO_BOARD, Location, locate
+from flawscope.boards.grading.saw import Saw
+from flawscope.boards.locate import NO_BOARD, Location
 from flawscope.boards.net.detector import NetDetector
 from flawscope.boards.scale import ScaleLike, parse_scale
+from flawscope.boards.survey import Survey, survey
 from flawscope.boards.unscaled import choose_scale
 from flawscope.boards.view import make_view
 from flawscope.core import boxes as geometry
 from flawscope.core.errors import FlawscopeError
-from flawscope.core.results import Axis, Board, BoardResult, Defect
+from flawscope.core.results import Axis, BoardResult, Defect
 from flawscope.io.images import Picture, Source, read_picture
 from flawscope.io.modelfile import ModelFile
 
+if TYPE_CHECKING:
+    from flawscope.boards.grading.decisions import ProductsLike, RulesLike
+
 SHIPPED = Path(__file__).with_name("timber.flaw")
 LOWEST_SCORE = 0.02
+DOUBTFUL_SHARE = 0.7
 
 
 @dataclass
@@ -33,6 +41,8 @@ class BoardInspector:
     bit_depth: int | None = None
     summary: dict[str, Any] = field(default_factory=dict, repr=False)
     """How it was trained."""
+    digest: str = ""
+    """Of the file that it was loaded from."""
 
     def inspect(
         self,
@@ -40,43 +50,54 @@ class BoardInspector:
         *,
         mm_per_px: ScaleLike | None = None,
         min_score: float | None = None,
+        board_width: float | None = None,
         length_axis: Axis | None = None,
         bit_depth: int | None = None,
+        rules: "RulesLike | None" = None,
+        products: "ProductsLike | None" = None,
+        saw: Saw | None = None,
     ) -> BoardResult:
         """Find the defects in a file, an RGB or grey array, or a PIL image.
 
-        `mm_per_px` is one number, or two for x and y; without it, sizes are in pixels only.
+        `mm_per_px` is one number, or two for x and y. For square pixels `board_width`, in mm, does
+        instead. With either, all is measured, `rules` give a grade and `products` a cut plan.
         A picture that cannot be read raises `PictureError`.
         """
-        scale = parse_scale(mm_per_px)
         min_score = self.threshold if min_score is None else min_score
         if not 0 <= min_score <= 1:
             raise FlawscopeError(f"--min-score must be from 0 to 1, not {min_score}")
-        if length_axis not in (None, "x", "y"):
-            raise FlawscopeError(f"--length-axis must be x or y, not {length_axis}")
+        scale = parse_scale(mm_per_px)
         picture = read_picture(source, bit_depth=bit_depth or self.bit_depth)
+        seen = survey(picture, scale=scale, board_width=board_width, length_axis=length_axis)
+        found = self.find(seen, DOUBTFUL_SHARE * min_score)
+        result = self.conclude(seen, found, min_score)
+        if rules is None and products is None:
+            return result
+        from flawscope.boards.grading.decisions import Decisions
 
-        location = locate(picture.pixels, scale or (1, 1), length_axis)
-        defects, board = [], None
-        if location.problem != NO_BOARD:
-            working = scale or choose_scale(self.detector, picture, location)
-            view = make_view(picture, location, working)
-            found = self.detector.detect(view, max(min_score, LOWEST_SCORE))
-            found = found._replace(boxes=view.boxes_in_picture(found.boxes))
-            defects = self._defects(_on_the_wood(found, picture, location), location.length_axis)
-            outline = [(x, y) for x, y in location.outlines[0].round(1).tolist()]
-            board = Board(outline, location.length_axis)
-        return BoardResult(
-            image=picture.name,
-            size=picture.size,
-            defects=defects,
-            board=board,
-            mm_per_px=scale,
-            messages=[location.problem] if location.problem else [],
+        [decided] = Decisions.read(rules, products, saw).apply([result])
+        assert isinstance(decided, BoardResult)
+        return decided
+
+    def find(self, seen: Survey, min_score: float) -> list[Defect]:
+        """The defects on a surveyed picture, in order along the board."""
+        picture, location = seen.picture, seen.location
+        if location.problem == NO_BOARD:
+            return []
+        view = make_view(
+            picture, location, seen.scale or choose_scale(self.detector, picture, location)
         )
+        found = self.detector.detect(view, max(min_score, LOWEST_SCORE))
+        found = found._replace(boxes=view.boxes_in_picture(found.boxes))
+        return self._defects(_on_the_wood(found, picture, location), location.length_axis)
+
+    def conclude(self, seen: Survey, found: list[Defect], min_score: float) -> BoardResult:
+        """The result that reports what was found from `min_score` up."""
+        doubtful = [d for d in found if DOUBTFUL_SHARE * min_score <= d.score < min_score]
+        result = seen.result([d for d in found if d.score >= min_score], doubtful)
+        return replace(result, min_score=min_score, kinds=self.detector.kinds)
 
     def _defects(self, found: Detections, axis: Axis) -> list[Defect]:
-        """In order along the board."""
         found = found.take(np.argsort(found.boxes[:, "xy".index(axis)], kind="stable"))
         return [
             Defect(self.detector.kinds[kind], tuple(box), round(score, 4), round(sure, 3))
@@ -108,13 +129,15 @@ class BoardInspector:
     def restore(cls, file: ModelFile) -> Self:
         """The model that `save` wrote."""
         method, kinds = file.setting("method", str), file.setting("kinds", list[str])
-        if method != "net":
+        detectors: dict[str, Any] = {"net": NetDetector, "bow": BowDetector, "bow-paper": PaperDetector}
+        if method not in detectors or not kinds:
             raise FlawscopeError(f"its method, '{method}', is unknown to this Flawscope; upgrade")
         return cls(
-            NetDetector.restore(file, kinds),
+            detectors[method].restore(file, kinds),
             file.setting("threshold", float),
             file.setting("bit_depth", int | None),
             file.setting("summary", dict[str, Any]),
+            file.digest,
         )
 
 

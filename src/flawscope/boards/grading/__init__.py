@@ -1,0 +1,1 @@
+"""From measured defects to grades and cut plans."""

@@ -1,0 +1,106 @@
+"""A board's edges and ends, found to a fraction of a working pixel."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from flawscope.boards.locate import Location
+from flawscope.boards.view import WORKING_MM, upright
+from flawscope.core.arrays import Array, Pixels, Scale
+from flawscope.io.images import to_rgb
+
+_PROBES = 96
+
+
+@dataclass(frozen=True)
+class Shape:
+    """A board in its own axes: millimetres across it and along it."""
+
+    from_picture: Array
+    """The 2x3 affine map from pixels to across and along; along is 0 at the first end."""
+    length: float
+    stations: Array
+    """Places along the board, at which `edges` gives how far across its two edges are."""
+    edges: Array
+    skew: float
+    ends_in_view: bool
+
+    @property
+    def width(self) -> float:
+        """The median over the board's length."""
+        return float(np.median(self.edges[1] - self.edges[0]))
+
+    def edges_at(self, along: Array) -> Array:
+        """Both edges at these places, (2, n), so that a bowed board is measured from its own."""
+        return np.array([np.interp(along, self.stations, edge) for edge in self.edges])
+
+
+def find_shape(pixels: Pixels, location: Location, scale: Scale) -> Shape:
+    """Probe across the rough outline for where belt turns to wood."""
+    slack = np.hypot(*(location.margin * scale)) + 3
+    skew = location.skew
+    for again in (False, True):
+        linear = upright(location.length_axis, skew) * scale
+        outline = np.concatenate(location.outlines) @ linear.T
+        low, high = outline.min(axis=0), outline.max(axis=0)
+        stations = low[1] + (high[1] - low[1]) * (np.arange(_PROBES) + 0.5) / _PROBES
+        probe = _Probe(pixels, location, np.linalg.inv(linear))
+        edges = probe.crossings(stations, low[0] - slack, high[0] + slack, axis=0)
+        whole = np.isfinite(edges).all(axis=0)
+        if whole.sum() < 5:
+            edges = np.tile([[low[0]], [high[0]]], _PROBES)
+            break
+        stations, edges = stations[whole], np.array([_smooth(edge) for edge in edges[:, whole]])
+        if not again:
+            slope = np.polyfit(stations, edges.mean(axis=0), 1)[0]
+            skew += math.atan(slope) * (-1 if location.length_axis == "y" else 1)
+
+    ends, seen = [low[1], high[1]], 0
+    for end, edge in enumerate((edges[:, 0], edges[:, -1])):
+        places = np.interp(np.linspace(0.2, 0.8, 9), (0, 1), edge)
+        reach = 2 * slack + 0.1 * (high[0] - low[0])
+        found = probe.crossings(places, ends[end] - reach, ends[end] + reach, axis=1)[end]
+        if np.isfinite(found).sum() > 4:
+            ends[end] = np.nanmedian(found)
+            seen += probe.shows(places[4], ends[end] + (2 * end - 1) * WORKING_MM)
+    matrix = np.column_stack([linear, (0, -ends[0])])
+    return Shape(matrix, float(ends[1] - ends[0]), stations - ends[0], edges, skew, seen == 2)
+
+
+@dataclass(frozen=True)
+class _Probe:
+    pixels: Pixels
+    location: Location
+    to_picture: Array
+
+    def shows(self, across: float, along: float) -> bool:
+        point = self.to_picture @ (across, along)
+        return bool(((point > 0) & (point < self.pixels.shape[1::-1])).all())
+
+    def crossings(self, places: Array, start: float, stop: float, *, axis: int) -> Array:
+        """Where wood first begins and last ends on a line at each place; NaN if it has none."""
+        contrast = self.location.contrast
+        steps = np.linspace(start, stop, min(int((stop - start) / WORKING_MM * 1.5) + 8, 4000))
+        x, y = (
+            (row[axis] * steps + row[1 - axis] * places[:, None]).astype(np.float32)
+            for row in self.to_picture
+        )
+        height, width = self.pixels.shape[:2]
+        woodness = ((x > 0) & (x < width) & (y > 0) & (y < height)).astype(np.float32)
+        if contrast:
+            rows, columns = (np.clip(v, 0, n - 1).astype(int) for v, n in ((y, height), (x, width)))
+            woodness *= contrast.woodness(to_rgb(self.pixels[rows, columns]))
+        # Chips on the belt are too narrow to survive this.
+        wood = cv2.morphologyEx((woodness > 0.35).view(np.uint8), cv2.MORPH_OPEN, np.ones((1, 7)))
+        first, last = wood.argmax(axis=1) - 0.5, len(steps) - wood[:, ::-1].argmax(axis=1) - 0.5
+        return np.where(
+            wood.any(axis=1), start + (steps[1] - steps[0]) * np.array([first, last]), np.nan
+        )
+
+
+def _smooth(edge: Array) -> Array:
+    """A running median, which steps over dark knots in the edge."""
+    windows = np.lib.stride_tricks.sliding_window_view(np.pad(edge, 4, "reflect"), 9)
+    return np.median(windows, axis=1)
