@@ -6,17 +6,26 @@ from flawscope.core.lazy import exporter
 
 if TYPE_CHECKING:
     from flawscope.core.errors import FlawscopeError, PictureError
-    from flawscope.core.results import BoardResult, Defect
+    from flawscope.core.results import BoardResult, Defect, PartResult
     from flawscope.core.threads import set_threads
     from flawscope.models import load
 
-__all__ = ["BoardResult", "Defect", "FlawscopeError", "PictureError", "load", "set_threads"]
+__all__ = [
+    "BoardResult",
+    "Defect",
+    "FlawscopeError",
+    "PartResult",
+    "PictureError",
+    "load",
+    "set_threads",
+]
 __getattr__ = exporter(
     __name__,
     {
         "BoardResult": "core.results",
         "Defect": "core.results",
         "FlawscopeError": "core.errors",
+        "PartResult": "core.results",
         "PictureError": "core.errors",
         "load": "models",
         "set_threads": "core.threads",

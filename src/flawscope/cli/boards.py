@@ -1,13 +1,16 @@
 """`flawscope boards`."""
 
+import shutil
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, Literal
 
-from typer import Exit, Option
+from typer import Argument, Exit, Option
 
+from flawscope.boards.grading.saw import Saw
 from flawscope.cli import options as o
-from flawscope.cli.batches import inspect_paths
+from flawscope.cli.batches import finish, inspect_paths
 from flawscope.cli.terminal import progress_bar, show
+from flawscope.core.errors import FlawscopeError
 
 app = o.group("Find knots and other defects in timber.")
 
@@ -17,40 +20,130 @@ def inspect(
     paths: o.Paths,
     model: o.BoardModel = None,
     mm_per_px: o.MmPerPx = None,
+    board_width: o.BoardWidth = None,
     min_score: o.MinScore = None,
-    length_axis: o.LengthAxis = None,
-    bit_depth: o.BitDepth = None,
     out: o.Out = None,
     jsonl: o.Jsonl = False,
+    join: Annotated[
+        str | None, o.option("REGEX", "Join, end to end, the frames whose first capture agrees.")
+    ] = None,
+    faces: Annotated[
+        str | None, o.option("REGEX", "Grade together the faces whose first capture agrees.")
+    ] = None,
+    rules: o.Rules = None,
+    products: o.Products = None,
+    kerf: o.Kerf = Saw.kerf,
+    trim: o.Trim = Saw.trim,
+    margin: o.Margin = Saw.margin,
+    length_axis: o.LengthAxis = None,
+    bit_depth: o.BitDepth = None,
+    resume: o.Resume = False,
+    cluster: o.Cluster = None,
     threads: o.Threads = None,
 ) -> None:
-    """Find and list the defects on boards."""
-    from flawscope.boards.scale import parse_scale
-    from flawscope.models import load
+    """Find and measure the defects on boards; grade them and plan their cuts."""
+    from flawscope.boards.inspector import BoardInspector
+    from flawscope.line.station import Station, board_options
+    from flawscope.models import load_as, model_path
 
-    options = {
-        "mm_per_px": parse_scale(mm_per_px),
-        "min_score": min_score,
-        "length_axis": length_axis,
-        "bit_depth": bit_depth,
-    }
-    inspect_paths(load(model), paths, options, out=out, jsonl=jsonl)
+    options = board_options(
+        mm_per_px=mm_per_px,
+        board_width=board_width,
+        min_score=min_score,
+        length_axis=length_axis,
+        bit_depth=bit_depth,
+        rules=rules,
+        products=products,
+        saw=Saw(kerf, trim, margin),
+    )
+    inspect_paths(
+        Station(load_as(BoardInspector, model), options),
+        paths,
+        out=out,
+        jsonl=jsonl,
+        resume=resume,
+        cluster=(cluster, model_path(model)) if cluster else None,
+        join=join,
+        faces=faces,
+    )
+
+
+@app.command()
+def grade(
+    results: o.Results,
+    rules: Annotated[str, o.option("R", "A TOML file, or a preset: appearance, clear.")],
+    out: o.Out = None,
+    jsonl: o.Jsonl = False,
+) -> None:
+    """Grade saved results, without their pictures."""
+    _decide_again(results, rules, None, Saw(), out, jsonl)
+
+
+@app.command()
+def cut(
+    results: o.Results,
+    products: Annotated[Path, o.option("FILE", "A CSV of name,length_mm,price.")],
+    rules: o.Rules = None,
+    kerf: o.Kerf = Saw.kerf,
+    trim: o.Trim = Saw.trim,
+    margin: o.Margin = Saw.margin,
+    out: o.Out = None,
+    jsonl: o.Jsonl = False,
+) -> None:
+    """Plan the most valuable cross-cuts for saved results."""
+    _decide_again(results, rules, products, Saw(kerf, trim, margin), out, jsonl)
+
+
+def _decide_again(
+    file: Path, rules: str | None, products: Path | None, saw: Saw, out: Path | None, jsonl: bool
+) -> None:
+    from flawscope.boards.grading.decisions import Decisions
+    from flawscope.io.results import read_board_results
+
+    decisions = Decisions.read(rules, products, saw)
+    results = decisions.apply(read_board_results(file))
+    if jsonl:
+        print("\n".join(result.to_json() for result in results))
+    if out:
+        from flawscope.report.output import write_results
+
+        write_results(results, out, {}, {})
+    finish(results, out=out, jsonl=jsonl, decisions=decisions)
+
+
+@app.command()
+def rules(
+    preset: Annotated[Literal["appearance", "clear"], Argument(metavar="PRESET")] = "appearance",
+    out: Annotated[Path | None, o.option("FILE", "Save it here instead.")] = None,
+) -> None:
+    """Print a preset's rule file, to copy and edit."""
+    from flawscope.boards.grading.rules import PRESETS
+    from flawscope.io.atomic import write_file
+
+    text = (PRESETS / f"{preset}.toml").read_text(encoding="utf-8")
+    if out is None:
+        print(text, end="")
+    elif out.exists():
+        raise FlawscopeError(f"{out} exists; choose another name")
+    else:
+        write_file(out, text)
 
 
 @app.command()
 def train(
     data: o.Data,
     out: o.ModelOut,
-    method: Annotated[str, o.option("NAME", "net, the default.")] = "net",
+    method: Annotated[str, o.option("NAME", "net (the default), bow or bow-paper.")] = "net",
     mm_per_px: o.MmPerPx = None,
     group: o.Group = None,
     minutes: Annotated[
-        float | None, o.option("N", "How long the network trains. Default: 5, or 75 from scratch.")
+        float | None, o.option("N", "How long the network trains. Default: 5, or 80 from scratch.")
     ] = None,
     from_scratch: Annotated[
         bool, Option("--from-scratch", help="Do not start from the timber model.")
     ] = False,
     base: Annotated[Path | None, o.option("M", "Start from this model instead.")] = None,
+    words: Annotated[int | None, o.option("K", "The size of bow's dictionary.")] = None,
     credit: Annotated[str | None, o.option("TEXT", "Whose data it is; kept in the model.")] = None,
     length_axis: o.LengthAxis = None,
     bit_depth: o.BitDepth = None,
@@ -58,15 +151,17 @@ def train(
 ) -> None:
     """Learn from boards labelled in YOLO, COCO or Pascal VOC format.
 
-    If it is stopped, the same command goes on from its last checkpoint.
+    bow and bow-paper also learn from two folders of crops, knot/ and clear/.
+    If net is stopped, the same command goes on from its last checkpoint.
     """
     from flawscope.boards import training
+    from flawscope.boards.inspector import BoardInspector
     from flawscope.io.atomic import check_writable
-    from flawscope.models import load
+    from flawscope.models import load_as
     from flawscope.report.tables import facts
 
     check_writable(out)
-    checkpoint = out.with_name(f"{out.name}.checkpoint")
+    checkpoints = out.with_name(f"{out.name}.checkpoints")
     with progress_bar(log=True) as progress:
         model = training.train(
             data,
@@ -76,14 +171,14 @@ def train(
             group=group,
             bit_depth=bit_depth,
             from_scratch=from_scratch,
-            base=load(base) if base else None,
+            base=load_as(BoardInspector, base) if base else None,
             minutes=minutes,
-            checkpoint=checkpoint,
-            credit=credit,
+            checkpoints=checkpoints,
+            words=words, credit=credit,
             progress=progress,
         )
     model.save(out)
-    checkpoint.unlink(missing_ok=True)
+    shutil.rmtree(checkpoints, ignore_errors=True)
     show(facts(f"Saved {out}", model.describe()))
 
 
@@ -92,7 +187,13 @@ def evaluate(
     data: o.Data,
     model: o.BoardModel = None,
     mm_per_px: o.MmPerPx = None,
+    board_width: o.BoardWidth = None,
     min_score: o.MinScore = None,
+    rules: o.Rules = None,
+    products: o.Products = None,
+    kerf: o.Kerf = Saw.kerf,
+    trim: o.Trim = Saw.trim,
+    margin: o.Margin = Saw.margin,
     length_axis: o.LengthAxis = None,
     bit_depth: o.BitDepth = None,
     out: o.Out = None,
@@ -100,16 +201,21 @@ def evaluate(
 ) -> None:
     """Measure a model against labelled boards."""
     from flawscope.boards.evaluation import evaluate
-    from flawscope.models import load
+    from flawscope.boards.inspector import BoardInspector
+    from flawscope.models import load_as
     from flawscope.report.board_evaluation import evaluation_tables, write_evaluation
 
-    inspector = load(model)
+    inspector = load_as(BoardInspector, model)
     with progress_bar() as progress:
         evaluation = evaluate(
             inspector,
             data,
             mm_per_px=mm_per_px,
+            board_width=board_width,
             min_score=min_score,
+            rules=rules,
+            products=products,
+            saw=Saw(kerf, trim, margin),
             length_axis=length_axis,
             bit_depth=bit_depth,
             progress=progress,

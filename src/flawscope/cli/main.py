@@ -7,14 +7,15 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from flawscope.cli import boards
+from flawscope.cli import boards, parts
 from flawscope.cli import options as o
 from flawscope.cli.batches import inspect_paths
-from flawscope.cli.terminal import note, show
+from flawscope.cli.terminal import note, progress_bar, show
 from flawscope.core.errors import FlawscopeError
 
 app = o.group("Visual surface inspection on an ordinary CPU.")
 app.add_typer(boards.app, name="boards")
+app.add_typer(parts.app, name="parts")
 
 
 def _print_version(asked: bool) -> None:
@@ -38,12 +39,35 @@ def _top(
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("flawscope-demo"),
 ) -> None:
-    """Inspect generated pictures and write a report."""
+    """Do both jobs on generated pictures, offline, and write a report."""
     from flawscope.demo import files
+    from flawscope.line.station import Station, board_options
     from flawscope.models import load
+    from flawscope.parts.training import train
+    from flawscope.report.output import claim_folder, write_index
 
-    boards = files.write_boards(out / "pictures")
-    inspect_paths(load(), boards, {"mm_per_px": files.BOARD_MM_PER_PX}, out=out, jsonl=False)
+    claim_folder(out)
+    options = board_options(
+        mm_per_px=str(files.BOARD_MM_PER_PX),
+        rules="appearance",
+        products=files.write_products(out / "products.csv"),
+    )
+    inspect_paths(Station(load(), options), files.write_boards(out / "scans"), out=out / "boards")
+    print("\nLearning to judge welds. The first run also compiles, which takes some seconds.\n")
+    welds = files.write_welds(out / "welds")
+    with progress_bar() as progress:
+        model = train(welds, method="sfd", progress=progress)
+    model.save(out / "welds.flaw")
+    inspect_paths(Station(model), [welds / "val"], out=out / "parts")
+    print(f"\nOpen {write_index(out, ['boards', 'parts'])}")
+
+
+@app.command()
+def fetch(folder: Annotated[Path, Argument(metavar="DIR", help="Where to save it.")]) -> None:
+    """Save the pretrained backbone, to carry to a PC without a network."""
+    from flawscope.features import backbone
+
+    print(f"Saved {backbone.fetch(folder)}. Train with --backbone {folder}")
 
 
 @app.command()

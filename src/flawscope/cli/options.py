@@ -59,3 +59,20 @@ LengthAxis = Annotated[
     Literal["x", "y"] | None,
     option("x|y", "The way the board runs. Default: found in each picture."),
 ]
+BoardWidth = Annotated[
+    float | None, option("MM", "The board's width, to take the scale from. For square pixels.")
+]
+Rules = Annotated[str | None, option("R", "Grade by a TOML file, or a preset: appearance, clear.")]
+Products = Annotated[Path | None, option("FILE", "Plan cuts for this CSV: name,length_mm,price.")]
+Kerf = Annotated[float, Option(metavar="MM", help="The width of a saw cut.")]
+Trim = Annotated[float, Option(metavar="MM", help="What comes off each end.")]
+Margin = Annotated[float, Option(metavar="MM", help="Room to leave round defects.")]
+Results = Annotated[Path, Argument(metavar="RESULTS.jsonl", help="What inspect saved.")]
+Resume = Annotated[bool, Option("--resume", help="Skip what an earlier run finished in --out.")]
+Cluster = Annotated[str | None, option("ADDRESS", "Run on this Dask scheduler's workers.")]
+PartModel = Annotated[Path, option("M", "A .flaw file from parts train.")]
+Good = Annotated[str | None, option("NAME", "The good class's folder, unless good, ok or normal.")]
+Roi = Annotated[str | None, option("X0,Y0,X1,Y1", "Look only at this region, in pixels.")]
+Backbone = Annotated[
+    Path | None, option("FOLDER", "What 'flawscope fetch' saved, for offline use.")
+]

@@ -1,51 +1,89 @@
-"""Inspecting many files on all cores."""
+"""Inspecting many files, on all cores or on a cluster."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import ExitStack
+from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
-from flawscope.boards.inspector import BoardInspector
-from flawscope.core.errors import PictureError
+from flawscope.boards.joining import BoardFiles
+from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress, silent, track
 from flawscope.core.results import Failure, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.atomic import write_file
-from flawscope.io.images import read_picture
-from flawscope.report.overlay import board_overlay, encode, overlay_suffix
+from flawscope.io.encoding import encode, suffix_for
+from flawscope.line.station import Station
+from flawscope.report.overlay import overlay
+
+Executor = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
+"""`map`, in order."""
+
+
+class Drawn(NamedTuple):
+    """A result, with its overlay as a file's suffix and bytes."""
+
+    result: Result
+    suffix: str = ""
+    overlay: bytes = b""
+
+
+@dataclass(frozen=True)
+class Job:
+    """What is done to each board or picture, wherever it runs."""
+
+    station: Station
+    draw: bool
+
+    def __call__(self, files: BoardFiles) -> list[Drawn]:
+        return [
+            Drawn(result, suffix_for(picture.size), encode(overlay(picture.pixels, result)))
+            if self.draw and picture and not isinstance(result, Failure)
+            else Drawn(result)
+            for result, picture in self.station.inspect_board(files)
+        ]
 
 
 def run_batch(
-    model: BoardInspector,
-    paths: Sequence[Path],
-    options: dict[str, Any],
+    station: Station,
+    units: Sequence[BoardFiles],
     *,
     out: Path | None = None,
+    resume: bool = False,
+    executor: Executor = parallel_map,
     each: Callable[[Result], None] = lambda result: None,
     progress: Progress = silent,
 ) -> list[Result]:
-    """A result for every path, in order; `each` sees them as they come. `out` gets the report."""
-    stems, overlays = {}, {}
-    if out:
-        from flawscope.report import output
-
-        output.claim_folder(out / output.OVERLAYS)
-        stems = output.overlay_stems(paths)
-
-    def inspect(path: Path) -> Result:
-        try:
-            picture = read_picture(path, bit_depth=options.get("bit_depth") or model.bit_depth)
-            result = model.inspect(picture, **options)
-        except PictureError as error:
-            return Failure(image=str(path), error=str(error))
+    """The results in order; `each` sees them as they come. `out` gets the report and its files."""
+    if resume and out is None:
+        raise FlawscopeError("--resume needs the --out folder of the run that was stopped")
+    results: list[Result] = []
+    overlays: dict[str, str] = {}
+    with ExitStack() as stack:
+        journal, stems = None, {}
         if out:
-            overlays[result.image] = name = stems[path] + overlay_suffix(picture.size)
-            write_file(out / name, encode(board_overlay(picture.pixels, result)))
-        return result
+            from flawscope.line.journal import Journal
+            from flawscope.report import output
 
-    results = []
-    for result in track(parallel_map(inspect, paths), len(paths), "Inspecting", progress):
-        each(result)
-        results.append(result)
+            output.claim_folder(out / output.OVERLAYS)
+            stems = output.overlay_stems([path for u in units for face in u.faces for path in face])
+            journal = stack.enter_context(Journal.open(out, station, resume=resume))
+        known = [journal.find(unit) if journal else None for unit in units]
+        todo = [unit for unit, done in zip(units, known, strict=True) if done is None]
+        fresh = executor(Job(station, draw=out is not None), todo)
+        for unit, done in track(zip(units, known, strict=True), len(units), "Inspecting", progress):
+            if done is None:
+                done = []
+                for result, suffix, data in next(fresh):
+                    done.append((result, stems[Path(result.image)] + suffix if data else ""))
+                    if out and data:
+                        write_file(out / done[-1][1], data, durable=False)
+                if journal:
+                    journal.add(unit, done)
+            for result, name in done:
+                each(result)
+                results.append(result)
+                overlays |= {result.image: name} if name else {}
     if out:
-        output.write_results(results, out, overlays)
+        output.write_results(results, out, overlays, getattr(station.model, "examples", {}))
     return results

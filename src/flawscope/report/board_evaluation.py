@@ -49,7 +49,25 @@ def evaluation_tables(evaluation: BoardEvaluation) -> list[Table]:
     return [
         table("Knots of any kind (IoU 0.3)", "Knots", knots | measures["by_size"]),
         table("Each kind by itself", "Kind", measures["by_kind"]),
+        *_decision_tables(measures["decisions"] or {}),
         overall._replace(rows=[*overall.rows, mean]),
+    ]
+
+
+def _decision_tables(measures: dict[str, Any]) -> list[Table]:
+    shares = {
+        key: f"{measures[key]:.1%}"
+        for key in ("on_grade", "on_value")
+        if measures.get(key) is not None
+    }
+    counts = {"boards": measures.get("boards"), "could not be measured": measures.get("undecided")}
+    grades = measures.get("grades", [])
+    rows = [
+        (g, *map(str, row)) for g, row in zip(grades, measures.get("confusion", []), strict=True)
+    ]
+    return [
+        facts("Decisions against those from the labels", counts | shares),
+        Table("Grades: the labels' down, the model's across", ("Grade", *grades), rows),
     ]
 
 

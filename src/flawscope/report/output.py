@@ -8,13 +8,13 @@ from typing import Any
 import numpy as np
 
 from flawscope.core.errors import FlawscopeError, PictureError
-from flawscope.core.results import Failure, Result
+from flawscope.core.results import Failure, PartResult, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.atomic import write_file
 from flawscope.io.folders import OUTPUT_MARK, shared_start
-from flawscope.io.images import read_picture
-from flawscope.report import board_results
-from flawscope.report.overlay import shrink_to
+from flawscope.io.images import read_picture, shrink_to
+from flawscope.report import board_results, part_results
+from flawscope.report.overlay import beside
 from flawscope.report.page import Figure, Gallery, embed, render_page
 from flawscope.report.tables import Table
 
@@ -47,14 +47,16 @@ def overlay_stems(paths: Sequence[Path]) -> dict[Path, str]:
     return stems
 
 
-def write_results(results: Sequence[Result], out: Path, overlays: Mapping[str, str]) -> Path:
+def write_results(
+    results: Sequence[Result], out: Path, overlays: Mapping[str, str], examples: Mapping[str, bytes]
+) -> Path:
     """Write every file but the overlays, whose names are given by picture. Returns the report.
 
     A file that cannot be written, such as one open in Excel, does not stop the others.
     """
     texts = {"results.jsonl": "".join(result.to_json() + "\n" for result in results)}
-    texts |= board_results.files(results)
-    texts["report.html"] = _page(results, out, overlays)
+    texts |= _job(results).files(results)
+    texts["report.html"] = _page(results, out, overlays, examples)
     problems = []
     for name, text in texts.items():
         try:
@@ -69,12 +71,25 @@ def write_results(results: Sequence[Result], out: Path, overlays: Mapping[str, s
 def headlines(results: Sequence[Result]) -> dict[str, Any]:
     """The batch in a few figures, with a count of the pictures that were not inspected."""
     failures = sum(isinstance(result, Failure) for result in results)
-    return board_results.headlines(results) | ({"not inspected": failures} if failures else {})
+    return _job(results).headlines(results) | ({"not inspected": failures} if failures else {})
 
 
-def _page(results: Sequence[Result], out: Path, overlays: Mapping[str, str]) -> str:
+def table(results: Sequence[Result]) -> Table:
+    """A row for each picture."""
+    return _job(results).table(results)
+
+
+def _job(results: Sequence[Result]) -> Any:
+    """The module that presents these results. Both have the same functions."""
+    return part_results if any(isinstance(r, PartResult) for r in results) else board_results
+
+
+def _page(
+    results: Sequence[Result], out: Path, overlays: Mapping[str, str], examples: Mapping[str, bytes]
+) -> str:
+    job = _job(results)
     drawn = [r for r in results if not isinstance(r, Failure) and r.image in overlays]
-    shown = sorted(drawn, key=board_results.concern, reverse=True)[:_SHOWN]
+    shown = sorted(drawn, key=job.concern, reverse=True)[:_SHOWN]
 
     def figure(result: Any) -> Figure | None:
         link = overlays[result.image]
@@ -87,15 +102,31 @@ def _page(results: Sequence[Result], out: Path, overlays: Mapping[str, str]) -> 
             small = np.ascontiguousarray(np.rot90(shrink_to(pixels, 420, 2400)))
         else:
             small = shrink_to(pixels, 2400 if long else 640, 480)
-        return Figure(embed(small), result.image, board_results.caption(result), link, long)
+        small = beside(small, examples.get(getattr(result, "nearest_good", "")))
+        return Figure(embed(small), result.image, job.caption(result), link, long)
 
     figures = [figure for figure in parallel_map(figure, shown) if figure]
     note = f"The worst {_SHOWN} of {len(drawn)}; all are in the {OVERLAYS} folder."
     failures = [(r.image, r.error) for r in results if isinstance(r, Failure)]
     sections: list[Table | Gallery] = [
         Table("Not inspected", ("Picture", "Cause"), failures),
-        *board_results.sections(results),
+        *job.sections(results),
         Gallery("Pictures", figures, note if len(drawn) > _SHOWN else "The worst first."),
-        board_results.table(results),
+        job.table(results),
     ]
-    return render_page("Board inspection", headlines(results), sections)
+    return render_page(job.TITLE, headlines(results), sections)
+
+
+def write_index(out: Path, folders: Sequence[str]) -> Path:
+    """One page that leads to the reports in these subfolders, each by one of its overlays."""
+    figures = []
+    for folder in folders:
+        largest = max(
+            (out / folder / OVERLAYS).rglob("*.jpg"), key=lambda path: path.stat().st_size
+        )
+        source = embed(shrink_to(read_picture(largest).pixels, 1200, 300))
+        figures.append(
+            Figure(source, f"Open the report on {folder}", "", f"{folder}/report.html", True)
+        )
+    write_file(out / "report.html", render_page("Flawscope", {}, [Gallery("Reports", figures)]))
+    return out / "report.html"

@@ -7,8 +7,8 @@ import cv2
 import numpy as np
 
 from flawscope.core.arrays import Pixels
-from flawscope.core.results import BoardResult, Box
-from flawscope.io.images import to_rgb
+from flawscope.core.results import BoardResult, Box, PartResult
+from flawscope.io.images import read_picture, resize, to_rgb
 from flawscope.report.tables import words
 
 Colour = tuple[int, int, int]
@@ -24,7 +24,13 @@ _KIND_COLOURS = {
     "pith": (70, 80, 100),
     "quartzity": (120, 110, 0),
 }
-_JPEG_LONGEST = 65_500
+_VERDICT_COLOURS = {
+    "pass": (0, 140, 70),
+    "review": (235, 160, 0),
+    "fail": (215, 30, 30),
+    None: (110,) * 3,
+}
+_LEAST_SHOWN = 256
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
 
 
@@ -65,28 +71,34 @@ def draw_boxes(canvas: Pixels, boxes: Iterable[tuple[Box, str, Colour]]) -> Pixe
     return canvas
 
 
-def board_overlay(pixels: Pixels, result: BoardResult) -> Pixels:
-    """The picture with every defect boxed and named."""
+def overlay(pixels: Pixels, result: BoardResult | PartResult) -> Pixels:
+    """The picture with its result drawn on."""
+    if isinstance(result, PartResult):
+        return _part_overlay(pixels, result)
     boxes = [(d.box, f"{words(d.kind)} {d.score:.2f}", kind_colour(d.kind)) for d in result.defects]
     return draw_boxes(to_rgb(pixels).copy(), boxes)
 
 
-def overlay_suffix(size: tuple[int, int]) -> str:
-    """JPEG, unless the picture is too long for it."""
-    return ".jpg" if max(size) <= _JPEG_LONGEST else ".png"
+def _part_overlay(pixels: Pixels, result: PartResult) -> Pixels:
+    """Heat from yellow to red, framed in the verdict's colour. Tiny pictures are enlarged."""
+    zoom = max(_LEAST_SHOWN // max(pixels.shape[:2]), 1)
+    canvas = to_rgb(cv2.resize(pixels, None, fx=zoom, fy=zoom))
+    if result.heat is not None and result.heat_box:
+        x0, y0, x1, y1 = (int(edge) * zoom for edge in result.heat_box)
+        levels = (np.clip(result.heat / 2, 0, 1) * 255).astype(np.uint8)
+        levels = cv2.resize(levels, (x1 - x0, y1 - y0), interpolation=cv2.INTER_CUBIC)
+        colours = cv2.merge([np.full_like(levels, 255), ~levels, np.zeros_like(levels)])
+        opacity = np.minimum(levels / np.float32(255), np.float32(0.5))
+        canvas[y0:y1, x0:x1] = cv2.blendLinear(canvas[y0:y1, x0:x1], colours, 1 - opacity, opacity)
+    colour = _VERDICT_COLOURS[result.verdict]
+    cv2.rectangle(canvas, (0, 0), canvas.shape[1::-1], colour, max(min(canvas.shape[:2]) // 40, 2))
+    return draw_boxes(canvas, [(tuple(np.array(r.box) * zoom), "", colour) for r in result.regions])
 
 
-def encode(pixels: Pixels, *, quality: int = 88) -> bytes:
-    """The bytes of a file with the suffix that `overlay_suffix` gives."""
-    suffix = overlay_suffix(pixels.shape[:2])
-    options = [cv2.IMWRITE_JPEG_QUALITY, quality] if suffix == ".jpg" else []
-    return bytes(cv2.imencode(suffix, cv2.cvtColor(to_rgb(pixels), cv2.COLOR_RGB2BGR), options)[1])
-
-
-def shrink_to(pixels: Pixels, width: int, height: int) -> Pixels:
-    """No larger than this, with the shape kept."""
-    zoom = min(width / pixels.shape[1], height / pixels.shape[0])
-    if zoom >= 1:
+def beside(pixels: Pixels, example: bytes | None) -> Pixels:
+    """`pixels`, then a good example at the same height."""
+    if not example:
         return pixels
-    size = [max(round(side * zoom), 1) for side in pixels.shape[1::-1]]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+    other, height = to_rgb(read_picture(example).pixels), len(pixels)
+    other = resize(other, (max(other.shape[1] * height // len(other), 1), height))
+    return np.hstack([pixels, np.full((height, 8, 3), 255, np.uint8), other])

@@ -9,7 +9,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from flawscope.core.arrays import Pixels
-from flawscope.report.overlay import encode
+from flawscope.io.encoding import encode
 from flawscope.report.tables import Table
 
 

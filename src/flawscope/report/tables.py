@@ -4,8 +4,8 @@ import csv
 import io
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from itertools import compress
-from typing import Any, NamedTuple
+from itertools import chain, compress
+from typing import Any, NamedTuple, TextIO
 
 from flawscope.core.results import BoardResult
 
@@ -29,12 +29,18 @@ class Table(NamedTuple):
 def facts(title: str, entries: Mapping[str, Any]) -> Table:
     """Names beside their values. Entries with no value are left out."""
     shown = {name: value for name, value in entries.items() if value not in (None, [], "", {})}
-    return Table(title, (), [(words(name).capitalize(), text(v)) for name, v in shown.items()])
+    return Table(title, (), [(sentence(name), text(v)) for name, v in shown.items()])
 
 
 def words(name: str) -> str:
     """A key as people write it."""
     return name.replace("_", " ")
+
+
+def sentence(name: str) -> str:
+    """A key as a heading."""
+    spelled = words(name).replace("auroc", "AUROC")
+    return spelled[:1].upper() + spelled[1:]
 
 
 def text(value: Any) -> str:
@@ -57,12 +63,16 @@ def share(value: float | None) -> str:
 
 
 def to_csv(header: Sequence[str], rows: Iterable[Row]) -> str:
-    """CSV that Excel opens as UTF-8, in which no text can become a formula."""
+    """The columns of `header` from each row."""
     buffer = io.StringIO()
-    writer = csv.DictWriter(buffer, header, extrasaction="ignore")
-    writer.writerow({name: _as_text(name) for name in header})
-    writer.writerows({name: _as_text(value) for name, value in row.items()} for row in rows)
-    return "\ufeff" + buffer.getvalue()
+    write_csv(buffer, header, ([row.get(name) for name in header] for row in rows))
+    return buffer.getvalue()
+
+
+def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]) -> None:
+    """CSV that Excel opens as UTF-8, in which no text can become a formula."""
+    file.write("\ufeff")
+    csv.writer(file).writerows(map(_as_text, row) for row in chain([header], rows))
 
 
 def _as_text(value: Any) -> Any:

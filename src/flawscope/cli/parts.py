@@ -1,0 +1,192 @@
+"""`flawscope parts`."""
+
+from pathlib import Path
+from typing import Annotated, Literal
+
+from typer import Argument, Exit, Option
+
+from flawscope.cli import options as o
+from flawscope.cli.batches import inspect_paths
+from flawscope.cli.terminal import note, progress_bar, show
+
+app = o.group("Learn what good parts look like, and pass or fail new ones.")
+
+_METHODS = "auto, patch, sfd, sfd-paper, sgf or spec."
+_FALSE_REJECT = "The share of good parts that get fail."
+_REVIEW = "The share of good parts that get review."
+
+
+@app.command()
+def train(
+    data: o.Data,
+    out: o.ModelOut,
+    method: Annotated[str, Option(metavar="NAME", help=_METHODS)] = "auto",
+    false_reject: Annotated[float, Option(metavar="P", help=_FALSE_REJECT)] = 0.01,
+    review: Annotated[float, Option(metavar="P", help=_REVIEW)] = 0.04,
+    group: o.Group = None,
+    good: o.Good = None,
+    roi: o.Roi = None,
+    zoom: Annotated[
+        float | None, o.option("Z", "The scale at which patch looks; 1 keeps every pixel.")
+    ] = None,
+    backbone: o.Backbone = None,
+    bit_depth: o.BitDepth = None,
+    threads: o.Threads = None,
+) -> None:
+    """Learn from a folder that holds good/ and any defective classes."""
+    from flawscope.io.atomic import check_writable
+    from flawscope.parts import training
+    from flawscope.report.tables import facts
+
+    check_writable(out)
+    with progress_bar() as progress:
+        model = training.train(
+            data,
+            method=method,
+            false_reject=false_reject,
+            review=review,
+            group=group,
+            good=good,
+            roi=roi,
+            bit_depth=bit_depth,
+            backbone=backbone,
+            zoom=zoom,
+            progress=progress,
+        )
+    model.save(out)
+    show(facts(f"Saved {out}", model.describe()))
+
+
+@app.command()
+def threshold(
+    model: Annotated[Path, Argument(metavar="M", help="The .flaw file to change.")],
+    false_reject: Annotated[float | None, o.option("P", _FALSE_REJECT)] = None,
+    review: Annotated[float | None, o.option("P", _REVIEW)] = None,
+) -> None:
+    """Change a model's thresholds, without retraining."""
+    from flawscope.models import load_as
+    from flawscope.parts.inspector import PartInspector
+    from flawscope.report.tables import facts
+
+    changed = load_as(PartInspector, model).with_rates(false_reject, review)
+    changed.save(model)
+    show(facts(f"Saved {model}", changed.describe()))
+
+
+@app.command()
+def inspect(
+    paths: o.Paths,
+    model: o.PartModel,
+    out: o.Out = None,
+    jsonl: o.Jsonl = False,
+    bit_depth: o.BitDepth = None,
+    resume: o.Resume = False,
+    cluster: o.Cluster = None,
+    threads: o.Threads = None,
+) -> None:
+    """Pass or fail pictures of parts."""
+    from flawscope.line.station import Station
+    from flawscope.models import load_as
+    from flawscope.parts.inspector import PartInspector
+
+    station = Station(load_as(PartInspector, model), {"bit_depth": bit_depth})
+    where = (cluster, model) if cluster else None
+    inspect_paths(station, paths, out=out, jsonl=jsonl, resume=resume, cluster=where)
+
+
+@app.command()
+def evaluate(
+    data: o.Data,
+    model: o.PartModel,
+    out: o.Out = None,
+    good: o.Good = None,
+    bit_depth: o.BitDepth = None,
+    threads: o.Threads = None,
+) -> None:
+    """Measure escapes and false rejects on labelled pictures."""
+    from flawscope.models import load_as
+    from flawscope.parts.evaluation import evaluate
+    from flawscope.parts.inspector import PartInspector
+    from flawscope.report.part_evaluation import evaluation_tables, write_evaluation
+
+    inspector = load_as(PartInspector, model)
+    with progress_bar() as progress:
+        evaluation = evaluate(inspector, data, good=good, bit_depth=bit_depth, progress=progress)
+    show(*evaluation_tables(evaluation))
+    if out:
+        print(f"Report: {write_evaluation(evaluation, out, bit_depth=bit_depth)}")
+    if evaluation.unreadable:
+        raise Exit(1)
+
+
+@app.command()
+def compare(
+    data: o.Data,
+    paper: Annotated[
+        bool,
+        Option("--paper", help="SFD, SGF and SPEC with the paper's classifier, by grey levels."),
+    ] = False,
+    method: Annotated[
+        list[str] | None, o.option("NAME", f"Only this method; may be repeated: {_METHODS}")
+    ] = None,
+    group: o.Group = None,
+    out: o.Out = None,
+    good: o.Good = None,
+    roi: o.Roi = None,
+    backbone: o.Backbone = None,
+    bit_depth: o.BitDepth = None,
+    threads: o.Threads = None,
+) -> None:
+    """Compare methods by grouped 10-fold cross-validation."""
+    from flawscope.parts.comparison import USUAL_METHODS, compare
+    from flawscope.report.part_comparison import comparison_tables, write_comparison
+
+    with progress_bar() as progress:
+        comparison = compare(
+            data,
+            methods=method or USUAL_METHODS,
+            paper=paper,
+            group=group,
+            good=good,
+            roi=roi,
+            bit_depth=bit_depth,
+            backbone=backbone,
+            progress=progress,
+        )
+    show(*comparison_tables(comparison.measures()))
+    if out:
+        print(f"Report: {write_comparison(comparison, out)}")
+
+
+@app.command()
+def features(
+    paths: o.Paths,
+    out: Annotated[Path, o.option("FILE", "A .csv or .npz file.")],
+    method: Literal["sfd", "sgf", "spec"] = "sfd",
+    levels: Annotated[int, Option(metavar="M", help="Grey levels, up to 256.")] = 256,
+    size: Annotated[int | None, o.option("PX", "Resize to this square first.")] = None,
+    sigma: Annotated[float, Option(metavar="PX", help="Gaussian smoothing.")] = 0,
+    colour: Annotated[
+        bool, Option("--colour", help="Describe each of red, green and blue.")
+    ] = False,
+    bit_depth: o.BitDepth = None,
+    threads: o.Threads = None,
+) -> None:
+    """Export each picture's descriptor."""
+    from flawscope.features.descriptors import Descriptor
+    from flawscope.io.atomic import check_writable
+    from flawscope.io.folders import find_pictures
+    from flawscope.parts.features_table import describe_files
+    from flawscope.report.features_file import write_features
+
+    descriptor = Descriptor(method, levels, (size, size) if size else None, sigma, colour=colour)
+    check_writable(out)
+    with progress_bar() as progress:
+        table = describe_files(
+            find_pictures(paths), descriptor, bit_depth=bit_depth, progress=progress
+        )
+    write_features(table, out)
+    print(f"Saved {len(table.images)} rows of {len(table.names)} features in {out}")
+    if table.unreadable:
+        note("\n".join(table.unreadable))
+        raise Exit(1)

@@ -1,0 +1,75 @@
+"""Inspected parts as a table, a spreadsheet and the sections of a page."""
+
+from collections import Counter
+from collections.abc import Sequence
+from typing import Any
+
+from flawscope.core.results import Failure, PartResult, Result
+from flawscope.report.page import Gallery
+from flawscope.report.tables import Table, to_csv
+
+TITLE = "Part inspection"
+_COLUMNS = (
+    "image",
+    "status",
+    "verdict",
+    "score",
+    "label",
+    "regions",
+    "nearest_good",
+    "reasons",
+    "error",
+)
+
+
+def table(results: Sequence[Result]) -> Table:
+    """A row for each picture."""
+    rows = [
+        (r.image, r.verdict or "", f"{r.score:.2f}", r.label, "")
+        if isinstance(r, PartResult)
+        else (r.image, "NOT INSPECTED", "", "", r.error)
+        for r in results
+        if isinstance(r, PartResult | Failure)
+    ]
+    return Table(
+        "Parts", ("Picture", "Verdict", "Score", "Class", "Notes"), rows
+    ).without_empty_columns()
+
+
+def headlines(results: Sequence[Result]) -> dict[str, Any]:
+    """The batch in a few figures."""
+    counts = Counter(r.verdict or r.label for r in results if isinstance(r, PartResult))
+    judged = any(isinstance(r, PartResult) and r.verdict for r in results)
+    names = ("pass", "review", "fail") if judged else sorted(counts)
+    return {"inspected": counts.total()} | {name: counts[name] for name in names}
+
+
+def concern(result: PartResult) -> float:
+    """Higher for the parts that a report should show first."""
+    return result.score
+
+
+def caption(result: PartResult) -> str:
+    """What to write under the picture."""
+    said = f"{(result.verdict or '').upper()} {result.label}, score {result.score:.2f}.".strip()
+    beside = (
+        f" Beside it, the nearest good part: {result.nearest_good}." if result.nearest_good else ""
+    )
+    return said + beside + (f" Why: {'; '.join(result.reasons)}." if result.reasons else "")
+
+
+def sections(results: Sequence[Result]) -> list[Table | Gallery]:
+    """What the page shows before the pictures."""
+    labels = Counter(r.label for r in results if isinstance(r, PartResult)).most_common()
+    return [Table("Classes", ("Class", "Count"), [(label, str(count)) for label, count in labels])]
+
+
+def files(results: Sequence[Result]) -> dict[str, str]:
+    """The text of each file that `--out` holds for parts."""
+    rows = (
+        r.to_dict() | {"regions": len(r.regions), "reasons": "; ".join(r.reasons)}
+        if isinstance(r, PartResult)
+        else r.to_dict()
+        for r in results
+    )
+    return {"parts.csv": to_csv(_COLUMNS, rows)}
