@@ -1,14 +1,19 @@
 import json
+import os
+import subprocess
 import sys
 from pathlib import Path
 from typing import NamedTuple
 
 import pytest
+from helpers import write_welds
 from hypothesis import settings
 
 import flawscope
+from flawscope import parts
 from flawscope.cli.main import main
 from flawscope.demo.boards import Flaw, generate_board
+from flawscope.features.backbone import fetch
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -58,3 +63,55 @@ def real_data():
     if not SHARED.is_dir():
         pytest.skip("the public data sets are not beside the checkout")
     return SHARED
+
+
+@pytest.fixture(scope="session")
+def welds(tmp_path_factory):
+    root = tmp_path_factory.mktemp("welds")
+    write_welds(root / "train", 40, 4)
+    write_welds(root / "val", 20, 4, seed=1000)
+    return root
+
+
+@pytest.fixture(scope="session")
+def weld_model(welds, tmp_path_factory):
+    path = tmp_path_factory.mktemp("models") / "welds.flaw"
+    parts.train(welds, method="sfd").save(path)
+    return path
+
+
+@pytest.fixture(scope="session")
+def backbone(tmp_path_factory):
+    try:
+        return fetch(tmp_path_factory.mktemp("backbone")).parent
+    except flawscope.FlawscopeError:
+        if os.environ.get("CI"):
+            raise
+        pytest.skip("the backbone cannot be downloaded")
+
+
+@pytest.fixture
+def start(tmp_path):
+    """Starts processes, and ends them with the test."""
+    running = []
+
+    def launch(*command, **options):
+        running.append(subprocess.Popen([*map(str, command)], cwd=tmp_path, text=True, **options))
+        return running[-1]
+
+    yield launch
+    for process in running:
+        with process:
+            process.kill()
+
+
+@pytest.fixture
+def serve(start):
+    """Starts `flawscope serve` on loopback, and gives its address and process."""
+
+    def launch(*arguments):
+        command = (sys.executable, "-m", "flawscope", "serve", "--port", 0, *arguments)
+        process = start(*command, stderr=subprocess.PIPE)
+        return process.stderr.readline().split(" at ")[1].strip(), process
+
+    return launch

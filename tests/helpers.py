@@ -1,9 +1,21 @@
+import io
+import os
+import shutil
+import socket
+import sqlite3
+import time
+from contextlib import closing
+
 import numpy as np
+import pytest
 from PIL import Image
 
 from flawscope.core.boxes import iou
 from flawscope.core.results import is_knot
 from flawscope.demo.boards import generate_board, random_flaws
+from flawscope.demo.parts import FLAWS, generate_weld
+from flawscope.io.atomic import write_file
+from flawscope.io.labels.yolo import format_labels
 
 
 def save(pixels, path, **options):
@@ -31,17 +43,54 @@ def write_yolo_set(root, count, *, rename=None, splits=("train",), flaws=3):
             made = generate_board(
                 random_flaws(seed, flaws, 200), length_mm=200, mm_per_px=(0.6, 0.6), seed=seed
             )
-            height, width = made.pixels.shape[:2]
-            lines = []
-            for kind, (x0, y0, x1, y1) in made.marks:
-                kind = (rename or {}).get(kind, kind)
-                names += [kind] * (kind not in names)
-                lines.append(
-                    f"{names.index(kind)} {(x0 + x1) / 2 / width} {(y0 + y1) / 2 / height} "
-                    f"{(x1 - x0) / width} {(y1 - y0) / height}\n"
-                )
+            marks = [
+                mark._replace(kind=(rename or {}).get(mark.kind, mark.kind)) for mark in made.marks
+            ]
+            names += sorted({mark.kind for mark in marks} - set(names))
             save(made.pixels, root / "images" / split / f"{seed}.png", compress_level=1)
-            (root / "labels" / split).mkdir(parents=True, exist_ok=True)
-            (root / "labels" / split / f"{seed}.txt").write_text("".join(lines))
+            text = format_labels(marks, names, made.pixels.shape[1::-1])
+            write_file(root / "labels" / split / f"{seed}.txt", text, durable=False)
     (root / "classes.txt").write_text("\n".join(names))
     return root
+
+
+def write_welds(root, good=30, flawed=0, flaws=FLAWS, seed=0, size=(192, 128)):
+    kinds = [None] * good + [*flaws] * flawed
+    for i, flaw in enumerate(kinds, seed):
+        save(
+            generate_weld(i, flaw, size)[0], root / (flaw or "good") / f"{i}.png", compress_level=1
+        )
+    return root
+
+
+def free_port():
+    with socket.create_server(("127.0.0.1", 0)) as listener:
+        return listener.getsockname()[1]
+
+
+def wait_for(condition, seconds=60):
+    deadline = time.monotonic() + seconds
+    while not (outcome := condition()):
+        assert time.monotonic() < deadline, "timed out"
+        time.sleep(0.02)
+    return outcome
+
+
+def needs_program(name):
+    """Its path. Without it the test is skipped, except in CI."""
+    path = shutil.which(name, path=os.environ["PATH"] + os.pathsep + "/usr/sbin")
+    if not path:
+        (pytest.fail if os.environ.get("CI") else pytest.skip)(f"{name} is not installed")
+    return path
+
+
+def png(pixels):
+    buffer = io.BytesIO()
+    Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
+    return buffer.getvalue()
+
+
+def logged(folder, query="SELECT * FROM results"):
+    with closing(sqlite3.connect(folder / "log.sqlite")) as database:
+        database.row_factory = sqlite3.Row
+        return database.execute(query).fetchall()

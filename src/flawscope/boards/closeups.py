@@ -18,7 +18,11 @@ def windows(boxes: Boxes, *, grow: float = 1.35, border: float = 14) -> Array:
     return np.dstack([zoom[:, :, None] * np.eye(2), shift])
 
 
-def cut(pictures: Iterable[Pixels], windows: Array, *, beyond: int = cv2.BORDER_CONSTANT) -> list[Pixels]:
+def cut(
+    pictures: Iterable[Pixels], windows: Array, *, beyond: int = cv2.BORDER_CONSTANT
+) -> list[Pixels]:
     """A close-up from each picture. By default, what lies outside it is black."""
     pairs = zip(pictures, geometry.for_opencv(windows), strict=False)
-    return [cv2.warpAffine(pixels, window, (SIDE, SIDE), borderMode=beyond) for pixels, window in pairs]
+    return [
+        cv2.warpAffine(pixels, window, (SIDE, SIDE), borderMode=beyond) for pixels, window in pairs
+    ]

@@ -20,12 +20,18 @@ _FEWEST = 10
 def crop_folders(data: Path) -> dict[str, Path]:
     """The folders of crops by kind; none if `data` is not laid out so."""
     root = data / "train" if (data / "train").is_dir() else data
-    below = sorted(f for f in root.glob("*") if f.is_dir() and not is_junk_folder(f) and f.name[0].isalnum())
+    below = sorted(
+        f for f in root.glob("*") if f.is_dir() and not is_junk_folder(f) and f.name[0].isalnum()
+    )
     return {kind: f for f in below if (kind := kind_name(f.name)) == CLEAR or is_knot(kind)}
 
 
 def read_crops(
-    folders: dict[str, Path], *, scale: Scale | None, length_axis: Axis | None, bit_depth: int | None
+    folders: dict[str, Path],
+    *,
+    scale: Scale | None,
+    length_axis: Axis | None,
+    bit_depth: int | None,
 ) -> tuple[list[Example], list[str]]:
     """An example for each crop, and the kinds of knot. With no scale, pixels are working pixels."""
     kinds = [kind for kind in folders if kind != CLEAR]
@@ -42,10 +48,14 @@ def read_crops(
     for kind, paths in files.items():
         for path in paths:
             rgb = to_rgb(read_picture(path, bit_depth=bit_depth).pixels)
-            rgb, to_working = (rgb.swapaxes(0, 1), zoom[::-1]) if length_axis == "x" else (rgb, zoom)
+            rgb, to_working = (
+                (rgb.swapaxes(0, 1), zoom[::-1]) if length_axis == "x" else (rgb, zoom)
+            )
             colour = np.maximum(np.quantile(rgb, 0.6 if kind == CLEAR else 0.85, axis=(0, 1)), 8)
             numbers = np.array([kinds.index(kind)] if kind != CLEAR else [], int)
             boxes = np.array([[0.0, 0, *rgb.shape[1::-1]]])[: len(numbers)]
             pixels = np.dstack([rgb, np.full(rgb.shape[:2], 255, np.uint8)])
-            examples.append(Example(np.ascontiguousarray(pixels), colour, to_working, boxes, numbers, True))
+            examples.append(
+                Example(np.ascontiguousarray(pixels), colour, to_working, boxes, numbers, True)
+            )
     return examples, kinds

@@ -42,6 +42,16 @@ class Example:
         return View(pixels, self.colour, np.eye(2, 3) * (size / extent)[:, None])
 
 
+def random_regions(example: Example, view: View, count: int) -> Boxes:
+    """Knot-sized boxes anywhere in its view, which serve as clear wood where they meet no label."""
+    rng = np.random.default_rng(int(example.pixels[::16, ::16].sum()))
+    middles, halves = (
+        rng.random((count, 2)) * view.pixels.shape[1::-1],
+        rng.uniform(3, 14, (count, 2)),
+    )
+    return np.hstack([middles - halves, middles + halves])
+
+
 def make_example(
     picture: Picture,
     marks: Sequence[Mark],

@@ -17,8 +17,9 @@ from flawscope.boards.net.detector import NetDetector
 from flawscope.boards.scale import ScaleLike, parse_scale
 from flawscope.boards.survey import Survey, survey
 from flawscope.boards.unscaled import choose_scale
-from flawscope.boards.view import make_view
+from flawscope.boards.view import View, make_view
 from flawscope.core import boxes as geometry
+from flawscope.core.conditions import measure_conditions
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import Axis, BoardResult, Defect
 from flawscope.io.images import Picture, Source, read_picture
@@ -69,8 +70,10 @@ class BoardInspector:
         scale = parse_scale(mm_per_px)
         picture = read_picture(source, bit_depth=bit_depth or self.bit_depth)
         seen = survey(picture, scale=scale, board_width=board_width, length_axis=length_axis)
-        found = self.find(seen, DOUBTFUL_SHARE * min_score)
-        result = self.conclude(seen, found, min_score)
+        view = self.view(seen)
+        found = self._find(seen, view, DOUBTFUL_SHARE * min_score) if view else []
+        conditions = measure_conditions(view.pixels) if view else None
+        result = replace(self.conclude(seen, found, min_score), conditions=conditions)
         if rules is None and products is None:
             return result
         from flawscope.boards.grading.decisions import Decisions
@@ -79,14 +82,17 @@ class BoardInspector:
         assert isinstance(decided, BoardResult)
         return decided
 
-    def find(self, seen: Survey, min_score: float) -> list[Defect]:
-        """The defects on a surveyed picture, in order along the board."""
+    def view(self, seen: Survey) -> View | None:
+        """What the detector is shown of a surveyed picture; None if there is no board."""
         picture, location = seen.picture, seen.location
         if location.problem == NO_BOARD:
-            return []
-        view = make_view(
+            return None
+        return make_view(
             picture, location, seen.scale or choose_scale(self.detector, picture, location)
         )
+
+    def _find(self, seen: Survey, view: View, min_score: float) -> list[Defect]:
+        picture, location = seen.picture, seen.location
         found = self.detector.detect(view, max(min_score, LOWEST_SCORE))
         found = found._replace(boxes=view.boxes_in_picture(found.boxes))
         return self._defects(_on_the_wood(found, picture, location), location.length_axis)
@@ -129,7 +135,11 @@ class BoardInspector:
     def restore(cls, file: ModelFile) -> Self:
         """The model that `save` wrote."""
         method, kinds = file.setting("method", str), file.setting("kinds", list[str])
-        detectors: dict[str, Any] = {"net": NetDetector, "bow": BowDetector, "bow-paper": PaperDetector}
+        detectors: dict[str, Any] = {
+            "net": NetDetector,
+            "bow": BowDetector,
+            "bow-paper": PaperDetector,
+        }
         if method not in detectors or not kinds:
             raise FlawscopeError(f"its method, '{method}', is unknown to this Flawscope; upgrade")
         return cls(

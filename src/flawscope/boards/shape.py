@@ -82,22 +82,21 @@ class _Probe:
     def crossings(self, places: Array, start: float, stop: float, *, axis: int) -> Array:
         """Where wood first begins and last ends on a line at each place; NaN if it has none."""
         contrast = self.location.contrast
-        steps = np.linspace(start, stop, min(int((stop - start) / WORKING_MM * 1.5) + 8, 4000))
-        x, y = (
-            (row[axis] * steps + row[1 - axis] * places[:, None]).astype(np.float32)
-            for row in self.to_picture
-        )
+        count = min(int((stop - start) / WORKING_MM * 1.5) + 8, 4000)
+        step = (stop - start) / count
+        # The lines are staggered, so that together they resolve less than a step.
+        starts = start + step * (np.arange(len(places)) * 0.382 % 1)
+        steps = starts[:, None] + step * np.arange(count)
+        x, y = (row[axis] * steps + row[1 - axis] * places[:, None] for row in self.to_picture)
         height, width = self.pixels.shape[:2]
         woodness = ((x > 0) & (x < width) & (y > 0) & (y < height)).astype(np.float32)
         if contrast:
             rows, columns = (np.clip(v, 0, n - 1).astype(int) for v, n in ((y, height), (x, width)))
             woodness *= contrast.woodness(to_rgb(self.pixels[rows, columns]))
         # Chips on the belt are too narrow to survive this.
-        wood = cv2.morphologyEx((woodness > 0.35).view(np.uint8), cv2.MORPH_OPEN, np.ones((1, 7)))
-        first, last = wood.argmax(axis=1) - 0.5, len(steps) - wood[:, ::-1].argmax(axis=1) - 0.5
-        return np.where(
-            wood.any(axis=1), start + (steps[1] - steps[0]) * np.array([first, last]), np.nan
-        )
+        wood = cv2.morphologyEx((woodness > 0.4).view(np.uint8), cv2.MORPH_OPEN, np.ones((1, 7)))
+        first, last = wood.argmax(axis=1) - 0.5, count - wood[:, ::-1].argmax(axis=1) - 0.5
+        return np.where(wood.any(axis=1), starts + step * np.array([first, last]), np.nan)
 
 
 def _smooth(edge: Array) -> Array:

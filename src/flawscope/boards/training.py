@@ -1,6 +1,7 @@
 """From labelled boards to a model."""
 
 import os
+from dataclasses import replace
 from pathlib import Path
 from typing import Any
 
@@ -12,6 +13,7 @@ from flawscope.boards.net.detector import NetDetector
 from flawscope.boards.scale import ScaleLike, parse_scale
 from flawscope.boards.scoring import LOOSE, USUAL, match
 from flawscope.boards.training_set import TrainingSet, read_training_set
+from flawscope.core.conditions import usual_ranges, watched_figures
 from flawscope.core.errors import FlawscopeError, require_extra
 from flawscope.core.progress import Progress, silent
 from flawscope.core.results import Axis, is_knot
@@ -48,15 +50,28 @@ def train(
     scale = parse_scale(mm_per_px)
     if folders := crop_folders(Path(data)):
         if method == "net":
-            raise FlawscopeError("the network learns from labelled boards; for crops, use --method bow")
-        crops, kinds = read_crops(folders, scale=scale, length_axis=length_axis, bit_depth=bit_depth)
+            raise FlawscopeError(
+                "the network learns from labelled boards; for crops, use --method bow"
+            )
+        crops, kinds = read_crops(
+            folders, scale=scale, length_axis=length_axis, bit_depth=bit_depth
+        )
         boards = TrainingSet(kinds, crops, [], bit_depth, "", [])
     else:
         boards = read_training_set(
-            Path(data), scale=scale, length_axis=length_axis, group=group, bit_depth=bit_depth, progress=progress
+            Path(data),
+            scale=scale,
+            length_axis=length_axis,
+            group=group,
+            bit_depth=bit_depth,
+            progress=progress,
         )
 
-    summary: dict[str, Any] = {"pictures": len(boards.examples), "mm_per_px": scale, "credit": credit}
+    summary: dict[str, Any] = {
+        "pictures": len(boards.examples),
+        "mm_per_px": scale,
+        "credit": credit,
+    }
     detector: Detector
     if method == "net":
         from flawscope.boards.net.training import train_networks
@@ -91,7 +106,9 @@ def check_method(method: str) -> None:
         require_surf()
 
 
-def train_words(method: str, boards: TrainingSet, words: int | None, progress: Progress) -> Detector:
+def train_words(
+    method: str, boards: TrainingSet, words: int | None, progress: Progress
+) -> Detector:
     """A detector by either bag-of-words method."""
     from flawscope.boards.bow.published_training import train_published
     from flawscope.boards.bow.training import WORDS, train_bow
@@ -104,10 +121,14 @@ def train_words(method: str, boards: TrainingSet, words: int | None, progress: P
     if method == "bow-paper":
         return train_published(boards.examples, boards.kinds, words=words, progress=progress)
     context = 0.0 if boards.examples[0].is_crop else 1.0
-    return train_bow(boards.examples, boards.kinds, words=words or WORDS, context=context, progress=progress)
+    return train_bow(
+        boards.examples, boards.kinds, words=words or WORDS, context=context, progress=progress
+    )
 
 
-def choose_threshold(model: BoardInspector, boards: TrainingSet, progress: Progress, **options: Any) -> None:
+def choose_threshold(
+    model: BoardInspector, boards: TrainingSet, progress: Progress, **options: Any
+) -> None:
     """Set the threshold with the best F1 on the held-out boards, and note how it does there."""
     if not boards.held_out:
         return
@@ -117,6 +138,10 @@ def choose_threshold(model: BoardInspector, boards: TrainingSet, progress: Progr
     matching = match(judged, is_knot if has_knots else boards.kinds.__contains__, least_iou)
     model.threshold = matching.best_threshold()
     counts = matching.counts(model.threshold)
+    reported = (
+        replace(r, defects=[d for d in r.defects if d.score >= model.threshold]) for _, r in judged
+    )
+    model.summary["usual"] = usual_ranges(map(watched_figures, reported))
     model.summary["held_out_pictures"] = len(judged)
     model.summary["held_out_precision"] = str(counts.precision)
     model.summary["held_out_recall"] = str(counts.recall)

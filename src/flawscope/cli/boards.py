@@ -4,7 +4,7 @@ import shutil
 from pathlib import Path
 from typing import Annotated, Literal
 
-from typer import Argument, Exit, Option
+from typer import Argument, Context, Exit, Option
 
 from flawscope.boards.grading.saw import Saw
 from flawscope.cli import options as o
@@ -17,6 +17,7 @@ app = o.group("Find knots and other defects in timber.")
 
 @app.command()
 def inspect(
+    context: Context,
     paths: o.Paths,
     model: o.BoardModel = None,
     mm_per_px: o.MmPerPx = None,
@@ -43,21 +44,11 @@ def inspect(
 ) -> None:
     """Find and measure the defects on boards; grade them and plan their cuts."""
     from flawscope.boards.inspector import BoardInspector
-    from flawscope.line.station import Station, board_options
+    from flawscope.line.station import Station
     from flawscope.models import load_as, model_path
 
-    options = board_options(
-        mm_per_px=mm_per_px,
-        board_width=board_width,
-        min_score=min_score,
-        length_axis=length_axis,
-        bit_depth=bit_depth,
-        rules=rules,
-        products=products,
-        saw=Saw(kerf, trim, margin),
-    )
     inspect_paths(
-        Station(load_as(BoardInspector, model), options),
+        Station(load_as(BoardInspector, model), o.inspection_options(context)),
         paths,
         out=out,
         jsonl=jsonl,
@@ -174,7 +165,8 @@ def train(
             base=load_as(BoardInspector, base) if base else None,
             minutes=minutes,
             checkpoints=checkpoints,
-            words=words, credit=credit,
+            words=words,
+            credit=credit,
             progress=progress,
         )
     model.save(out)
@@ -184,6 +176,7 @@ def train(
 
 @app.command()
 def evaluate(
+    context: Context,
     data: o.Data,
     model: o.BoardModel = None,
     mm_per_px: o.MmPerPx = None,
@@ -207,22 +200,48 @@ def evaluate(
 
     inspector = load_as(BoardInspector, model)
     with progress_bar() as progress:
-        evaluation = evaluate(
-            inspector,
-            data,
-            mm_per_px=mm_per_px,
-            board_width=board_width,
-            min_score=min_score,
-            rules=rules,
-            products=products,
-            saw=Saw(kerf, trim, margin),
-            length_axis=length_axis,
-            bit_depth=bit_depth,
-            progress=progress,
-        )
+        evaluation = evaluate(inspector, data, progress=progress, **o.inspection_options(context))
     show(*evaluation_tables(evaluation))
     if out:
         report = write_evaluation(evaluation, out, bit_depth=bit_depth or inspector.bit_depth)
         print(f"Report: {report}")
     if evaluation.unreadable:
         raise Exit(1)
+
+
+@app.command()
+def figures(
+    data: o.Data,
+    out: Annotated[Path, o.option("DIR", "Where to write the report.")],
+    mm_per_px: o.MmPerPx = None,
+    also: Annotated[
+        list[str] | None, o.option("DATA[=X,Y]", "Other boards to test on, with their scale.")
+    ] = None,
+    method: Annotated[list[str] | None, o.option("NAME", "Only bow, or only bow-paper.")] = None,
+    words: Annotated[list[int] | None, o.option("K", "A dictionary size; may be repeated.")] = None,
+    group: o.Group = None,
+    threads: o.Threads = None,
+) -> None:
+    """Rerun the knot paper's experiments, and draw its figures."""
+    from flawscope.boards.bow.experiments import SIZES, run_experiments
+    from flawscope.boards.scale import parse_scale
+    from flawscope.report.knot_figures import results_table, write_figures
+
+    others = [
+        (text, None) if Path(text).exists() else text.rpartition("=")[::2] for text in also or ()
+    ]
+    with progress_bar(log=True) as progress:
+        experiments = run_experiments(
+            data,
+            [
+                (Path(path or str(scale)), parse_scale(scale if path else None))
+                for path, scale in others
+            ],
+            methods=method or ("bow-paper", "bow"),
+            sizes=words or SIZES,
+            scale=parse_scale(mm_per_px),
+            group=group,
+            progress=progress,
+        )
+    show(results_table(experiments))
+    print(f"Report: {write_figures(experiments, out)}")

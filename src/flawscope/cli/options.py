@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Option, Typer
+from typer import Argument, Context, Option, Typer
 
 
 def group(about: str) -> Typer:
@@ -76,3 +76,22 @@ Roi = Annotated[str | None, option("X0,Y0,X1,Y1", "Look only at this region, in 
 Backbone = Annotated[
     Path | None, option("FOLDER", "What 'flawscope fetch' saved, for offline use.")
 ]
+
+
+def inspection_options(context: Context) -> dict[str, Any]:
+    """The options of `BoardInspector.inspect` that the running command was given."""
+    from flawscope.boards.grading.saw import Saw
+    from flawscope.line.station import board_options
+
+    given = context.params
+    names = (
+        "mm_per_px",
+        "board_width",
+        "min_score",
+        "length_axis",
+        "bit_depth",
+        "rules",
+        "products",
+    )
+    saw = Saw(given["kerf"], given["trim"], given["margin"])
+    return board_options(saw=saw, **{name: given[name] for name in names})

@@ -39,7 +39,7 @@ def train(
     from flawscope.report.tables import facts
 
     check_writable(out)
-    with progress_bar() as progress:
+    with progress_bar(log=True) as progress:
         model = training.train(
             data,
             method=method,

@@ -11,7 +11,7 @@ if TYPE_CHECKING:
     from flawscope.report.tables import Table
 
 _MOST_ROWS = 200
-_LOG_STEPS = 10
+_LOG_STEPS = 5
 
 
 def show(*tables: "Table") -> None:

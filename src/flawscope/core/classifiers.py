@@ -25,13 +25,17 @@ class Linear(NamedTuple):
     bias: Array
 
     @classmethod
-    def fit(cls, x: Array, labels: Array, classes: int, *, strength: float = 0.1, balanced: bool = True) -> Self:
+    def fit(
+        cls, x: Array, labels: Array, classes: int, *, strength: float = 0.1, balanced: bool = True
+    ) -> Self:
         """Logistic regression; if `balanced`, the classes weigh the same. `labels` count from 0."""
         from sklearn.linear_model import LogisticRegression
 
         centre, spread = x.mean(axis=0), spreads(x, 0.1)
         model = fitted(
-            LogisticRegression(C=strength, class_weight="balanced" if balanced else None), (x - centre) / spread, labels
+            LogisticRegression(C=strength, class_weight="balanced" if balanced else None),
+            (x - centre) / spread,
+            labels,
         )
         rows = model.classes_ if len(model.coef_) > 1 else model.classes_[1:]
         weights, bias = np.zeros((x.shape[1], classes), np.float32), np.full(classes, _NEVER)

@@ -37,6 +37,14 @@ def is_knot(kind: str) -> bool:
 
 
 @dataclass(frozen=True)
+class Conditions(Record):
+    """How the picture was taken."""
+
+    brightness: float
+    focus: float
+
+
+@dataclass(frozen=True)
 class Defect(Record):
     """One knot or other defect."""
 
@@ -145,6 +153,7 @@ class BoardResult(Record):
     pieces: list[Piece] = field(default_factory=list)
     value: float | None = None
     yield_share: float | None = None
+    conditions: Conditions | None = None
     messages: list[str] = field(default_factory=list)
 
 
@@ -172,6 +181,7 @@ class PartResult(Record):
     regions: list[Region] = field(default_factory=list)
     reasons: list[str] = field(default_factory=list)
     nearest_good: str | None = None
+    conditions: Conditions | None = None
     heat: Any = field(default=None, repr=False, compare=False)
     """A coarse array over `heat_box`: 0 is ordinary and 1 would fail by itself. Not in the JSON."""
     heat_box: Box | None = field(default=None, repr=False, compare=False)

@@ -13,7 +13,13 @@ if TYPE_CHECKING:
         StatisticalGeometric,
     )
 
-__all__ = ["CorrelationSelector", "Specularity", "StatisticalFourier", "StatisticalGeometric", "VisualWords"]
+__all__ = [
+    "CorrelationSelector",
+    "Specularity",
+    "StatisticalFourier",
+    "StatisticalGeometric",
+    "VisualWords",
+]
 __getattr__ = exporter(
     __name__,
     {

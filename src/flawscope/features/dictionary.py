@@ -26,7 +26,9 @@ class VisualWords(TransformerMixin, BaseEstimator):  # type: ignore[misc]
     def fit(self, X: Sequence[Array], y: Any = None) -> Self:
         """Learn the dictionary."""
         every = np.concatenate(X, dtype=np.float32)
-        some = every[np.random.default_rng(self.random_state).permutation(len(every))[: self.sample]]
+        some = every[
+            np.random.default_rng(self.random_state).permutation(len(every))[: self.sample]
+        ]
         means = KMeans(self.words, max_iter=30, random_state=self.random_state)
         self.words_ = means.fit(some).cluster_centers_
         return self

@@ -26,7 +26,6 @@ _PATIENCE_S = 60
 def cluster_executor(address: str, model_file: Path) -> Iterator[Executor]:
     """An executor of `Job`s. Work that a lost worker held is done again by another."""
     require_extra("cluster", "--cluster", "distributed")
-    import dask
     from distributed import Client
 
     try:
@@ -51,7 +50,7 @@ def cluster_executor(address: str, model_file: Path) -> Iterator[Executor]:
         while pending:
             yield from pending.popleft().result()
 
-    with client, dask.config.set({"distributed.admin.large-graph-warning-threshold": "1GB"}):
+    with client:
         yield execute
 
 

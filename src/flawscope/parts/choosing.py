@@ -43,7 +43,11 @@ def methods_for(
         methods.append(PatchMethod(backbone, zoom or zoom_for(parts.usual_size)))
     if name != "patch":
         descriptor = descriptor_for(
-            _FAMILIES.get(name, "sfd"), parts.usual_size, colour=parts.colour, halves=name != "sfd-paper")
+            _FAMILIES.get(name, "sfd"),
+            parts.usual_size,
+            colour=parts.colour,
+            halves=name != "sfd-paper",
+        )
         methods.append((PaperMethod if name == "sfd-paper" else StackMethod)(descriptor))
     return methods
 

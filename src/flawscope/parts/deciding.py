@@ -52,6 +52,11 @@ class Thresholds:
             else "fail"
         )
 
+    def share_above(self, score: float) -> float:
+        """The share of good parts that a threshold at `score` stands for."""
+        ranks = np.arange(1, len(self.good) + 1) / (len(self.good) + 1)
+        return round(1 - float(np.interp(score, np.sort(self.good), ranks)), 5)
+
     def describe(self) -> dict[str, object]:
         """The thresholds, and what the held-out pictures say of both errors."""
         rejected = Rate(int((self.good > self.fail_above).sum()), len(self.good))
@@ -66,7 +71,9 @@ class Thresholds:
             "review_above": self.review_above,
             "asked_false_rejects": f"{asked}, and {100 * self.review:g}% more in review",
             "held_out_false_rejects": str(rejected),
-            "held_out_escapes": str(escaped) if escaped.total else "unknown without defective parts",
+            "held_out_escapes": str(escaped)
+            if escaped.total
+            else "unknown without defective parts",
             "warning": too_few if self.false_reject < least else None,
         }
 

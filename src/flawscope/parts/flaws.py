@@ -109,7 +109,13 @@ def _uneven(rng: np.random.Generator, pixels: Pixels) -> tuple[Pixels, Array]:
     """Another finish on one side of a wavy line, which is all that can be told of it close up."""
     y, x = np.indices(pixels.shape[:2], np.float32)
     angle, (x0, y0) = rng.uniform(0, 2 * np.pi), rng.random(2) * pixels.shape[1::-1]
-    side = (x - x0) * np.cos(angle) + (y - y0) * np.sin(angle) + 4 * np.sin((x + y) / rng.uniform(15, 50))
-    other = _refinished(pixels.astype(np.float32), rng.choice([0.3, 2.2]), rng.choice([0.85, 1, 1.18]))
+    side = (
+        (x - x0) * np.cos(angle)
+        + (y - y0) * np.sin(angle)
+        + 4 * np.sin((x + y) / rng.uniform(15, 50))
+    )
+    other = _refinished(
+        pixels.astype(np.float32), rng.choice([0.3, 2.2]), rng.choice([0.85, 1, 1.18])
+    )
     beyond = (side > 0).reshape(side.shape + (1,) * (pixels.ndim - 2))
     return np.where(beyond, np.clip(other, 0, 255).astype(np.uint8), pixels), np.abs(side) < 6

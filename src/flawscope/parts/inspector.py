@@ -9,6 +9,7 @@ import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, softmax
+from flawscope.core.conditions import measure_conditions
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.results import PartResult, Region, Verdict
 from flawscope.io.images import Source, read_picture
@@ -78,6 +79,7 @@ class PartInspector:
             regions=_regions(heat, window) if heat is not None and verdict != "pass" else [],
             reasons=self.panel.reasons(descriptions) if verdict != "pass" else [],
             nearest_good=None if reading.nearest is None else list(self.examples)[reading.nearest],
+            conditions=measure_conditions(pixels),
             heat=heat,
             heat_box=window,
         )

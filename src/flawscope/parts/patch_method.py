@@ -17,7 +17,7 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.core.classifiers import Linear, Perceptron, spreads
 from flawscope.core.neighbours import nearest
 from flawscope.core.onnx import Session
-from flawscope.features.patches import CHANNELS, STRIDE, patch_features, working_pixels
+from flawscope.features.patches import STRIDE, patch_features, working_pixels
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.flaws import spoil
 from flawscope.parts.method import Labels, Reading, Scorer, defect_odds
@@ -72,7 +72,9 @@ class PatchMethod:
         broad = patch_features(self.backbone, working_pixels(working, 0.5))[..., -_BROAD_CHANNELS:]
         return PatchDescription(grid, broad.copy(), _pooled(grid))
 
-    def study(self, pixels: Pixels, *, good: bool, mask: Array | None, seed: int) -> PatchDescription:
+    def study(
+        self, pixels: Pixels, *, good: bool, mask: Array | None, seed: int
+    ) -> PatchDescription:
         working, rng = working_pixels(pixels, self.zoom), np.random.default_rng(seed)
         described = self._describe(working)
         if good:
@@ -146,7 +148,11 @@ class PatchScorer:
 
     def read(self, description: PatchDescription) -> Reading:
         grid, reading = description.grid, Reading()
-        looks = {"memory": (self.memory, grid), "broad": (self.broad, description.broad), "flaws": (self.head, grid)}
+        looks = {
+            "memory": (self.memory, grid),
+            "broad": (self.broad, description.broad),
+            "flaws": (self.head, grid),
+        }
         for name, (judge, seen) in looks.items():
             if judge:
                 values = judge(_rows(seen)).reshape(seen.shape[:2])

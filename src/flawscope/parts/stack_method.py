@@ -25,10 +25,14 @@ _BANDS = 16
 _REASONS = 3
 
 
-def descriptor_for(family: Family, size: Array, *, colour: bool, halves: bool, levels: int = 256) -> Descriptor:
+def descriptor_for(
+    family: Family, size: Array, *, colour: bool, halves: bool, levels: int = 256
+) -> Descriptor:
     """The settings for pictures that are usually of this width and height."""
     width, height = np.maximum(np.round(size * min(math.sqrt(_AREA / size.prod()), 1)), 4)
-    return Descriptor(family, levels, (int(width), int(height)), sigma=1.0, colour=colour, halves=halves)
+    return Descriptor(
+        family, levels, (int(width), int(height)), sigma=1.0, colour=colour, halves=halves
+    )
 
 
 class StackDescription(NamedTuple):
@@ -84,7 +88,9 @@ class StackMethod:
         good = x[usual][:, self.steady]
         centre, spread = good.mean(axis=0), spreads(good, 0.3)
         pictures = ((good - centre) / spread)[: None if labels.has_good else 0].astype(np.float16)
-        memory = _Good(centre, spread, pictures, np.mean([studies[i].bands for i in usual.tolist()], axis=0))
+        memory = _Good(
+            centre, spread, pictures, np.mean([studies[i].bands for i in usual.tolist()], axis=0)
+        )
         classifier = None
         if labels.supervised:
             if labels.has_good and labels.classes == 2:

@@ -9,6 +9,7 @@ from typing import Any
 import numpy as np
 
 from flawscope.core.arrays import Array
+from flawscope.core.conditions import usual_ranges
 from flawscope.core.curves import Rate, auroc
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress, silent, track
@@ -76,6 +77,13 @@ def train(
 
     model = PartInspector(method, parts.classes, parts.preparation, panel, None, None, {})
     model.summary["pictures"] = dict(Counter(sample.label for sample in parts.samples))
+    model.summary |= {
+        "data": os.path.abspath(data),
+        "good": good,
+        "group": group,
+        "zoom": zoom,
+        "usual": parts.usual,
+    }
     notes = list(parts.notes)
     if labels.has_good:
         scores = _decide(model, parts, readings, scored, folds)
@@ -142,6 +150,7 @@ def _decide(
     model.panel = Panel([panel.methods[i] for i in used], [panel.scorers[i] for i in used])
     model.blend, good, defective = found.blend, found.scores[~bad], found.scores[bad]
     model.thresholds = Thresholds(good, defective, len(set(parts.labels.groups[scored][~bad])))
+    model.summary["usual"] = parts.usual | usual_ranges({"score": score} for score in good)
     model.summary["chosen"] = found.choice
     model.summary["held_out_auroc"] = round(auroc(good, defective), 4) if bad.any() else None
     return found.scores

@@ -9,9 +9,11 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
+from flawscope.core.conditions import Ranges, measure_conditions, usual_ranges
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.folds import copies, group_numbers
 from flawscope.core.progress import Progress, track
+from flawscope.core.results import Conditions
 from flawscope.core.threads import parallel_map
 from flawscope.io.images import bit_depth_of, is_colour, read_picture
 from flawscope.io.parts_data import GOOD, Sample, read_mask
@@ -27,6 +29,7 @@ class _Glance(NamedTuple):
     size: tuple[int, int]
     colour: bool
     contrast: float
+    conditions: Conditions
 
 
 @dataclass(frozen=True)
@@ -41,6 +44,7 @@ class TrainingSet:
     preparation: Preparation
     usual_size: Array
     colour: bool
+    usual: Ranges
     notes: list[str]
 
     def name(self, index: int) -> str:
@@ -87,7 +91,12 @@ def survey_parts(
         if not np.ptp(pixels, axis=(0, 1)).any():
             return f"Left out: {sample.path} is blank"
         return _Glance(
-            sample, picture.digest(), pixels.shape[1::-1], is_colour(pixels), contrast(pixels)
+            sample,
+            picture.digest(),
+            pixels.shape[1::-1],
+            is_colour(pixels),
+            contrast(pixels),
+            measure_conditions(pixels),
         )
 
     outcomes = list(track(parallel_map(glance, samples), len(samples), "Reading", progress))
@@ -129,6 +138,7 @@ def survey_parts(
         Preparation(roi, bit_depth, least, most, dimmest),
         np.median([g.size for g in usual], axis=0),
         any(g.colour for g in seen),
+        usual_ranges(vars(g.conditions) for g in usual),
         notes,
     )
 

@@ -26,7 +26,9 @@ def darkness(view: View) -> Pixels:
 
     Grain lines, shadows and the belt run on along the board, so they come out as 255.
     """
-    red = cv2.resize(cv2.extractChannel(view.pixels, 0), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA)
+    red = cv2.resize(
+        cv2.extractChannel(view.pixels, 0), None, fx=0.5, fy=0.5, interpolation=cv2.INTER_AREA
+    )
     red = cv2.GaussianBlur(red, (3, 3), 0)
     background = cv2.morphologyEx(red, cv2.MORPH_CLOSE, np.ones((_ALONG_GRAIN, 1), np.uint8))
     ratio = cv2.divide(red, background, scale=255)

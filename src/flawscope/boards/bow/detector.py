@@ -74,7 +74,10 @@ class BowDetector:
     @classmethod
     def restore(cls, file: ModelFile, kinds: list[str]) -> Self:
         """The detector that `store` put into `file`."""
-        words, context = file.array("bow/words", None, description.DIMENSIONS), file.array("bow/context")
+        words, context = (
+            file.array("bow/words", None, description.DIMENSIONS),
+            file.array("bow/context"),
+        )
         if not len(words):
             raise FlawscopeError("its dictionary is empty")
         box = np.array([[0.0, 0, 9, 9]])

@@ -31,7 +31,9 @@ def wood_grey(view: View) -> Pixels:
     grey = to_grey(view.pixels)
     wood = int(to_grey(view.colour.astype(np.uint8)[None, None])[0, 0])
     dark = (grey < 0.45 * wood).view(np.uint8)
-    lines = (cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones(shape)) for shape in ((101, 1), (1, 101)))
+    lines = (
+        cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones(shape)) for shape in ((101, 1), (1, 101))
+    )
     return np.where(cv2.dilate(cv2.max(*lines), np.ones((7, 7))), np.uint8(wood), grey)
 
 

@@ -15,7 +15,7 @@ from flawscope.boards.bow.published import (
     find_candidates,
     wood_grey,
 )
-from flawscope.boards.examples import Example
+from flawscope.boards.examples import Example, random_regions
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Boxes, Pixels
 from flawscope.core.errors import FlawscopeError
@@ -51,6 +51,10 @@ def train_published(
     for i, (grey, boxes) in enumerate(zip(greys, labels, strict=True)):
         whole = np.array([[0, 0, *grey.shape[::-1]]])
         found = whole if some[i].is_crop else find_candidates(grey, slope=slope, radius=radius)
+        if not some[i].is_crop and len(found) <= len(
+            boxes
+        ):  # wood too even to give false candidates
+            found = random_regions(some[i], views[i], 2)
         clear += [(i, box) for box in found[geometry.iou(found, boxes).max(axis=1, initial=0) == 0]]
     regions, truth = [], []
     for name, side in (("clear wood", clear), ("knots", knots)):
@@ -65,18 +69,30 @@ def train_published(
 
     fits = [_fit(described, truth, size) for size in ([words] if words else SIZES)]
     _, dictionary, svm = max(fits, key=lambda fit: fit[0])
-    learned = (np.array(slope), np.array(radius), dictionary, svm.coef_[0], np.array(svm.intercept_[0]))
+    learned = (
+        np.array(slope),
+        np.array(radius),
+        dictionary,
+        svm.coef_[0],
+        np.array(svm.intercept_[0]),
+    )
     return PaperDetector(["knot"], Learned(*learned))
 
 
-def _best_candidates(greys: list[Pixels], labels: list[Boxes], progress: Progress) -> tuple[int, int]:
+def _best_candidates(
+    greys: list[Pixels], labels: list[Boxes], progress: Progress
+) -> tuple[int, int]:
     """The slope and radius whose candidates would give the best F1."""
     options, merits = list(product(_SLOPES, _RADII)), []
     for slope, radius in track(options, len(options), "Choosing the stretch", progress):
         found = [find_candidates(grey, slope=slope, radius=radius) for grey in greys]
-        overlaps = [geometry.iou(*pair).max(axis=1, initial=0) for pair in zip(labels, found, strict=True)]
+        overlaps = [
+            geometry.iou(*pair).max(axis=1, initial=0) for pair in zip(labels, found, strict=True)
+        ]
         hits = np.concatenate(overlaps) >= 0.1
-        merits.append(hits.sum() / (hits.sum() + len(hits) + _COST_OF_A_CANDIDATE * sum(map(len, found))))
+        merits.append(
+            hits.sum() / (hits.sum() + len(hits) + _COST_OF_A_CANDIDATE * sum(map(len, found)))
+        )
     return options[int(np.argmax(merits))]
 
 

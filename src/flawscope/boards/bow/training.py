@@ -11,7 +11,7 @@ from sklearn.svm import LinearSVC
 from flawscope.boards.bow import description
 from flawscope.boards.bow.candidates import find_candidates
 from flawscope.boards.bow.detector import KINDS, BowDetector, Learned
-from flawscope.boards.examples import Example
+from flawscope.boards.examples import Example, random_regions
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Boxes, Pixels
 from flawscope.core.classifiers import Linear, fitted
@@ -68,7 +68,9 @@ def train_bow(
         return description.vectors(dictionary, crops, found.boxes[some], found.facts[some])
 
     with one_blas_thread():
-        x = np.concatenate(list(track(parallel_map(vectors, jobs), len(jobs), "Counting words", progress)))
+        x = np.concatenate(
+            list(track(parallel_map(vectors, jobs), len(jobs), "Counting words", progress))
+        )
     labels, groups = (np.tile(column[order], len(mirrors)) for column in (found.kinds, pictures))
     fixes = np.concatenate([found.fixes[order] * (*mirror, 1, 1) for mirror in mirrors])
     progress("Fitting the SVM", 0)
@@ -83,7 +85,10 @@ def _gather(example: Example, numbers: Array, context: float) -> _Candidates:
     kinds = numbers[example.kinds]
     labels = geometry.transform(example.working_boxes[kinds >= 0], view.from_picture)
     kinds = np.append(kinds[kinds >= 0], -1)
-    if example.is_crop:  # the crop itself is the region, as in the paper
+    if not example.is_crop:
+        boxes = np.vstack([boxes, random_regions(example, view, 1)])
+        facts = np.vstack([facts, (0, 0.7)])
+    else:  # the crop itself is the region, as in the paper
         whole = np.array([[0.0, 0, *view.pixels.shape[1::-1]]])
         boxes, facts = np.vstack([boxes, whole]), np.vstack([facts, (0, 0.7)])
     overlaps = np.column_stack([geometry.iou(boxes, labels), np.full(len(boxes), _CLEAR_IOU)])
@@ -93,15 +98,19 @@ def _gather(example: Example, numbers: Array, context: float) -> _Candidates:
     wanted, sides = np.vstack([labels, (0, 0, 1, 1)])[best], geometry.sides(boxes)
     shifts = (geometry.centres(wanted) - geometry.centres(boxes)) / sides
     fixes = np.hstack([shifts, np.log(geometry.sides(wanted) / sides)])
-    return _Candidates(description.cut_out(view.balanced(), boxes, context), boxes, facts, kinds[best], fixes)
+    return _Candidates(
+        description.cut_out(view.balanced(), boxes, context), boxes, facts, kinds[best], fixes
+    )
 
 
 def _fit(x: Array, labels: Array, fixes: Array, groups: Array, kinds: int) -> tuple[Array, Array]:
-    """Weights and bias: a linear SVM, calibrated on held-out margins; a box regression; the kinds."""
+    """A linear SVM, calibrated on held-out margins; a box regression; and the kinds."""
     centre, knot = x.mean(axis=0), labels >= 0
     x -= centre
     svm = LinearSVC(C=0.03, tol=1e-3)
-    margins = cross_val_predict(svm, x, knot, groups=groups, cv=GroupKFold(3), method="decision_function")
+    margins = cross_val_predict(
+        svm, x, knot, groups=groups, cv=GroupKFold(3), method="decision_function"
+    )
     platt = fitted(LogisticRegression(), margins[:, None], knot)
     fitted(svm, x, knot)
     boxes = Ridge(alpha=10).fit(x[knot], fixes[knot])

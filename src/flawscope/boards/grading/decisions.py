@@ -17,7 +17,6 @@ RulesLike = Rules | str | os.PathLike[str]
 ProductsLike = Sequence[Product] | str | os.PathLike[str]
 
 _WITHHELD = "No grade or cuts: "
-_NO_CUTS = "No cuts: its faces differ in length, so their defects cannot be lined up."
 
 
 @dataclass(frozen=True)
@@ -55,7 +54,7 @@ class Decisions:
             outcome, message = self._decide([results[i] for i in members])
             for i in members:
                 if isinstance(face := results[i], BoardResult):
-                    kept = [m for m in face.messages if not m.startswith((_WITHHELD, _NO_CUTS))]
+                    kept = [m for m in face.messages if not m.startswith(_WITHHELD)]
                     decided[i] = replace(face, messages=kept + message, **outcome)
         return decided
 
@@ -71,14 +70,14 @@ class Decisions:
             return outcome, [_WITHHELD + "there is no scale (--mm-per-px or --board-width)."]
         if len(faces) < len(seen):
             return outcome, [_WITHHELD + "the board could not be measured."]
+        lengths = [face.board.length_mm for face in faces]
+        if max(lengths) - min(lengths) > 10 + 0.02 * max(lengths):
+            return outcome, [_WITHHELD + "its faces differ in length; is a frame missing?"]
         if self.rules:
             outcome["grade"], outcome["grading"] = grade(faces, self.rules)
         if self.products:
             from flawscope.boards.grading.cutting import plan_cuts
 
-            lengths = [face.board.length_mm for face in faces]
-            if max(lengths) - min(lengths) > 10 + 0.01 * max(lengths):
-                return outcome, [_NO_CUTS]
             outcome["pieces"] = pieces = plan_cuts(faces, self.products, self.rules, self.saw)
             outcome["value"] = round(sum(piece.price for piece in pieces), 6)
             outcome["yield_share"] = round(

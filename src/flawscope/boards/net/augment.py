@@ -6,8 +6,8 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
-from flawscope.boards.examples import Example
 from flawscope.boards import closeups
+from flawscope.boards.examples import Example
 from flawscope.boards.net import checking, targets
 from flawscope.boards.net.lighting import relight
 from flawscope.core import boxes as geometry

@@ -3,15 +3,12 @@
 It answers whether there is a defect, where the box's edges should move, and which kind it is.
 """
 
-from collections.abc import Iterable
-
-import cv2
 import numpy as np
 
 from flawscope.boards.closeups import windows
 from flawscope.boards.detector import Detections
 from flawscope.core import boxes as geometry
-from flawscope.core.arrays import Array, Boxes, Pixels, sigmoid, softmax
+from flawscope.core.arrays import Array, Boxes, sigmoid, softmax
 
 EDGE_UNIT = 8.0
 PRESENT, EDGES, KINDS = 0, slice(1, 5), 5

@@ -7,8 +7,8 @@ from typing import Self
 
 import numpy as np
 
-from flawscope.boards.detector import Detections
 from flawscope.boards import closeups
+from flawscope.boards.detector import Detections
 from flawscope.boards.net import checking, layout
 from flawscope.boards.net.decode import decode
 from flawscope.boards.view import View

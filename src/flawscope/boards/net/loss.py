@@ -4,7 +4,6 @@ import torch
 from torch import Tensor
 from torch.nn import functional
 
-from flawscope.boards import closeups
 from flawscope.boards.net import checking, layout, targets
 
 

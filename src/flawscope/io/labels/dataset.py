@@ -16,6 +16,10 @@ from flawscope.io.text import read_text
 _MASK_FOLDERS = {"masks", "segmentationclass", "segmentationobject"}
 
 
+class NoLabels(FlawscopeError):
+    """There are pictures, but no labels in any format."""
+
+
 @dataclass(frozen=True)
 class Dataset:
     """One split of a data set."""
@@ -51,7 +55,7 @@ def read_dataset(data: Path, split: Split) -> Dataset:
     elif found := voc.reader(files, pictures):
         read = found
     else:
-        raise FlawscopeError(f"found no YOLO, COCO or Pascal VOC labels for the pictures in {root}")
+        raise NoLabels(f"found no YOLO, COCO or Pascal VOC labels for the pictures in {root}")
     if not one_file and not any(splits.values()):
         splits = _listed_splits(pictures, files, settings)
 

@@ -90,3 +90,13 @@ def _parse(line: str, names: dict[str, str], size: tuple[int, int], where: str) 
         raise FlawscopeError(f"{where}: expected a class, then x, y, width, height or a polygon")
     pixels = [value * side for value, side in zip(box, (*size, *size), strict=True)]
     return mark(names[f"{number:g}"], pixels, size, where)
+
+
+def format_labels(marks: list[Mark], names: list[str], size: tuple[int, int]) -> str:
+    """The text of a label file."""
+    width, height = size
+    return "".join(
+        f"{names.index(kind)} {(x0 + x1) / 2 / width:.7f} {(y0 + y1) / 2 / height:.7f} "
+        f"{(x1 - x0) / width:.7f} {(y1 - y0) / height:.7f}\n"
+        for kind, (x0, y0, x1, y1) in marks
+    )

@@ -1,0 +1,105 @@
+import cv2
+import numpy as np
+import pytest
+from helpers import save, write_welds
+
+from flawscope import FlawscopeError, parts
+from flawscope.core.curves import auroc
+from flawscope.core.onnx import Session
+from flawscope.demo.parts import FLAWS, generate_weld
+from flawscope.features.backbone import WEIGHTS, build_backbone
+
+
+def test_the_features_are_timms(backbone):
+    torch = pytest.importorskip("torch")
+    timm = timm_without_torchvision()
+    model = timm.create_model("efficientnet_b0.ra_in1k").eval()
+    model.load_state_dict(pytest.importorskip("safetensors.torch").load_file(backbone / WEIGHTS))
+    pixels = np.dstack([generate_weld(i)[0] for i in range(3)])[None]
+    mean, std = (np.array(model.pretrained_cfg[key]) for key in ("mean", "std"))
+    x = torch.from_numpy(((pixels / 255 - mean) / std).astype(np.float32)).permute(0, 3, 1, 2)
+    with torch.no_grad():
+        fine = model.blocks[:3](model.bn1(model.conv_stem(x)))
+        middle = model.blocks[3](fine)
+        theirs = torch.cat(
+            [torch.nn.functional.avg_pool2d(fine, 2), middle, model.blocks[4](middle)], 1
+        )
+    ours = Session(build_backbone(backbone))(pixels)
+    np.testing.assert_allclose(ours, theirs.permute(0, 2, 3, 1).numpy(), atol=2e-3)
+
+
+def timm_without_torchvision():
+    """timm's networks never call torchvision, which has no build for the CPU-only PyTorch."""
+    import sys
+    from importlib.util import find_spec
+    from unittest.mock import MagicMock
+
+    if not find_spec("timm"):
+        pytest.skip("timm is not installed")
+    below = (
+        "ops",
+        "ops.misc",
+        "transforms",
+        "transforms.functional",
+        "datasets",
+        "models",
+        "models.feature_extraction",
+    )
+    stand_ins = {f"torchvision{'.' * bool(name)}{name}": MagicMock() for name in ("", *below)}
+    stand_ins["torchvision.ops.misc"].FrozenBatchNorm2d = type("FrozenBatchNorm2d", (), {})
+    sys.modules.update({} if find_spec("torchvision") else stand_ins)
+    import timm
+
+    return timm
+
+
+def test_the_heat_map_shows_the_flaw_and_good_parts_stay_cool(tmp_path, backbone):
+    model = parts.train(write_welds(tmp_path), backbone=backbone)
+    assert "patch, with sfd" in model.summary["chosen"]
+    for seed, flaw in enumerate(FLAWS, 500):
+        pixels, mask = generate_weld(seed, flaw)
+        result = model.inspect(pixels)
+        x0, y0, x1, y1 = map(int, result.regions[0].box)
+        assert result.verdict == "fail"
+        assert mask[y0:y1, x0:x1].sum() > 0.5 * mask.sum()
+        assert (x1 - x0) * (y1 - y0) < mask.size / 2
+    assert np.median([model.inspect(generate_weld(i)[0]).heat.max() for i in range(600, 610)]) < 0.3
+    assert model.inspect(generate_weld(700)[0][::-1, ::-1]).verdict == "fail"
+
+
+@pytest.mark.parametrize("unseen", FLAWS)
+def test_a_kind_left_out_is_still_caught(tmp_path, backbone, unseen):
+    known = [flaw for flaw in FLAWS if flaw != unseen]
+    write_welds(tmp_path, 20, 4, flaws=known)
+    for seed, flaw in enumerate(known * 2, 20):
+        save(generate_weld(seed, flaw)[1], tmp_path / "masks" / f"{seed}.png")
+    model = parts.train(tmp_path, backbone=backbone)
+    good, bad = (
+        [model.inspect(generate_weld(i, f)[0]).score for i in range(500, 515)]
+        for f in (None, unseen)
+    )
+    assert auroc(np.array(good), np.array(bad)) > 0.97
+
+
+def test_a_hairline_in_the_corner_of_a_long_colour_picture(tmp_path, backbone):
+    def strip(seed):
+        return (generate_weld(seed, size=(1500, 96))[0][..., None] * (1, 0.8, 0.6)).astype(np.uint8)
+
+    for seed in range(10):
+        save(strip(seed), tmp_path / "good" / f"{seed}.png", compress_level=1)
+    model = parts.train(tmp_path, method="patch", backbone=backbone)
+    result = model.inspect(cv2.line(strip(99), (1465, 2), (1497, 20), (40, 30, 25), 1))
+    assert result.verdict == "fail"
+    assert result.regions[0].box[0] > 1400
+
+
+def test_offline_it_names_the_ways_forward(welds, tmp_path, monkeypatch):
+    def offline(*_):
+        raise ConnectionError
+
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
+    with pytest.raises(FlawscopeError, match=r"(?s)flawscope fetch.*--method sfd"):
+        parts.train(welds)
+    with pytest.raises(FlawscopeError, match="flawscope fetch"):
+        parts.train(welds, backbone=tmp_path)

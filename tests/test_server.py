@@ -1,0 +1,197 @@
+import io
+import json
+import shutil
+import socket
+import zipfile
+from types import SimpleNamespace
+
+import httpx
+import pytest
+from helpers import logged, png, save
+from starlette.testclient import TestClient
+
+import flawscope
+from flawscope.demo.parts import generate_weld
+from flawscope.io.labels.dataset import read_dataset
+from flawscope.line import drift
+from flawscope.line.server import guard
+from flawscope.line.server.app import create_app
+from flawscope.line.shift import Shift
+
+
+@pytest.fixture
+def shift(tmp_path, weld_model):
+    models = ["timber", shutil.copy(weld_model, tmp_path)]
+    with Shift(models, {}, folder=tmp_path, sender="serve") as running:
+        yield running
+
+
+def client_of(shift, token=None):
+    return TestClient(create_app(shift, token=token, most_bytes=2**20), "http://127.0.0.1:8000")
+
+
+@pytest.fixture
+def client(shift):
+    return client_of(shift)
+
+
+def test_every_route_gives_one_answer(client, cli, tmp_path, board, weld_model):
+    path = save(board.pixels, tmp_path / "a.png")
+    [expected] = cli(
+        "boards", "inspect", path, "--mm-per-px", "0.5,0.5", "--rules", "appearance", "--jsonl"
+    ).lines
+    query = {"mm_per_px": "0.5,0.5", "rules": "appearance"}
+    as_body = client.post(
+        "/inspect/timber", params=query | {"name": str(path)}, content=path.read_bytes()
+    )
+    as_form = client.post(
+        "/inspect/timber", params=query, files={"file": (str(path), path.read_bytes())}
+    )
+    assert as_body.json() == as_form.json() == expected
+    weld = generate_weld(900, "pore")[0]
+    answer = client.post("/inspect/welds?part_id=P-17", content=png(weld))
+    assert answer.json() == flawscope.load(weld_model).inspect(weld).to_dict()
+    row = logged(tmp_path)[-1]
+    assert (row["id"], row["part_id"]) == (answer.headers["X-Result-Id"], "P-17")
+    assert row["model_hash"] == flawscope.load(weld_model).digest
+    assert 'flawscope_results_total{model="welds",outcome="fail"} 1' in client.get("/metrics").text
+    assert "/inspect/{model}" in client.get("/openapi.json").json()["paths"]
+
+
+@pytest.mark.parametrize(
+    ("path", "body", "status", "cause"),
+    [
+        ("/inspect/timber", b"", 422, "empty"),
+        ("/inspect/timber", b"notes", 422, "not a picture"),
+        ("/inspect/oak", b"x", 404, "timber, welds"),
+        ("/inspect/timber?mm_per_px=0,27", None, 400, "decimal comma"),
+        ("/inspect/timber?mm_per_pixel=1", None, 400, "mm_per_pixel"),
+        ("/inspect/timber?rules=../rules.toml", None, 400, "appearance"),
+        ("/inspect/timber", bytes(2**20 + 1), 413, "1 MB"),
+        ("/inspect/timber", iter([bytes(2**19)] * 3), 413, "1 MB"),
+    ],
+    ids=range(8),
+)
+def test_bad_requests_name_the_cause(client, path, body, status, cause):
+    answer = client.post(path, content=png(generate_weld(0)[0]) if body is None else body)
+    assert (answer.status_code, answer.json()["status"]) == (status, "error")
+    assert cause in answer.json()["error"]
+
+
+@pytest.mark.parametrize(
+    "headers",
+    [{"Origin": "http://other.test"}, {"Origin": "null"}, {"Host": "other.test:8000"},
+     {"Origin": "http://127.0.0.1:9000"}, {"Sec-Fetch-Site": "cross-site"}],
+)  # fmt: skip
+def test_other_sites_are_refused(client, tmp_path, headers):
+    assert (
+        client.post("/inspect/welds", content=png(generate_weld(0)[0]), headers=headers).status_code
+        == 403
+    )
+    assert client.get("/api/models", headers=headers).status_code == 403
+    assert not logged(tmp_path)
+
+
+def test_a_token(shift, cli):
+    client = client_of(shift, "secret")
+    assert [
+        client.get(path).status_code for path in ("/", "/health", "/metrics", "/api/models")
+    ] == [200, 200, 401, 401]
+    assert client.get("/api/models", headers={"Authorization": "Bearer wrong"}).status_code == 401
+    assert client.get("/api/models", headers={"Authorization": "Bearer secret"}).status_code == 200
+    assert "needs --token" in cli("serve", "--host", "0.0.0.0").err
+
+
+def test_overload_is_turned_away(serve):
+    address, _ = serve()
+    port = httpx.URL(address).port
+    slow = [socket.create_connection(("127.0.0.1", port)) for _ in range(guard.MOST_REQUESTS)]
+    for connection in slow:
+        connection.sendall(
+            b"POST /inspect/timber HTTP/1.1\r\nHost: localhost\r\nContent-Length: 9\r\n\r\n"
+        )
+    with httpx.Client(base_url=address, trust_env=False) as client:
+        assert client.get("/health").status_code == 200
+        assert client.post("/inspect/timber", content=b"x").status_code == 503
+        for connection in slow:
+            connection.close()
+        assert client.get("/health").status_code == 200
+        assert client.post("/inspect/timber", content=b"x").status_code == 422
+
+
+def test_a_full_disk_fails_health_and_gives_no_unlogged_answer(client, shift, monkeypatch):
+    with shift.log.writing() as database:
+        database.execute("PRAGMA max_page_count = 1")
+    assert (
+        client.post("/inspect/welds?review=1", content=png(generate_weld(0)[0])).status_code == 503
+    )
+    assert "full" in client.get("/health").json()["problems"][0]
+    with shift.log.writing() as database:
+        database.execute("PRAGMA max_page_count = 100000")
+    client.post("/inspect/welds", content=png(generate_weld(0)[0]))
+    assert client.get("/health").status_code == 200
+    monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1000))
+    assert client.get("/health").status_code == 503
+
+
+def test_drift_is_noticed_and_ends(client):
+    def warnings_after(gain):
+        for seed in range(drift.WINDOW):
+            client.post(
+                "/inspect/welds", content=png((generate_weld(seed + 2000)[0] * gain).astype("u1"))
+            )
+        return " ".join(client.get("/api/models/welds").json()["warnings"])
+
+    assert [
+        ("Brightness" in said, "Score" in said) for said in map(warnings_after, (1, 0.6, 1))
+    ] == [
+        (False, False),
+        (True, True),
+        (False, False),
+    ]
+
+
+def test_corrected_boards_export_as_a_data_set_and_outlast_retention(
+    client, shift, board, tmp_path
+):
+    ids = [
+        client.post(
+            "/inspect/timber?review=1&name=../../a.png", content=png(board.pixels[i:])
+        ).headers["X-Result-Id"]
+        for i in range(2)
+    ]
+    defects = [{"kind": "Worm hole", "box": [10, 20, 30, 50]}]
+    assert (
+        client.post(
+            f"/api/models/timber/corrections/{ids[0]}", json={"defects": defects}
+        ).status_code
+        == 200
+    )
+    assert (
+        client.post(f"/api/models/timber/corrections/{ids[1]}", json={"label": "../x"}).status_code
+        == 400
+    )
+    shift.log.expire(0)
+    assert [row["id"] for row in logged(tmp_path, "SELECT id FROM pictures")] == ids[:1]
+    zipfile.ZipFile(io.BytesIO(client.get("/api/models/timber/export").content)).extractall(
+        tmp_path / "set"
+    )
+    [picture] = read_dataset(next((tmp_path / "set" / "images").iterdir()), "train").pictures
+    assert picture.marks == [("worm_hole", pytest.approx((10, 20, 30, 50), abs=0.01))]
+    assert len(logged(tmp_path)) == 2
+    assert json.loads(logged(tmp_path)[0]["result"])["image"] == "../../a.png"
+
+
+@pytest.mark.parametrize(
+    ("extra", "arguments"),
+    [("serve", ["serve"]), ("watch", ["watch", "."]), ("mqtt", ["watch", ".", "--mqtt", "mqtt://127.0.0.1"]),
+     ("cluster", ["boards", "inspect", ".", "--cluster", "tcp://127.0.0.1:1"]),
+     ("train", ["boards", "train", ".", "--out", "m.flaw"])],
+)  # fmt: skip
+def test_a_missing_extra_says_how_to_install_it(
+    cli, tmp_path, monkeypatch, board, extra, arguments
+):
+    monkeypatch.chdir(tmp_path)
+    save(board.pixels, tmp_path / "a.png")
+    monkeypatch.setattr("flawscope.core.errors.find_spec", lambda name: None)
+    assert f'pip install ".[{extra}]"' in cli(*arguments).err
