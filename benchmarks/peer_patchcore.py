@@ -1,4 +1,4 @@
-"""anomalib's PatchCore at its defaults. Run by `parts.py`, in the peers' own environment.
+"""anomalib's PatchCore at its defaults. Run in the peers' own environment.
 
 usage: python peer_patchcore.py DATA BACKBONE THREADS accuracy|time
 """

@@ -141,6 +141,7 @@ def test_product_lists_as_spreadsheets_save_them(tmp_path, text):
         ("\nRail,1200 mm,4", "units"),
         ("\nRail,1.2,4", "from 10"),
         (",grades\nRail,1200,4,A", "'grades' is no column"),
+        ("\nRail,300,4\nTotal,300,4", "line 3.*total"),
         ("", "from 1 to"),
     ],
 )

@@ -140,7 +140,8 @@ def test_a_folder_without_labels_is_refused(tmp_path):
 @pytest.mark.parametrize(
     ("label", "kind"),
     [("Live_Knot", "live_knot"), ("Knot_missing", "missing_knot"), ("knots", "knot"),
-     ("knot_with_crack", "cracked_knot"), ("Worm hole", "worm_hole")],
+     ("knot_with_crack", "cracked_knot"), ("Worm hole", "worm_hole"),
+     ("Ka\u0308rna\u0308", "kärnä")],
 )  # fmt: skip
 def test_kind_names(label, kind):
     assert kind_name(label) == kind

@@ -11,6 +11,7 @@ import flawscope
 from flawscope import FlawscopeError
 from flawscope.boards.inspector import SHIPPED
 from flawscope.io.atomic import replacing, write_file
+from flawscope.io.modelfile import ModelFile
 
 
 def altered(path, **members):
@@ -76,3 +77,11 @@ def test_a_failed_save_leaves_the_old_file(tmp_path, stop):
         new.write_text("half")
         raise stop
     assert [(p.name, p.read_text()) for p in tmp_path.iterdir()] == [("a", "old")]
+
+
+def test_a_setting_that_would_exhaust_memory_is_refused(tmp_path):
+    file = ModelFile.read(Path(__file__).with_name("stored") / "1" / "bow-paper.flaw")
+    file.arrays["bow/radius"] = np.array(32769)
+    file.save(tmp_path / "m.flaw")
+    with pytest.raises(FlawscopeError, match="radius"):
+        flawscope.load(tmp_path / "m.flaw")

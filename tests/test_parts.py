@@ -40,7 +40,7 @@ def test_a_verdict_is_explained_and_the_class_named(weld_model):
     model = flawscope.load(weld_model)
     result = model.inspect(generate_weld(500, "spatter")[0])
     assert (result.verdict, result.label) == ("fail", "spatter")
-    assert "grey levels" in result.reasons[0]
+    assert "shapes, most at grey levels" in result.reasons[0]
     assert result.nearest_good.startswith("train/good/")
 
 

@@ -6,10 +6,13 @@ from flawscope.core.lazy import exporter
 
 if TYPE_CHECKING:
     from flawscope.boards.evaluation import evaluate
+    from flawscope.boards.grading.products import Product, read_products
+    from flawscope.boards.grading.rules import read_rules
+    from flawscope.boards.grading.saw import Saw
     from flawscope.boards.inspector import BoardInspector
     from flawscope.boards.training import train
 
-__all__ = ["BoardInspector", "evaluate", "train"]
+__all__ = ["BoardInspector", "Product", "Saw", "evaluate", "read_products", "read_rules", "train"]
 __getattr__ = exporter(
-    __name__, {"BoardInspector": "inspector", "evaluate": "evaluation", "train": "training"}
+    __name__, {"BoardInspector": "inspector", "Product": "grading.products", "Saw": "grading.saw", "evaluate": "evaluation", "read_products": "grading.products", "read_rules": "grading.rules", "train": "training"}
 )

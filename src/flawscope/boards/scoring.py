@@ -71,9 +71,13 @@ class Matching:
         return Counts(Rate(hits, hits + int(alarms.sum())), Rate(hits, len(missed)))
 
     def best_threshold(self) -> float:
-        """The threshold in the middle of those whose F1 is nearly the best."""
+        """The threshold in the middle of those whose F1 is nearly the best.
+
+        Few labels say little, so they can move it only a little from an even chance.
+        """
         thresholds = np.arange(0.05, 0.96, 0.01)
         f1 = np.array([self.counts(threshold).f1 for threshold in thresholds])
+        f1 -= 30 * (thresholds - 0.5) ** 2 / max(len(self.labels.kinds), 1)
         return round(float(np.median(thresholds[f1 >= f1.max() - 0.003])), 2)
 
 

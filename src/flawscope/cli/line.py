@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from flawscope.core.results import Result
     from flawscope.line.shift import Shift
 
-LogFolder = Annotated[Path, Option(metavar="DIR", help="Where the log is kept.")]
+LogFolder = Annotated[Path, Option("--log", "--out", metavar="DIR", help="Where the log is kept.")]
 Mqtt = Annotated[str | None, o.option("URL", "Publish to mqtt://HOST[:PORT][/TOPIC].")]
 KeepDays = Annotated[float, Option(metavar="N", help="How long uncorrected pictures are kept.")]
 

@@ -32,7 +32,7 @@ class Descriptor:
     samples: int = 64
     colour: bool = False
     halves: bool = False
-    """Whether the picture is also described at half size."""
+    """Whether the picture is also described at half size, always smoothed by one pixel."""
 
     def __post_init__(self) -> None:
         if self.levels not in range(2, 257):
@@ -51,9 +51,12 @@ class Descriptor:
         pixels = to_rgb(pixels) if self.colour else to_grey(pixels)
         if self.size:
             pixels = resize(pixels, self.size)
-        half = [resize(pixels, [(n + 1) // 2 for n in pixels.shape[1::-1]])] if self.halves else []
-        for channel in (plane for scaled in (pixels, *half) for plane in cv2.split(scaled)):
-            reduced = grey_levels(channel, levels=self.levels, sigma=self.sigma)
+        planes = [(channel, self.sigma) for channel in cv2.split(pixels)]
+        if self.halves:
+            half = resize(pixels, [(side + 1) // 2 for side in pixels.shape[1::-1]])
+            planes += [(channel, 1.0) for channel in cv2.split(half)]
+        for channel, sigma in planes:
+            reduced = grey_levels(channel, levels=self.levels, sigma=sigma)
             for colour in COLOURS:
                 heights = relief(reduced, colour, self.levels)
                 if self.family == "sfd":

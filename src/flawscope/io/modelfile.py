@@ -54,6 +54,12 @@ class ModelFile:
             raise FlawscopeError(f"its array '{name}' has the wrong shape, {found}")
         return self.arrays[name]
 
+    def number(self, name: str, least: float, most: float) -> float:
+        """A single value in this range."""
+        if not least <= (value := float(self.array(name))) <= most:
+            raise FlawscopeError(f"its '{name}' is {value:g}, outside {least:g} to {most:g}")
+        return value
+
     def put(self, prefix: str, arrays: Any) -> None:
         """Add each field of a named tuple of arrays; None adds nothing."""
         if arrays is not None:

@@ -14,7 +14,7 @@ from flawscope.line.log import Log
 
 _Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\W_][\w \-]{0,63}$")]
 _HELD_OUT = 5
-"""One picture in so many goes to `val`. Its hash decides, so it stays there in every export."""
+"""One picture in so many goes to `val`. Their order never changes, so it stays there."""
 
 
 class _Strict(BaseModel):
@@ -39,7 +39,7 @@ def corrected(log: Log, model: str) -> list[dict[str, Any]]:
     """The latest correction of each distinct picture."""
     rows = log.read(
         "SELECT id, picture_hash, result, correction FROM corrections "
-        "CROSS JOIN results USING (id) WHERE model = ? ORDER BY corrections.time",
+        "CROSS JOIN results USING (id) WHERE model = ? ORDER BY corrections.rowid",
         model,
     )
     return list({row["picture_hash"]: row for row in rows}.values())
@@ -48,13 +48,13 @@ def corrected(log: Log, model: str) -> list[dict[str, Any]]:
 def data_set(log: Log, model: str) -> Iterator[tuple[str, bytes]]:
     """Each file's path and content: class folders for parts, and YOLO for boards."""
     kinds: list[str] = []
-    for row in corrected(log, model):
+    for number, row in enumerate(corrected(log, model), 1):
         result, correction = (
             json.loads(row["result"]),
             Correction.model_validate_json(row["correction"]),
         )
         [picture] = log.read("SELECT data FROM pictures WHERE id = ?", row["id"])
-        split = "val" if int(row["picture_hash"], 16) % _HELD_OUT == 0 else "train"
+        split = "val" if number % _HELD_OUT == 0 else "train"
         stem = re.sub(r"[^\w\-]", "_", PureWindowsPath(result["image"]).stem)[:80]
         name = f"{stem}_{row['picture_hash'][:8]}"
         file = name + _suffix(picture["data"])

@@ -155,7 +155,8 @@ class Log:
                 "INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", (result_id, now, picture)
             )
             database.execute(
-                "REPLACE INTO corrections VALUES (?, ?, ?)",
+                "INSERT INTO corrections VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET time = excluded.time, correction = excluded.correction",
                 (result_id, now, json.dumps(correction)),
             )
             database.execute("UPDATE results SET needs_review = 0 WHERE id = ?", [result_id])

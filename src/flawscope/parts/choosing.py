@@ -3,6 +3,7 @@
 import math
 import os
 from collections.abc import Sequence
+from dataclasses import replace
 
 import numpy as np
 
@@ -41,15 +42,21 @@ def methods_for(
     methods: list[Method] = []
     if backbone and name in ("auto", "patch"):
         methods.append(PatchMethod(backbone, zoom or zoom_for(parts.usual_size)))
-    if name != "patch":
+    if name == "sfd-paper":
+        methods.append(paper_method("sfd", 256, parts))
+    elif name != "patch":
+        textures = not parts.labels.has_good
         descriptor = descriptor_for(
-            _FAMILIES.get(name, "sfd"),
-            parts.usual_size,
-            colour=parts.colour,
-            halves=name != "sfd-paper",
+            _FAMILIES[name], parts.usual_size, colour=parts.colour, textures=textures
         )
-        methods.append((PaperMethod if name == "sfd-paper" else StackMethod)(descriptor))
+        methods.append(StackMethod(descriptor))
     return methods
+
+
+def paper_method(family: Family, levels: int, parts: TrainingSet) -> Method:
+    """The paper's classifier on one family of features, at one size."""
+    descriptor = descriptor_for(family, parts.usual_size, colour=parts.colour)
+    return PaperMethod(replace(descriptor, levels=levels, halves=False))
 
 
 def weigh(

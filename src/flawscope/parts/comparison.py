@@ -17,13 +17,11 @@ from flawscope.core.progress import Progress, silent, track
 from flawscope.core.threads import parallel_map
 from flawscope.features.descriptors import Family
 from flawscope.io.parts_data import read_parts
-from flawscope.parts.choosing import backbone_for, methods_for
+from flawscope.parts.choosing import backbone_for, methods_for, paper_method
 from flawscope.parts.deciding import Thresholds
 from flawscope.parts.fitting import calibrate, cross_read, folds_for, learn
 from flawscope.parts.method import Labels, Method
-from flawscope.parts.paper_method import PaperMethod
 from flawscope.parts.preparation import parse_roi
-from flawscope.parts.stack_method import descriptor_for
 from flawscope.parts.training import choose_learners
 from flawscope.parts.training_set import TrainingSet, survey_parts
 
@@ -152,10 +150,7 @@ def compare(
 def _paper_entrants(parts: TrainingSet) -> Iterator[tuple[str, int | None, list[Method]]]:
     for family in PAPER_FAMILIES:
         for levels in PAPER_LEVELS:
-            descriptor = descriptor_for(
-                family, parts.usual_size, colour=parts.colour, halves=False, levels=levels
-            )
-            yield family, levels, [PaperMethod(descriptor)]
+            yield family, levels, [paper_method(family, levels, parts)]
 
 
 def _test(

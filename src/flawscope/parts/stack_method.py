@@ -5,6 +5,7 @@ only magnitudes count there: pooled phases are mostly noise.
 """
 
 import math
+import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
@@ -23,15 +24,24 @@ _AREA = 128 * 128
 _NEIGHBOURS = 3
 _BANDS = 16
 _REASONS = 3
+_ASPECTS = {
+    "position": r"(magnitude0|phase0|inertia)$|displacement",
+    "number": r"count$",
+    "size": r"(magnitude1|magnitude63|area|perimeter|radius_m\w+)$",
+}
 
 
 def descriptor_for(
-    family: Family, size: Array, *, colour: bool, halves: bool, levels: int = 256
+    family: Family, size: Array, *, colour: bool, textures: bool = False
 ) -> Descriptor:
-    """The settings for pictures that are usually of this width and height."""
-    width, height = np.maximum(np.round(size * min(math.sqrt(_AREA / size.prod()), 1)), 4)
+    """The settings for pictures that are usually of this width and height.
+
+    Telling `textures` apart takes the fine detail that only hides how alike good parts are.
+    """
+    zoom = min(math.sqrt((4 if textures else 1) * _AREA / size.prod()), 1)
+    width, height = (max(round(side * zoom), 4) for side in size.tolist())
     return Descriptor(
-        family, levels, (int(width), int(height)), sigma=1.0, colour=colour, halves=halves
+        family, size=(width, height), sigma=0 if textures else 1, colour=colour, halves=True
     )
 
 
@@ -112,9 +122,11 @@ class StackMethod:
         for feature in np.argsort(-weight)[:_REASONS]:
             curve = bands[feature * stacks // len(weight), :, feature % columns]
             band, step = int(np.abs(curve).argmax()), 256 // len(curve)
+            name = self.names[feature]
             reasons.append(
-                f"{self.names[feature]} is {'high' if higher[feature] else 'low'}, "
-                f"most at grey levels {band * step} to {(band + 1) * step - 1}"
+                f"the {_aspect(name)} of {'dark' if 'black' in name else 'bright'} shapes, most at "
+                f"grey levels {band * step} to {(band + 1) * step - 1} "
+                f"({name} is {'high' if higher[feature] else 'low'})"
             )
         return reasons
 
@@ -168,3 +180,8 @@ class StackScorer:
 
 def _squash(features: Array) -> Array:
     return np.sign(features) * np.log1p(np.abs(features))
+
+
+def _aspect(name: str) -> str:
+    """What a feature says of a shape, in a word."""
+    return next((word for word, pattern in _ASPECTS.items() if re.search(pattern, name)), "outline")

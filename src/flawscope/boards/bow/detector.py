@@ -76,12 +76,12 @@ class BowDetector:
         """The detector that `store` put into `file`."""
         words, context = (
             file.array("bow/words", None, description.DIMENSIONS),
-            file.array("bow/context"),
+            file.number("bow/context", 0, 4),
         )
         if not len(words):
             raise FlawscopeError("its dictionary is empty")
         box = np.array([[0.0, 0, 9, 9]])
-        crop = description.cut_out(np.zeros((9, 9, 3), np.uint8), box, float(context))
+        crop = description.cut_out(np.zeros((9, 9, 3), np.uint8), box, context)
         length = description.vectors(words, crop, box, np.zeros((1, 2))).shape[1]
         file.array("bow/weights", length, len(file.array("bow/bias", KINDS + len(kinds))))
         return cls(kinds, file.take("bow", Learned))

@@ -115,6 +115,6 @@ class PaperDetector:
     def restore(cls, file: ModelFile, kinds: list[str]) -> Self:
         """The detector that `store` put into `file`."""
         file.array("bow/weights", len(file.array("bow/words", None, 64)))
-        for name in ("slope", "radius", "bias"):
-            file.array(f"bow/{name}")
+        for name, least, most in (("slope", 1, 32), ("radius", 0, 16), ("bias", -1e9, 1e9)):
+            file.number(f"bow/{name}", least, most)
         return cls(kinds, file.take("bow", Learned))

@@ -1,6 +1,7 @@
 """What every label format is read into."""
 
 import re
+import unicodedata
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from pathlib import Path
@@ -39,7 +40,7 @@ MarkReader = Callable[[Path, tuple[int, int]], list[Mark] | None]
 
 def kind_name(label: str) -> str:
     """One spelling for each kind, in which every knot's ends in `knot`."""
-    words = re.findall(r"[^\W_]+", label.casefold())
+    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", label).casefold())
     if not words:
         raise FlawscopeError(f"the kind '{label}' has no letters or digits in its name")
     others = [word for word in words if word not in ("knot", "knots")]

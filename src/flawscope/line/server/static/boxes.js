@@ -9,7 +9,7 @@ export class BoxEditor {
     const [mmX, mmY] = result.mm_per_px ?? [1, 1];
     // True to shape. A long board is fitted across, and scrolls along.
     const [wide, high] = [width * mmX, height * mmY];
-    const fit = Math.max(Math.min(room.width / wide, room.height / high), 320 / Math.min(wide, high));
+    const fit = Math.max(Math.min(room.width / wide, room.height / high), 180 / Math.min(wide, high));
     this.zoom = [fit * mmX, fit * mmY];
     this.limits = [width, height];
     const size = { width: wide * fit, height: high * fit };

@@ -66,7 +66,7 @@ function effect() {
 
 export function drawTraining() {
   const { corrected, retraining } = app.state;
-  $("#corrected").textContent = `${corrected} pictures have been confirmed or corrected.`;
+  $("#corrected").textContent = `Pictures confirmed or corrected: ${corrected}. Every fifth is held out, to compare models on.`;
   $("#export").disabled = !corrected;
   $("#retrain").disabled = !corrected || retraining?.state === "running";
   $("#progress").textContent = retraining?.message ?? "";

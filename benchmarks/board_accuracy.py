@@ -1,0 +1,154 @@
+"""How well boards are inspected, graded and cut, on frames that no model learned from."""
+
+from collections import Counter
+from dataclasses import replace
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import timber
+from PIL import Image
+from timing import Setting, say
+
+import flawscope
+from flawscope import boards
+from flawscope.boards.grading.agreement import compare
+from flawscope.boards.grading.decisions import Decisions
+from flawscope.boards.grading.products import Product
+from flawscope.boards.grading.rules import read_rules
+from flawscope.boards.survey import Survey, survey
+from flawscope.core.boxes import iou
+from flawscope.core.results import BoardResult, Defect, is_knot
+from flawscope.io.atomic import write_file
+from flawscope.io.images import read_picture
+from flawscope.io.labels.dataset import read_dataset
+from flawscope.io.labels.marks import Mark
+from flawscope.io.labels.yolo import format_labels
+
+_PER_GRADE = 75
+
+
+def _brief(figures: dict[str, Any]) -> str:
+    shown = {
+        key: figures[key]
+        for key in ("precision", "recall", "f1", "ap50")
+        if figures.get(key) is not None
+    }
+    return f"{figures['labels']} labels: " + ", ".join(
+        f"{key} {value:.3f}" for key, value in shown.items()
+    )
+
+
+def detection(setting: Setting) -> None:
+    """The shipped model at its own threshold."""
+    model, wood = flawscope.load(), setting.data / "wood"
+    measures = boards.evaluate(model, wood, mm_per_px=timber.SCALE).measures
+    rows = {"knots": measures["knots"], "loose": measures["knots_loose"]}
+    for name, figures in (rows | measures["by_size"] | measures["by_kind"]).items():
+        say(f"net, {name}", _brief(figures))
+    say("net, mAP50", f"{measures['map50']:.3f}")
+    others = {
+        "turned a quarter": (_turned(wood, setting.scratch / "turned"), timber.SCALE[::-1]),
+        "no scale given": (wood, None),
+        "recoloured": (setting.data / "wood-recoloured", timber.SCALE),
+        "full frames": (setting.data / "wood-full", (0.06, 0.15)),
+    }
+    for name, (data, scale) in others.items():
+        say(f"net, {name}", _brief(boards.evaluate(model, data, mm_per_px=scale).measures["knots"]))
+
+
+def bag_of_words(setting: Setting) -> None:
+    """Both methods, and `bow` from few frames."""
+    wood = setting.data / "wood"
+    for method, count in (("bow-paper", 4347), ("bow", 4347), ("bow", 200), ("bow", 50)):
+        data = timber.some_frames(setting.scratch, wood, count)
+        model = boards.train(data, method=method, mm_per_px=timber.SCALE, group=timber.RUN_GROUP)
+        measures = boards.evaluate(model, wood, mm_per_px=timber.SCALE).measures
+        say(f"{method} from {count} frames, loose", _brief(measures["knots_loose"]))
+        say("  at IoU 0.3", _brief(measures["knots"]))
+
+
+def _turned(wood: Path, root: Path) -> Path:
+    items = read_dataset(wood, "val").pictures
+    kinds = sorted({mark.kind for item in items for mark in item.marks})
+    write_file(root / "classes.txt", "\n".join(kinds))
+    for item in items:
+        image = Image.open(item.path).transpose(Image.Transpose.ROTATE_90)
+        image.save(root / f"{item.path.stem}.bmp")
+        high = image.height
+        marks = [
+            Mark(kind, (y0, high - x1, y1, high - x0)) for kind, (x0, y0, x1, y1) in item.marks
+        ]
+        write_file(
+            root / f"{item.path.stem}.txt", format_labels(marks, kinds, image.size), durable=False
+        )
+    return root
+
+
+def decisions(setting: Setting) -> None:
+    """Seeded stacks of frames: about 1 m to grade, and 4 m to cut."""
+    model, frames = flawscope.load(), timber.whole_frames(setting.data / "wood")
+    rng = np.random.default_rng(0)
+
+    def draw(count: int) -> tuple[Survey, BoardResult]:
+        pixels, marks = timber.stack(
+            [frames[i] for i in rng.choice(len(frames), count, replace=False)]
+        )
+        seen = survey(read_picture(pixels), scale=timber.SCALE, board_width=None, length_axis=None)
+        return seen, seen.result(
+            [Defect(*mark, 1) for mark in marks if mark.kind in model.detector.kinds]
+        )
+
+    grading = Decisions(read_rules("appearance").model_copy(update={"ignore_below_mm": 10}))
+
+    def grade(result: BoardResult) -> str | None:
+        return getattr(grading.apply([result])[0], "grade", None)
+
+    wanted, pairs, causes = Counter(dict.fromkeys("0123", _PER_GRADE)), [], Counter[str]()
+    while wanted.total():
+        seen, truth = draw(7)
+        if not wanted[true_grade := str(grade(truth))]:
+            continue
+        wanted[true_grade] -= 1
+        said = model.inspect(seen.picture, mm_per_px=timber.SCALE)
+        pairs.append((truth, said))
+        if grade(said) != true_grade:
+            mended = (
+                cause
+                for cause, keys in (
+                    ("kind", ["kind"]),
+                    ("size", ["box"]),
+                    ("kind and size", ["kind", "box"]),
+                )
+                if grade(seen.result(_mended(said, truth, keys))) == true_grade
+            )
+            causes[next(mended, "a missed or false knot")] += 1
+    measures = compare(grading, pairs).measures()
+    say(
+        f"on grade, {len(pairs)} stacks",
+        f"{measures['on_grade']:.1%}, {measures['undecided']} undecided",
+    )
+    say("  confusion", measures["confusion"])
+    say("  the rest are put right by the labels'", dict(causes))
+
+    cutting = Decisions(
+        None, [Product(str(n), n, price) for n, price in ((100, 1), (300, 4), (600, 10))]
+    )
+    stacks = (draw(26) for _ in range(100))
+    pairs = [(truth, model.inspect(seen.picture, mm_per_px=timber.SCALE)) for seen, truth in stacks]
+    measures = compare(cutting, pairs).measures()
+    say(
+        f"on value, {len(pairs)} stacks",
+        f"{measures['on_value']:.1%}, {measures['undecided']} undecided",
+    )
+
+
+def _mended(said: BoardResult, truth: BoardResult, keys: list[str]) -> list[Defect]:
+    """The knots found, with `keys` taken from the labels that they match."""
+    labels = [label for label in truth.defects if is_knot(label.kind)]
+    boxes, mended = np.array([label.box for label in labels]).reshape(-1, 4), []
+    for defect in (defect for defect in said.defects if is_knot(defect.kind)):
+        overlaps = iou(np.array([defect.box]), boxes)[0]
+        match = labels[overlaps.argmax()] if overlaps.max(initial=0) >= 0.3 else defect
+        mended.append(replace(defect, **{key: getattr(match, key) for key in keys}))
+    return mended

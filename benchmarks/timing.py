@@ -1,0 +1,68 @@
+"""Measuring calls and commands."""
+
+import json
+import statistics
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+HERE = Path(__file__).parent
+FLAWSCOPE = (sys.executable, "-m", "flawscope")
+
+# A child's peak memory starts from its parent's, so commands are run by a small go-between.
+_GO_BETWEEN = """
+import resource, subprocess, sys, time
+started = time.perf_counter()
+status = subprocess.run(sys.argv[1:], stdout=subprocess.DEVNULL).returncode
+print(time.perf_counter() - started, resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss / 1024)
+sys.exit(status)
+"""
+
+
+@dataclass(frozen=True)
+class Setting:
+    """Where the data and the peers are, and a folder to write in."""
+
+    data: Path
+    peers: Path | None
+    scratch: Path
+    soak_seconds: float
+
+    def peer(self, script: str, *arguments: object) -> Any:
+        """What a peer's script prints last, as JSON."""
+        command = [str(part) for part in (self.peers, HERE / script, *arguments)]
+        ran = subprocess.run(command, capture_output=True, text=True, check=True, cwd=self.scratch)
+        return json.loads(ran.stdout.splitlines()[-1])
+
+
+def medians_ms(*calls: Callable[[], object], rounds: int) -> list[float]:
+    """The calls take turns, after a round to warm up, so that all meet the same machine."""
+    seconds: list[list[float]] = [[] for _ in calls]
+    for _ in range(rounds + 1):
+        for call, taken in zip(calls, seconds, strict=True):
+            started = time.perf_counter()
+            call()
+            taken.append(time.perf_counter() - started)
+    return [1000 * statistics.median(taken[1:]) for taken in seconds]
+
+
+def command(*arguments: object, env: dict[str, str] | None = None, rounds: int = 1) -> str:
+    """The median seconds and peak memory of a `flawscope` command, start-up included."""
+    figures = []
+    for _ in range(rounds):
+        whole = [sys.executable, "-S", "-c", _GO_BETWEEN, *FLAWSCOPE, *map(str, arguments)]
+        ran = subprocess.run(whole, capture_output=True, text=True, env=env, check=False)
+        if ran.returncode:
+            raise RuntimeError(ran.stderr)
+        figures.append([float(figure) for figure in ran.stdout.split()])
+    seconds, megabytes = map(statistics.median, zip(*figures, strict=True))
+    return f"{seconds:.2f} s, {megabytes:.0f} MB"
+
+
+def say(name: str, figure: object) -> None:
+    """Print one line of results."""
+    print(f"{name:<62} {figure}", flush=True)

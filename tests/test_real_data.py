@@ -1,0 +1,50 @@
+"""Floors a little under the figures in docs/benchmarks.md, to catch what breaks them."""
+
+import shutil
+
+import pytest
+
+from flawscope import boards, parts
+from flawscope.core.results import is_knot
+
+SCALE = (0.275, 0.686)
+
+
+def test_the_shipped_model(timber, real_data):
+    measures = boards.evaluate(timber, real_data / "wood", mm_per_px=SCALE).measures
+    assert min(measures["knots"][key] for key in ("precision", "recall")) > 0.93
+    assert measures["knots"]["ap50"] > 0.88
+
+
+@pytest.mark.parametrize(
+    ("name", "scale"),
+    [("wood-recoloured", SCALE), ("wood-recoloured", None), ("wood-full", (0.06, 0.15))],
+)
+def test_other_colours_and_cameras(timber, real_data, name, scale):
+    assert boards.evaluate(timber, real_data / name, mm_per_px=scale).measures["knots"]["f1"] > 0.9
+
+
+def test_another_mills_boards(timber, real_data):
+    results = [timber.inspect(path) for path in sorted((real_data / "wood-oulu").iterdir())]
+    assert [result.board.length_axis for result in results] == ["x", "x"]
+    large, narrow = (sum(is_knot(d.kind) for d in result.defects) for result in results)
+    assert large >= 3
+    assert narrow == 1
+
+
+def test_bow_from_few_frames(real_data, tmp_path):
+    for image in sorted((real_data / "wood" / "images" / "train").iterdir())[::80]:
+        shutil.copyfile(image, tmp_path / image.name)
+        label = f"{image.stem}.txt"
+        shutil.copyfile(real_data / "wood" / "labels" / "train" / label, tmp_path / label)
+    shutil.copyfile(real_data / "wood" / "data.yaml", tmp_path / "data.yaml")
+    model = boards.train(tmp_path, method="bow", mm_per_px=SCALE)
+    evaluation = boards.evaluate(model, real_data / "wood-recoloured", mm_per_px=SCALE)
+    assert evaluation.measures["knots_loose"]["f1"] > 0.8
+
+
+def test_solder_joints(real_data):
+    solder = real_data / "parts" / "solder"
+    evaluation = parts.evaluate(parts.train(solder, method="sfd", group=r"^(\d+)_"), solder)
+    assert evaluation.measures["auroc"] > 0.97
+    assert evaluation.rates["false_rejects"].value < 0.03
