@@ -14,5 +14,14 @@ if TYPE_CHECKING:
 
 __all__ = ["BoardInspector", "Product", "Saw", "evaluate", "read_products", "read_rules", "train"]
 __getattr__ = exporter(
-    __name__, {"BoardInspector": "inspector", "Product": "grading.products", "Saw": "grading.saw", "evaluate": "evaluation", "read_products": "grading.products", "read_rules": "grading.rules", "train": "training"}
+    __name__,
+    {
+        "BoardInspector": "inspector",
+        "Product": "grading.products",
+        "Saw": "grading.saw",
+        "evaluate": "evaluation",
+        "read_products": "grading.products",
+        "read_rules": "grading.rules",
+        "train": "training",
+    },
 )

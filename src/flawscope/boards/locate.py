@@ -11,7 +11,7 @@ from flawscope.core.arrays import Array, Pixels, Scale
 from flawscope.core.results import Axis
 from flawscope.io.images import to_rgb
 
-NO_BOARD = "No board was found: the picture is blank or shows only the belt."
+NO_BOARD = "No board was found: the picture is blank, overexposed, or shows only the belt."
 NO_EDGES = "The board's edges are not in view, so its width is unknown."
 ONE_EDGE = "One edge of the board is out of view, so its width is unknown."
 SEVERAL = "The picture shows several boards."
@@ -94,7 +94,7 @@ def locate(pixels: Pixels, scale: Scale, length_axis: Axis | None = None) -> Loc
 
 
 def _is_blank(wood: Array, colour: Array) -> bool:
-    return bool(colour.max() < 35 or np.ptp(wood[:, 1]) < 3)
+    return bool(colour.max() < 35 or colour.min() > 250 or np.ptp(wood[:, 1]) < 3)
 
 
 def _separate(thumb: Array) -> tuple[Contrast | None, list[Array]]:

@@ -11,7 +11,7 @@ from flawscope.boards.view import WORKING_MM, upright
 from flawscope.core.arrays import Array, Pixels, Scale
 from flawscope.io.images import to_rgb
 
-_PROBES = 96
+_FEWEST_PROBES, _MOST_PROBES, _PROBE_EVERY_MM = 20, 400, 60
 
 
 @dataclass(frozen=True)
@@ -45,14 +45,18 @@ def find_shape(pixels: Pixels, location: Location, scale: Scale) -> Shape:
         linear = upright(location.length_axis, skew) * scale
         outline = np.concatenate(location.outlines) @ linear.T
         low, high = outline.min(axis=0), outline.max(axis=0)
-        stations = low[1] + (high[1] - low[1]) * (np.arange(_PROBES) + 0.5) / _PROBES
+        # The first pass only refines the slant, for which a few probes are enough.
+        count = int(
+            np.clip(again * (high[1] - low[1]) / _PROBE_EVERY_MM, _FEWEST_PROBES, _MOST_PROBES)
+        )
+        stations = low[1] + (high[1] - low[1]) * (np.arange(count) + 0.5) / count
         probe = _Probe(pixels, location, np.linalg.inv(linear))
         edges = probe.crossings(stations, low[0] - slack, high[0] + slack, axis=0)
         whole = np.isfinite(edges).all(axis=0)
         if whole.sum() < 5:
-            edges = np.tile([[low[0]], [high[0]]], _PROBES)
+            edges = np.tile([[low[0]], [high[0]]], count)
             break
-        stations, edges = stations[whole], np.array([_smooth(edge) for edge in edges[:, whole]])
+        stations, edges = stations[whole], _smooth(edges[:, whole])
         if not again:
             slope = np.polyfit(stations, edges.mean(axis=0), 1)[0]
             skew += math.atan(slope) * (-1 if location.length_axis == "y" else 1)
@@ -86,20 +90,30 @@ class _Probe:
         step = (stop - start) / count
         # The lines are staggered, so that together they resolve less than a step.
         starts = start + step * (np.arange(len(places)) * 0.382 % 1)
-        steps = starts[:, None] + step * np.arange(count)
-        x, y = (row[axis] * steps + row[1 - axis] * places[:, None] for row in self.to_picture)
+        steps = (starts[:, None] + step * np.arange(count)).astype(np.float32)
+        x, y = (
+            row[axis] * steps + row[1 - axis] * places.astype(np.float32)[:, None]
+            for row in self.to_picture.tolist()
+        )
         height, width = self.pixels.shape[:2]
         woodness = ((x > 0) & (x < width) & (y > 0) & (y < height)).astype(np.float32)
         if contrast:
             rows, columns = (np.clip(v, 0, n - 1).astype(int) for v, n in ((y, height), (x, width)))
-            woodness *= contrast.woodness(to_rgb(self.pixels[rows, columns]))
+            woodness *= contrast.woodness(
+                to_rgb(
+                    self.pixels.reshape(-1, *self.pixels.shape[2:]).take(
+                        rows * width + columns, axis=0
+                    )
+                )
+            )
         # Chips on the belt are too narrow to survive this.
         wood = cv2.morphologyEx((woodness > 0.4).view(np.uint8), cv2.MORPH_OPEN, np.ones((1, 7)))
         first, last = wood.argmax(axis=1) - 0.5, count - wood[:, ::-1].argmax(axis=1) - 0.5
         return np.where(wood.any(axis=1), starts + step * np.array([first, last]), np.nan)
 
 
-def _smooth(edge: Array) -> Array:
-    """A running median, which steps over dark knots in the edge."""
-    windows = np.lib.stride_tricks.sliding_window_view(np.pad(edge, 4, "reflect"), 9)
-    return np.median(windows, axis=1)
+def _smooth(edges: Array) -> Array:
+    """A running median of five, which steps over dark knots in an edge."""
+    count = edges.shape[1]
+    around = np.clip(np.arange(count) - 2, 0, count - 5)[:, None] + np.arange(5)
+    return np.sort(edges[:, around], axis=2)[..., 2]

@@ -10,7 +10,6 @@ from typer import Exit
 from flawscope.cli.terminal import note, progress_bar, show, show_headlines
 
 if TYPE_CHECKING:
-    from flawscope.boards.grading.decisions import Decisions
     from flawscope.core.results import Result
     from flawscope.line.station import Station
 
@@ -47,20 +46,20 @@ def inspect_paths(
         results = run_batch(
             station, units, out=out, resume=resume, executor=executor, each=each, progress=progress
         )
-    finish(results, out=out, jsonl=jsonl, decisions=station.decisions)
+    finish(results, out=out, jsonl=jsonl)
 
 
-def finish(
-    results: "Sequence[Result]", *, out: Path | None, jsonl: bool, decisions: "Decisions | None"
-) -> None:
+def finish(results: "Sequence[Result]", *, out: Path | None, jsonl: bool) -> None:
     """Print the table, unless JSON was printed, and exit with 1 if any picture failed."""
     if not jsonl:
         from flawscope.report import output
 
         show(output.table(results))
         show_headlines(output.headlines(results))
-    if decisions and decisions.rules and decisions.rules.note:
-        note(decisions.rules.note)
+    for said in {grading.note for r in results if (grading := getattr(r, "grading", None))} - {
+        None
+    }:
+        note(said)
     if out:
         (note if jsonl else print)(f"Report: {out / 'report.html'}")
     if any(result.status == "error" for result in results):

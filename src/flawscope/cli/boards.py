@@ -99,7 +99,7 @@ def _decide_again(
         from flawscope.report.output import write_results
 
         write_results(results, out, {}, {})
-    finish(results, out=out, jsonl=jsonl, decisions=decisions)
+    finish(results, out=out, jsonl=jsonl)
 
 
 @app.command()

@@ -116,6 +116,8 @@ class Grading(Record):
     borderline: str | None
     """How a doubtful defect, or a size near a limit, would change the grade."""
     not_checked: list[str]
+    note: str | None = None
+    """The rule file's own."""
 
 
 @dataclass(frozen=True)

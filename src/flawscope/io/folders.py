@@ -50,10 +50,15 @@ def is_junk_folder(path: Path) -> bool:
     return path.name[:1] == "." or path.name in _JUNK_FOLDERS or (path / OUTPUT_MARK).exists()
 
 
-def walk(folder: Path) -> Iterator[Path]:
-    """Every file below `folder` that is not hidden, in the order a file manager shows."""
+def walk(folder: Path, *, strict: bool = True) -> Iterator[Path]:
+    """Every file below `folder` that is not hidden, in the order a file manager shows.
+
+    Unless `strict`, a subfolder that cannot be read is passed over.
+    """
     seen = set()
-    for root, folders, files in os.walk(folder, onerror=_refuse, followlinks=True):
+    for root, folders, files in os.walk(
+        folder, onerror=_refuse if strict else None, followlinks=True
+    ):
         here = Path(root)
         seen.add(here.resolve())
         below = natural_order(here / name for name in folders)

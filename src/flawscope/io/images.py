@@ -185,6 +185,8 @@ def _explained(name: str) -> Iterator[None]:
         yield
     except PictureError:
         raise
+    except MemoryError as error:
+        raise PictureError(f"{name} is too large for this PC's free memory") from error
     except Image.DecompressionBombError as error:
         raise PictureError(f"{name} {_TOO_LARGE}") from error
     except UnidentifiedImageError as error:

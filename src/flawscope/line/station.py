@@ -69,7 +69,12 @@ class Station:
                 return self.model.inspect(picture, **options), picture
             return self.model.inspect(picture), picture
         except PictureError as error:
-            return Failure(image=name_of(source), error=str(error)), picture
+            cause = str(error)
+        except FlawscopeError:
+            raise
+        except Exception as error:  # such as too little memory; one picture must not stop a line
+            cause = f"{name_of(source)} could not be inspected: {error!r}"
+        return Failure(image=name_of(source), error=cause), picture
 
     def inspect_board(self, files: BoardFiles) -> list[Inspected]:
         """A result for each face. Where frames cannot be joined, each has a result of its own."""

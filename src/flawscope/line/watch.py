@@ -67,6 +67,7 @@ class Watcher:
                 changes = watchfiles.watch(
                     self._folder,
                     watch_filter=None,
+                    ignore_permission_denied=True,
                     debounce=100,
                     step=20,
                     rust_timeout=100,
@@ -104,7 +105,7 @@ class Watcher:
                 self._pending[path] = _Pending(stamp, time.monotonic(), SETTLE_S)
 
     def _rescan(self) -> None:
-        present = list(filter(is_picture, walk(self._folder)))
+        present = list(filter(is_picture, walk(self._folder, strict=False)))
         self._notice(present, surely=False)
         gone = [p for p in self._done.keys() - set(present) if p.is_relative_to(self._folder)]
         with self._shift.log.writing() as database:

@@ -6,6 +6,7 @@ from html import escape
 from flawscope.core.results import BoardResult, MeasuredBoard, MeasuredDefect
 from flawscope.report.overlay import kind_colour
 from flawscope.report.page import data_uri
+from flawscope.report.tables import words
 
 _PAGE_WIDTH = 1200
 
@@ -44,7 +45,12 @@ def board_diagram(faces: Sequence[BoardResult], longest_mm: float) -> str:
         shapes.append(
             f'<text x="{k * mm + 3:.1f}" y="{top + 12:.1f}" fill="#5b6570">{mm or "0 mm"}</text>'
         )
-    wide, high = _PAGE_WIDTH + 40, round(top + 16)
+    x = 0.0
+    for kind in sorted({defect.kind for face in faces for defect in face.defects}):
+        colour = f'fill="rgb{kind_colour(kind)}"'
+        shapes.append(f'<text x="{x}" y="{top + 28:.1f}" {colour}>● {escape(words(kind))}</text>')
+        x += 7 * len(kind) + 20
+    wide, high = _PAGE_WIDTH + 40, round(top + 32)
     size = f'width="{wide}" height="{high}" viewBox="0 0 {wide} {high}"'
     svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="11">'
     return data_uri(f"{svg}{''.join(shapes)}</svg>".encode(errors="replace"), "image/svg+xml")

@@ -91,6 +91,7 @@ def sections(results: Sequence[Result]) -> list[Table | Gallery]:
     unchecked = {
         item: None for first, *_ in boards if first.grading for item in first.grading.not_checked
     }
+    notes = {first.grading.note for first, *_ in boards if first.grading}
     drawn = [faces for faces in boards if faces[0].grade or faces[0].value is not None][:_DRAWN]
     longest = max((getattr(faces[0].board, "length_mm", 1) for faces in drawn), default=1)
     figures = [
@@ -101,6 +102,7 @@ def sections(results: Sequence[Result]) -> list[Table | Gallery]:
     return [
         Table("Grade mix", ("Grade", "Boards", "Share"), mix if set(grades) - {"no grade"} else []),
         Table("The grades do not cover", (), [(words(", ".join(unchecked)),)] if unchecked else []),
+        Table("About the rules", (), [(note,) for note in notes if note]),
         Table("Defects", ("Kind", "Count"), [(words(kind), str(n)) for kind, n in kinds]),
         Gallery(
             "Grades and cuts, to scale",

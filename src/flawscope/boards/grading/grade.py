@@ -96,6 +96,7 @@ def grade(faces: Sequence[Face], rules: Rules) -> tuple[str, Grading]:
         defect=cause.defect if cause else None,
         borderline=f"It would be {'; '.join(changes)}" if changes else None,
         not_checked=_not_checked(faces, rules),
+        note=rules.note,
     )
 
 

@@ -54,14 +54,17 @@ def read_products(source: str | os.PathLike[str]) -> list[Product]:
                     "or a comma in a name, not in quotes?"
                 )
             row = dict(zip(header, cells, strict=False))
-            if row.get("name", "").casefold().rstrip(":") in ("total", "totals", "sum", "grand total"):
+            if row.get("name", "").casefold().rstrip(":") in (
+                "total",
+                "totals",
+                "sum",
+                "grand total",
+            ):
                 raise FlawscopeError("a total is no product; remove the row")
             grade = row.get("grade", "").removesuffix(".0") or None
             longest = _number(row, "max_length_mm") if row.get("max_length_mm") else None
             length, price = _number(row, "length_mm"), _number(row, "price")
-            products.append(
-                Product(row.get("name", ""), length, price, grade, longest)
-            )
+            products.append(Product(row.get("name", ""), length, price, grade, longest))
         except FlawscopeError as error:
             raise FlawscopeError(f"{path}, line {line}: {error}") from error
     if twice := [name for name, n in Counter(p.name for p in products).items() if n > 1]:

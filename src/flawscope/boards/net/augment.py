@@ -16,6 +16,7 @@ from flawscope.core.arrays import Array, Boxes
 _SHAPES = ((128, 96), (128, 96), (224, 80), (112, 160))
 _BATCH_PIXELS = 32 * 128 * 96
 _CLOSE_UPS = 96
+_WRONG_IOU = 0.14
 _NEAR_A_DEFECT = 0.7
 
 
@@ -53,37 +54,46 @@ class Crops:
 
 
 class CloseUps:
-    """Batches for the checker: labels with disturbed boxes, and the finder's false alarms."""
+    """Batches for the checker: what the finder proposes, right or wrong, and some labels.
 
-    def __init__(self, examples: Sequence[Example], alarms: Sequence[Boxes], *, seed: int) -> None:
-        """`alarms` are in each example's working pixels."""
-        self._seed = seed
-        self._items = [
-            (example, box, kind)
-            for example, wrong in zip(examples, alarms, strict=True)
-            for box, kind in zip(
-                [*example.working_boxes, *wrong], [*example.kinds, *[-1] * len(wrong)], strict=True
+    A box made from a label gives the label's size away, so most are the finder's own.
+    """
+
+    def __init__(
+        self, examples: Sequence[Example], proposals: Sequence[Boxes], *, seed: int
+    ) -> None:
+        """`proposals` are in each example's working pixels."""
+        self._seed, self._items, doubts = seed, [], []
+        for example, proposed in zip(examples, proposals, strict=True):
+            labels = example.working_boxes
+            given = np.vstack([proposed, labels])
+            overlaps = np.column_stack(
+                [geometry.iou(given, labels), np.full(len(given), _WRONG_IOU)]
             )
-            if (box[2:] - box[:2]).min() > 1.5 and checking.fits(box[None])[0]
-        ]
-        kinds = np.array([kind for _, _, kind in self._items])
-        weights = np.bincount(kinds + 1)[kinds + 1] ** -0.3
-        weights[kinds < 0] = 0.45 * weights[kinds >= 0].sum() / max((kinds < 0).sum(), 200)
+            for i, (box, match) in enumerate(zip(given, overlaps.argmax(axis=1), strict=True)):
+                true, kind = (
+                    (labels[match], example.kinds[match]) if match < len(labels) else (box, -1)
+                )
+                plain = kind < 0 or overlaps[i, match] > 1.5 * _WRONG_IOU
+                if plain and (true[2:] - true[:2]).min() > 1.5 and checking.fits(box[None])[0]:
+                    self._items.append((example, box, true, kind))
+                    doubts.append(0.05 if i < len(proposed) else 0.22)
+        self._doubts, kinds = np.array(doubts), np.array([item[-1] for item in self._items])
+        weights = np.bincount(kinds + 1)[kinds + 1] ** -0.15 * np.where(self._doubts > 0.1, 0.25, 1)
+        weights[kinds < 0] = 0.35 * weights[kinds >= 0].sum() / max((kinds < 0).sum(), 200)
         self._odds = _cumulative(weights)
 
     def batch(self, step: int) -> tuple[Array, Array, Array, Array]:
         """Inputs, kinds, how far each edge should move, and the true sides in the same unit."""
         rng = np.random.default_rng([self._seed, step])
-        items = [self._items[i] for i in np.searchsorted(self._odds, rng.random(_CLOSE_UPS))]
-        true = np.array([box for _, box, _ in items])
-        sides = geometry.sides(true)
-        # A streak's ends are less sure than its sides.
-        doubt = np.where(sides > 3 * sides[:, ::-1], 1.6, 1) * rng.uniform(
-            0.4, 1.4, (len(items), 1)
-        )
-        middle = geometry.centres(true) + sides * rng.normal(0, 0.08 * doubt)
-        half = sides * np.exp(rng.normal(0, 0.17 * doubt)) / 2
-        zoom = np.exp(rng.normal(0, 0.15, (len(items), 1)) + rng.normal(0, 0.08, sides.shape))
+        drawn = np.searchsorted(self._odds, rng.random(_CLOSE_UPS))
+        examples, *columns = zip(*(self._items[i] for i in drawn), strict=True)
+        given, true, kinds = map(np.array, columns)
+        sides = np.abs(geometry.sides(given))
+        doubt = self._doubts[drawn, None] * np.ones(2)
+        middle = geometry.centres(given) + sides * rng.normal(0, doubt / 2)
+        half = sides * np.exp(rng.normal(0, doubt)) / 2
+        zoom = np.exp(rng.normal(0, 0.06, (len(drawn), 1)) + rng.normal(0, 0.04, sides.shape))
         given = np.hstack([middle - half, middle + half])
         given, true = given * np.tile(zoom, 2), true * np.tile(zoom, 2)
         windows = closeups.windows(given)
@@ -93,11 +103,10 @@ class CloseUps:
         flipped = rng.random(zoom.shape) < 0.5
         shifts = np.where(np.tile(flipped, 2), -shifts[:, [2, 3, 0, 1]], shifts)
         windows[flipped] = (0, 0, closeups.SIDE) - windows[flipped]
-        examples, _, kinds = zip(*items, strict=True)
         windows[:, :, :2] *= (zoom * [example.to_working for example in examples])[:, None]
         crops = closeups.cut((example.pixels for example in examples), windows)
         inputs = [relight(rng, crop, e.colour) for crop, e in zip(crops, examples, strict=True)]
-        return np.stack(inputs), np.array(kinds), shifts.astype("f"), sides.astype("f")
+        return np.stack(inputs), kinds, shifts.astype("f"), sides.astype("f")
 
 
 def _cumulative(weights: Array) -> Array:

@@ -15,7 +15,6 @@ PRESENT, EDGES, KINDS = 0, slice(1, 5), 5
 
 _LONGEST = 300
 """In working pixels. A longer streak would be squeezed beyond recognition."""
-_BOX_TRUST = 0.8
 _KIND_DOUBT = 0.15
 
 
@@ -27,7 +26,7 @@ def fits(boxes: Boxes) -> Array:
 def revise(proposed: Detections, answers: Array) -> Detections:
     """The proposals after the checker's answers. A score is at most the root of the finder's."""
     zoom = windows(proposed.boxes)[:, [0, 1, 0, 1], [0, 1, 0, 1]]
-    boxes = proposed.boxes + _BOX_TRUST * answers[:, EDGES] * EDGE_UNIT / zoom
+    boxes = proposed.boxes + answers[:, EDGES] * EDGE_UNIT / zoom
     shares = softmax(answers[:, KINDS:], axis=1)
     sure = shares.max(axis=1)
     scores = np.sqrt(proposed.scores * sigmoid(answers[:, PRESENT])) * sure**_KIND_DOUBT

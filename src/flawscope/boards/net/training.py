@@ -67,19 +67,18 @@ def train_networks(
 
     crops = Crops(data.examples, is_streak, seed=0)
     teach("finder", crops.batch, partial(detection_loss, is_streak=torch.from_numpy(is_streak)))
-    alarms = parallel_map(
-        partial(_false_alarms, Session(graphs["finder"]), is_streak), data.examples
+    proposals = parallel_map(
+        partial(_proposals, Session(graphs["finder"]), is_streak), data.examples
     )
-    teach("checker", CloseUps(data.examples, list(alarms), seed=0).batch, checking_loss)
+    teach("checker", CloseUps(data.examples, list(proposals), seed=0).batch, checking_loss)
     weights = {name: value.numpy() for name, value in networks.state_dict().items()}
     return NetDetector(data.kinds, is_streak, graphs, weights), steps
 
 
-def _false_alarms(finder: Session, is_streak: Array, example: Example) -> Boxes:
+def _proposals(finder: Session, is_streak: Array, example: Example) -> Boxes:
     view = example.view()
     found = decode(finder_maps(finder, view.balanced()), is_streak, LEAST_PROPOSED)
-    boxes = view.boxes_in_picture(found.boxes)
-    return boxes[geometry.iou(boxes, example.working_boxes).max(axis=1, initial=0) < 0.12]
+    return view.boxes_in_picture(found.boxes)
 
 
 def _streak_kinds(data: TrainingSet) -> Array:
