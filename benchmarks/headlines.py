@@ -7,7 +7,6 @@ from pathlib import Path
 
 import cv2
 import numpy as np
-import onnxruntime
 import timber
 from PIL import Image
 from sampling import PART_GROUP, sample, some_parts
@@ -40,6 +39,8 @@ def board_speed(setting: Setting) -> None:
         calls["net from JPEG"] = partial(models["net"].inspect, file, mm_per_px=timber.BOARD_SCALE)
         calls["JPEG decode"] = lambda: Image.open(file).load()
         if yolo:
+            import onnxruntime  # only now, when Flawscope has turned its telemetry off
+
             options = onnxruntime.SessionOptions()
             options.intra_op_num_threads = threads
             options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -7,7 +7,7 @@ import json
 import os
 import sys
 
-os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="false")
+os.environ.update(YOLO_OFFLINE="1", YOLO_AUTOINSTALL="false", ORT_DISABLE_TELEMETRY="1")
 
 from ultralytics import YOLO
 

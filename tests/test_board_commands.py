@@ -105,11 +105,16 @@ def test_demo_and_info(cli, tmp_path):
     assert "dead_knot" in cli("info").out
 
 
-def test_inspecting_imports_nothing_heavy(folder):
+def test_inspecting_imports_nothing_heavy_and_leaves_no_trace(folder, tmp_path, monkeypatch):
+    (tmp_path / "home").mkdir()
+    monkeypatch.setenv("HOME", str(tmp_path / "home"))
+    for name in ("ORT_DISABLE_TELEMETRY", "XDG_CACHE_HOME", "CI"):
+        monkeypatch.delenv(name, raising=False)
     command = [sys.executable, "-X", "importtime", "-m", "flawscope", "boards", "inspect", folder]
     ran = subprocess.run(
         command, capture_output=True, check=True, encoding="utf-8", errors="replace"
     )
     imported = {line.split("|")[-1].strip() for line in ran.stderr.splitlines()}
     assert "onnxruntime" in imported
+    assert not list((tmp_path / "home").iterdir())  # where telemetry would keep its identifier
     assert not imported & {"torch", "scipy", "sklearn", "numba", "matplotlib", "onnx"}

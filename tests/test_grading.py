@@ -268,3 +268,12 @@ def test_evaluating_grades_and_value(cli, tmp_path):
     decisions = json.loads((tmp_path / "evaluation.json").read_text())["decisions"]
     assert decisions["confusion"] == [[0, 1], [0, 2]]
     assert 0.6 < decisions["on_value"] < 1
+
+
+@pytest.mark.parametrize("length", [0, 1e12, "long"])
+def test_saved_results_that_make_no_sense(cli, tmp_path, length):
+    saved = face().to_dict()
+    saved["board"]["length_mm"] = length
+    (tmp_path / "r.jsonl").write_text(json.dumps(saved))
+    [result] = cli("boards", "grade", tmp_path / "r.jsonl", "--rules", "clear", "--jsonl").lines
+    assert result["grade"] is None

@@ -1,15 +1,18 @@
 """Running a network."""
 
+import os
 from typing import Any
 
 import numpy as np
-import onnxruntime
 
 from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.threads import threads
 
 INPUT = "input"
+
+# Unless told before it is imported, ONNX Runtime reports its use over the network.
+os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class Session:
@@ -32,6 +35,8 @@ class Session:
         return self._sessions[count].run(None, {INPUT: x})[0]
 
     def _open(self, count: int) -> Any:
+        import onnxruntime
+
         options = onnxruntime.SessionOptions()
         options.intra_op_num_threads, options.inter_op_num_threads = count, 1
         options.add_session_config_entry("session.force_spinning_stop", "1")

@@ -103,6 +103,10 @@ class MeasuredBoard(Board):
     ends_in_view: bool
     knottiness: Knottiness
 
+    def __post_init__(self) -> None:
+        if not (1 <= self.length_mm <= 2e6 and self.width_mm >= 1):
+            raise ValueError(f"no board is {self.length_mm:g} by {self.width_mm:g} mm")
+
 
 @dataclass(frozen=True)
 class Grading(Record):

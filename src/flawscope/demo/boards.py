@@ -14,13 +14,12 @@ from flawscope.io.labels.marks import Mark
 
 _EARLYWOOD = np.array([222, 188, 128], np.float32)
 _LATEWOOD = np.array([190, 142, 84], np.float32)
-_CORES = {"live_knot": (158, 112, 62), "dead_knot": (104, 70, 38), "missing_knot": (16, 14, 12)}
-_RIMS = {"live_knot": 0.15, "dead_knot": 0.7, "missing_knot": 0.0}
+_CORES = {"live_knot": (150, 108, 62), "dead_knot": (104, 70, 38), "missing_knot": (16, 14, 12)}
 DARK_BELT = (16, 20, 20)
 
 
 class Flaw(NamedTuple):
-    """A knot, crack or resin pocket, centred so far from the board's first end and left edge."""
+    """A knot or a crack, centred so far from the board's first end and left edge."""
 
     kind: str
     along_mm: float
@@ -117,15 +116,18 @@ def generate_board(
 
 def _paint(pixels: Array, flaw: Flaw, u: Array, v: Array) -> None:
     if flaw.kind not in _CORES:
-        off_line = np.abs(u - 0.3 * np.sin(2.5 * v)) * flaw.width_mm / 2
-        _blend(pixels, (62, 42, 24), np.clip(2.5 - 2.5 * v**2, 0, 1) * (1.1 - 1.4 * off_line))
+        wander = 0.4 * v + 0.1 * np.sin(9 * v) + 0.05 * np.sin(23 * v)
+        off_line = np.abs(u - wander) * flaw.width_mm / 2
+        _blend(pixels, (70, 58, 40), np.clip(3 - 3 * v**2, 0, 0.62) * np.exp(-((off_line / 0.33) ** 2)))
         return
-    radius = np.hypot(u, v)
+    radius, live = np.hypot(u, v), flaw.kind == "live_knot"
     depth_mm = (1 - radius) * flaw.width_mm / 2
-    _blend(pixels, (176, 130, 76), 0.45 * np.exp(-(u**2) / 1.6 - v**2 / 3))
+    _blend(pixels, (186, 140, 82), (0.75 if live else 0.35) * np.exp(-(u**2) / 1.6 - v**2 / 3.5))
     core = np.array(_CORES[flaw.kind], np.float32) * (1 + 0.07 * np.cos(depth_mm * 3.5))[..., None]
-    _blend(pixels, core, 0.5 + depth_mm * 1.2)
-    _blend(pixels, (38, 26, 16), _RIMS[flaw.kind] * np.exp(-(((depth_mm - 0.7) / 0.7) ** 2)))
+    # A live knot grows out of the wood round it; a dead one is set off by its bark.
+    _blend(pixels, core, 0.5 + depth_mm * (0.18 if live else 1.2))
+    if flaw.kind == "dead_knot":
+        _blend(pixels, (38, 26, 16), 0.7 * np.exp(-(((depth_mm - 0.7) / 0.7) ** 2)))
     _blend(pixels, (50, 34, 20), 0.5 * np.exp(-((radius * flaw.width_mm / 2) ** 2)))
 
 

@@ -228,7 +228,20 @@ def _decode(image: Image.Image) -> Array:
         mode = "L" if image.mode in ("1", "L", "LA") else "RGB"
         mode += "A" if image.has_transparency_data else ""
         image = image if image.mode == mode else image.convert(mode)
-    return _upright(np.asarray(image), orientation)
+    return _upright(_as_array(image), orientation)
+
+
+def _as_array(image: Image.Image) -> Array:
+    """Band by band: all at once, Pillow would make two more copies of the whole picture."""
+    width, height = image.size
+    rows = max(2**18 // max(width, 1), 1)
+    if height <= 2 * rows:
+        return np.asarray(image)
+    first = np.asarray(image.crop((0, 0, width, 1)))
+    values = np.empty((height, *first.shape[1:]), first.dtype)
+    for top in range(0, height, rows):
+        values[top : top + rows] = image.crop((0, top, width, min(top + rows, height)))
+    return values
 
 
 def _orientation(image: Image.Image) -> int:

@@ -31,6 +31,8 @@ class Thresholds:
 
     def __post_init__(self) -> None:
         check_rates(self.false_reject, self.review)
+        if not 0 < self.parts <= len(self.good):
+            raise FlawscopeError("its held-out scores are damaged")
 
     @cached_property
     def fail_above(self) -> float:
