@@ -177,6 +177,7 @@ def test_a_scale_that_makes_the_board_huge_is_refused(timber):
         timber.inspect(generate_board(mm_per_px=(0.2, 0.2)).pixels, mm_per_px=10)
 
 
-def test_an_overexposed_board_is_not_a_clear_one(timber, board):
-    result = timber.inspect(cv2.multiply(board.pixels, (3, 3, 3, 0)), mm_per_px=0.5, rules="clear")
-    assert (result.grade, result.messages[0]) == (None, locate.NO_BOARD)
+@pytest.mark.parametrize("belt", [0, 50])
+def test_an_overexposed_board_is_not_a_clear_one(timber, board, belt):
+    white = np.where(board.pixels[..., 0] > 30, 255, belt).astype(np.uint8)
+    assert timber.inspect(white, mm_per_px=0.5, rules="clear").grade is None

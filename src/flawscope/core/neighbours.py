@@ -3,6 +3,7 @@
 import numpy as np
 
 from flawscope.core.arrays import Array
+from flawscope.core.threads import one_blas_thread, parallel_map
 
 
 def squared_distances(a: Array, b: Array) -> Array:
@@ -15,10 +16,12 @@ def squared_distances(a: Array, b: Array) -> Array:
 
 def nearest(a: Array, b: Array) -> Array:
     """For each row of `a`, the index of the nearest row of `b`, in bounded memory."""
-    halves, step = np.einsum("ij,ij->i", b, b) / 2, max(500_000 // len(b), 1)
-    found = np.empty(len(a), int)
-    for start in range(0, len(a), step):
+    halves, step = np.einsum("ij,ij->i", b, b) / 2, max(300_000 // len(b), 1)
+
+    def search(start: int) -> Array:
         closeness = a[start : start + step] @ b.T
         closeness -= halves
-        found[start : start + step] = closeness.argmax(axis=1)
-    return found
+        return closeness.argmax(axis=1)
+
+    with one_blas_thread():
+        return np.concatenate([np.zeros(0, int), *parallel_map(search, range(0, len(a), step))])

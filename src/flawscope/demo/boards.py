@@ -118,7 +118,9 @@ def _paint(pixels: Array, flaw: Flaw, u: Array, v: Array) -> None:
     if flaw.kind not in _CORES:
         wander = 0.4 * v + 0.1 * np.sin(9 * v) + 0.05 * np.sin(23 * v)
         off_line = np.abs(u - wander) * flaw.width_mm / 2
-        _blend(pixels, (70, 58, 40), np.clip(3 - 3 * v**2, 0, 0.62) * np.exp(-((off_line / 0.33) ** 2)))
+        _blend(
+            pixels, (70, 58, 40), np.clip(3 - 3 * v**2, 0, 0.62) * np.exp(-((off_line / 0.33) ** 2))
+        )
         return
     radius, live = np.hypot(u, v), flaw.kind == "live_knot"
     depth_mm = (1 - radius) * flaw.width_mm / 2

@@ -16,7 +16,7 @@ from flawscope.core.arrays import Array, Boxes
 _SHAPES = ((128, 96), (128, 96), (224, 80), (112, 160))
 _BATCH_PIXELS = 32 * 128 * 96
 _CLOSE_UPS = 96
-_WRONG_IOU = 0.14
+_WRONG_IOU = 0.12
 _NEAR_A_DEFECT = 0.7
 
 
@@ -54,46 +54,59 @@ class Crops:
 
 
 class CloseUps:
-    """Batches for the checker: what the finder proposes, right or wrong, and some labels.
+    """Batches for the checker: defects, and the finder's false alarms.
 
-    A box made from a label gives the label's size away, so most are the finder's own.
+    Boxes made from labels vary without end, which keeps the checker from learning its examples by
+    heart, but they give the label's size away. So it ends on the finder's `own` boxes.
     """
 
     def __init__(
-        self, examples: Sequence[Example], proposals: Sequence[Boxes], *, seed: int
+        self, examples: Sequence[Example], proposals: Sequence[Boxes], *, own: bool
     ) -> None:
         """`proposals` are in each example's working pixels."""
-        self._seed, self._items, doubts = seed, [], []
+        self._own, self._items = own, []
         for example, proposed in zip(examples, proposals, strict=True):
             labels = example.working_boxes
-            given = np.vstack([proposed, labels])
             overlaps = np.column_stack(
-                [geometry.iou(given, labels), np.full(len(given), _WRONG_IOU)]
+                [geometry.iou(proposed, labels), np.full(len(proposed), _WRONG_IOU)]
             )
-            for i, (box, match) in enumerate(zip(given, overlaps.argmax(axis=1), strict=True)):
-                true, kind = (
-                    (labels[match], example.kinds[match]) if match < len(labels) else (box, -1)
-                )
-                plain = kind < 0 or overlaps[i, match] > 1.5 * _WRONG_IOU
-                if plain and (true[2:] - true[:2]).min() > 1.5 and checking.fits(box[None])[0]:
-                    self._items.append((example, box, true, kind))
-                    doubts.append(0.05 if i < len(proposed) else 0.22)
-        self._doubts, kinds = np.array(doubts), np.array([item[-1] for item in self._items])
-        weights = np.bincount(kinds + 1)[kinds + 1] ** -0.15 * np.where(self._doubts > 0.1, 0.25, 1)
-        weights[kinds < 0] = 0.35 * weights[kinds >= 0].sum() / max((kinds < 0).sum(), 200)
-        self._odds = _cumulative(weights)
+            best, wrong = overlaps.argmax(axis=1), overlaps.max(axis=1) == _WRONG_IOU
+            right = overlaps.max(axis=1) > 2 * _WRONG_IOU
+            given, which = (
+                (proposed[right], best[right]) if own else (labels, np.arange(len(labels)))
+            )
+            found = [*zip(given, labels[which], example.kinds[which], strict=True)]
+            self._items += [
+                (example, box, true, kind)
+                for box, true, kind in found + [(box, box, -1) for box in proposed[wrong]]
+                if (true[2:] - true[:2]).min() > 1.5 and checking.fits(box[None])[0]
+            ]
+        kinds = np.array([item[-1] for item in self._items], int)
+        weights = np.bincount(kinds + 1)[kinds + 1] ** -0.3
+        weights[kinds < 0] = 0.45 * weights[kinds >= 0].sum() / max((kinds < 0).sum(), 200)
+        self._odds = _cumulative(weights) if weights.any() else None
+
+    def __bool__(self) -> bool:
+        return self._odds is not None
 
     def batch(self, step: int) -> tuple[Array, Array, Array, Array]:
         """Inputs, kinds, how far each edge should move, and the true sides in the same unit."""
-        rng = np.random.default_rng([self._seed, step])
+        assert self._odds is not None
+        rng = np.random.default_rng([self._own, step])
         drawn = np.searchsorted(self._odds, rng.random(_CLOSE_UPS))
         examples, *columns = zip(*(self._items[i] for i in drawn), strict=True)
         given, true, kinds = map(np.array, columns)
         sides = np.abs(geometry.sides(given))
-        doubt = self._doubts[drawn, None] * np.ones(2)
-        middle = geometry.centres(given) + sides * rng.normal(0, doubt / 2)
-        half = sides * np.exp(rng.normal(0, doubt)) / 2
-        zoom = np.exp(rng.normal(0, 0.06, (len(drawn), 1)) + rng.normal(0, 0.04, sides.shape))
+        # A streak's ends are less sure than its sides.
+        doubt = np.where(sides > 3 * sides[:, ::-1], 1.6, 1) * rng.uniform(
+            0.4, 1.4, (len(drawn), 1)
+        )
+        doubt, spread = (0.35 * doubt, 0.4) if self._own else (doubt, 1.0)
+        middle = geometry.centres(given) + sides * rng.normal(0, 0.08 * doubt)
+        half = sides * np.exp(rng.normal(0, 0.17 * doubt)) / 2
+        zoom = np.exp(
+            spread * (rng.normal(0, 0.15, (len(drawn), 1)) + rng.normal(0, 0.08, sides.shape))
+        )
         given = np.hstack([middle - half, middle + half])
         given, true = given * np.tile(zoom, 2), true * np.tile(zoom, 2)
         windows = closeups.windows(given)

@@ -20,7 +20,7 @@ from flawscope.io.modelfile import ModelFile
 
 LEAST_PROPOSED = 0.04
 
-_TILE_PIXELS = 800_000
+_TILE_PIXELS = 1_600_000
 _SHORTEST_TILE = 4 * layout.HALO
 _CLOSE_UPS_AT_ONCE = 24
 _WEIGHTS = "weights/"

@@ -32,19 +32,29 @@ def detection_loss(maps: Tensor, wanted: Tensor, is_streak: Tensor) -> Tensor:
     return total / (4 * len(maps))
 
 
-def checking_loss(answers: Tensor, kinds: Tensor, shifts: Tensor, sides: Tensor) -> Tensor:
-    """The same three for close-ups, where a kind of -1 is no defect."""
+def checking_loss(
+    answers: Tensor, kinds: Tensor, shifts: Tensor, sides: Tensor, *, overlap: bool
+) -> Tensor:
+    """The same three for close-ups, where a kind of -1 is no defect.
+
+    Edge errors over the true size learn steadily but favour small boxes; `overlap` does not.
+    """
     answers, real = answers.flatten(1), kinds >= 0
-    inward = (answers[:, checking.EDGES] - shifts) * shifts.new_tensor([1, 1, -1, -1])
-    true = sides[:, :2]
-    shared = (true - inward[:, :2].relu() - inward[:, 2:].relu()).clamp(min=0.01)
-    spanned = true + (-inward[:, :2]).relu() + (-inward[:, 2:]).relu()
-    # Too large and too small cost alike. The last term draws back a box that has lost its label.
-    overlap = (shared / spanned).prod(1)
-    miss = -(overlap + 0.15).log() + 0.1 * (inward.abs() / sides).sum(1).clamp(max=4)
-    heat = real * (0.3 + 1.2 * overlap.detach()).clamp(max=1)
-    presence = functional.binary_cross_entropy_with_logits(answers[:, checking.PRESENT], heat)
+    errors = answers[:, checking.EDGES] - shifts
+    miss = (errors.abs() / sides).sum(1)
+    heat = (1.3 - 0.5 * miss.detach()).clamp(0.5, 1)
+    if overlap:
+        inward, true = errors * errors.new_tensor([1, 1, -1, -1]), sides[:, :2]
+        shared = (true - inward[:, :2].relu() - inward[:, 2:].relu()).clamp(min=0.01)
+        fit = (shared / (true + (-inward[:, :2]).relu() + (-inward[:, 2:]).relu())).prod(1)
+        miss, heat = (
+            0.15 * miss.clamp(max=4) - 1.7 * (fit + 0.15).log(),
+            (0.3 + 1.2 * fit.detach()).clamp(max=1),
+        )
+    presence = functional.binary_cross_entropy_with_logits(
+        answers[:, checking.PRESENT], real * heat
+    )
     kind = functional.cross_entropy(
         answers[real, checking.KINDS :], kinds[real], label_smoothing=0.03
     )
-    return 1.5 * presence + kind + 2.5 * miss[real].mean()
+    return 1.5 * presence + kind + 1.5 * miss[real].mean()

@@ -27,9 +27,14 @@ from flawscope.core.progress import Progress
 from flawscope.core.results import is_knot
 from flawscope.core.threads import parallel_map
 
-_SCRATCH_RATE, _TUNING_RATE = 4e-3, 1e-3
+_TUNING_RATE = 1e-3
 _STREAK_ELONGATION = 3
-_TIME_SHARES = {"finder": 0.75, "checker": 0.25}
+_STAGES = {
+    "finder": ("finder", 0.75, 4e-3),
+    "checker": ("checker", 0.2375, 4e-3),
+    "boxes": ("checker", 0.0125, 8e-4),
+}
+"""Which network each trains, its share of the time, and its learning rate."""
 
 
 def train_networks(
@@ -54,23 +59,30 @@ def train_networks(
     graphs, steps = {}, {}
 
     def teach(
-        name: str, batch: Callable[[int], Sequence[Array]], loss: Callable[..., Tensor]
+        stage: str, batch: Callable[[int], Sequence[Array]], loss: Callable[..., Tensor]
     ) -> None:
-        rate = _TUNING_RATE if base else _SCRATCH_RATE
-        file = checkpoints / f"{name}.pt" if checkpoints else None
-        run = Run(60 * minutes * _TIME_SHARES[name], rate, file, fingerprint)
-        steps[name] = descend(
-            networks[name], batch, loss, run, partial(progress, f"Training the {name}")
+        name, share, rate = _STAGES[stage]
+        file = checkpoints / f"{stage}.pt" if checkpoints else None
+        run = Run(
+            60 * minutes * share, min(rate, _TUNING_RATE) if base else rate, file, fingerprint
+        )
+        steps[stage] = descend(
+            networks[name], batch, loss, run, partial(progress, f"Training the {stage}")
         )
         samples = (np.clip(128 * batch(i)[0] + 128.5, 0, 255).astype(np.uint8) for i in range(4))
         graphs[name] = quantise(export(networks[name]), samples, exact_output=True)
 
     crops = Crops(data.examples, is_streak, seed=0)
     teach("finder", crops.batch, partial(detection_loss, is_streak=torch.from_numpy(is_streak)))
-    proposals = parallel_map(
-        partial(_proposals, Session(graphs["finder"]), is_streak), data.examples
-    )
-    teach("checker", CloseUps(data.examples, list(proposals), seed=0).batch, checking_loss)
+    propose = partial(_proposals, Session(graphs["finder"]), is_streak)
+    proposals = list(parallel_map(propose, data.examples))
+    for stage, own in (("checker", False), ("boxes", True)):
+        if close_ups := CloseUps(data.examples, proposals, own=own):
+            teach(stage, close_ups.batch, partial(checking_loss, overlap=own))
+    if "checker" not in graphs:
+        raise FlawscopeError(
+            "every labelled defect is under 1 mm wide or over 200 mm long; check --mm-per-px"
+        )
     weights = {name: value.numpy() for name, value in networks.state_dict().items()}
     return NetDetector(data.kinds, is_streak, graphs, weights), steps
 
