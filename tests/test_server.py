@@ -122,9 +122,10 @@ def test_overload_is_turned_away(serve):
 def test_a_full_disk_fails_health_and_gives_no_unlogged_answer(client, shift, monkeypatch):
     with shift.log.writing() as database:
         database.execute("PRAGMA max_page_count = 1")
-    assert (
-        client.post("/inspect/welds?review=1", content=png(generate_weld(0)[0])).status_code == 503
-    )
+    picture = png(generate_weld(0)[0])
+    statuses = [client.post("/inspect/welds", content=picture).status_code for _ in range(30)]
+    assert statuses[-1] == 503
+    assert statuses.count(200) == len(logged(shift.log.folder))
     assert "full" in client.get("/health").json()["problems"][0]
     with shift.log.writing() as database:
         database.execute("PRAGMA max_page_count = 100000")

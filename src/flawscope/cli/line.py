@@ -56,6 +56,7 @@ def serve(
     )
     import uvicorn
 
+    from flawscope.core.threads import one_blas_thread
     from flawscope.line.server.app import create_app
     from flawscope.line.server.guard import is_loopback
 
@@ -65,7 +66,7 @@ def serve(
         )
     models = model or []
     models += ["timber"] * all(Path(name).stem != "timber" for name in models)
-    with _shift(models, context, "serve") as shift:
+    with _shift(models, context, "serve") as shift, one_blas_thread():
         app = create_app(
             shift, token=token or None, most_bytes=max_upload_mb << 20, backbone=backbone
         )

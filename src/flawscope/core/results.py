@@ -1,7 +1,8 @@
 """What inspecting gives: the small types that everything passes round. See docs/formats.md."""
 
 import json
-from dataclasses import dataclass, field, fields, is_dataclass
+from dataclasses import dataclass, field, fields
+from functools import cache
 from typing import Any, Literal
 
 Box = tuple[float, float, float, float]
@@ -24,11 +25,14 @@ class Record:
 
 
 def _plain(value: Any) -> Any:
-    if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
-    if not is_dataclass(value):
-        return value
-    return {entry.name: _plain(getattr(value, entry.name)) for entry in fields(value) if entry.repr}
+    if isinstance(value, Record):
+        return {name: _plain(getattr(value, name)) for name in _keys(value.__class__)}
+    return [*map(_plain, value)] if isinstance(value, (list, tuple)) else value
+
+
+@cache
+def _keys(kind: Any) -> list[str]:
+    return [entry.name for entry in fields(kind) if entry.repr]
 
 
 def is_knot(kind: str) -> bool:

@@ -18,7 +18,7 @@ R = TypeVar("R")
 
 _chosen: int | None = None
 _worker = threading.local()
-_blas_lock, _blas_users = threading.Lock(), 0
+_blas_lock, _blas_users = threading.RLock(), 0
 _blas_limit: Any = None
 
 
@@ -88,12 +88,13 @@ def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     pool = _pool(count, os.getpid())
     pending: deque[Future[R]] = deque()
     try:
-        for item in chain(head, rest):
-            pending.append(pool.submit(function, item))
-            if len(pending) > 2 * count:
+        with one_blas_thread():
+            for item in chain(head, rest):
+                pending.append(pool.submit(function, item))
+                if len(pending) > 2 * count:
+                    yield pending.popleft().result()
+            while pending:
                 yield pending.popleft().result()
-        while pending:
-            yield pending.popleft().result()
     finally:
         for future in pending:
             future.cancel()

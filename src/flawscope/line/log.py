@@ -98,23 +98,25 @@ class Log:
         except sqlite3.Error as error:
             raise LogError(f"cannot read the log in {self.folder}: {error}") from error
 
-    def add(
-        self, entry: Entry, picture: bytes | None, messages: Sequence[tuple[str, str, str]]
-    ) -> bool:
-        """Log a result, its picture and what to send, all or nothing. False if its id is known."""
+    def add(self, entry: Entry, messages: Sequence[tuple[str, str, str]]) -> bool:
+        """Log a result and what to send, both or neither. False if its id is known."""
         columns = vars(entry)
         with self.writing() as database:
             names, places = ", ".join(columns), ", ".join("?" * len(columns))
             insert = f"INSERT OR IGNORE INTO results ({names}) VALUES ({places})"
             if not database.execute(insert, [*columns.values()]).rowcount:
                 return False
-            if picture is not None:
-                database.execute(
-                    "INSERT INTO pictures VALUES (?, ?, ?)", (entry.id, entry.time, picture)
-                )
+
             database.executemany("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", messages)
         self._failure = ""
         return True
+
+    def keep_picture(self, result_id: str, picture: bytes) -> None:
+        """Store a result's picture, unless it is there."""
+        with self.writing() as database:
+            database.execute(
+                "INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", (result_id, time.time(), picture)
+            )
 
     def entries(
         self, model: str, *, to_review: bool = False, limit: int = 50
@@ -149,15 +151,12 @@ class Log:
 
     def correct(self, result_id: str, correction: dict[str, Any], picture: bytes) -> None:
         """Keep what an operator says of a picture, and that picture with it."""
+        self.keep_picture(result_id, picture)
         with self.writing() as database:
-            now = time.time()
-            database.execute(
-                "INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", (result_id, now, picture)
-            )
             database.execute(
                 "INSERT INTO corrections VALUES (?, ?, ?) "
                 "ON CONFLICT DO UPDATE SET time = excluded.time, correction = excluded.correction",
-                (result_id, now, json.dumps(correction)),
+                (result_id, time.time(), json.dumps(correction)),
             )
             database.execute("UPDATE results SET needs_review = 0 WHERE id = ?", [result_id])
 

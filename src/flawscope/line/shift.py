@@ -3,11 +3,13 @@
 import hashlib
 import json
 import logging
+import operator
 import threading
 import time
 from collections import OrderedDict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import Any, Self
 from uuid import uuid4
@@ -26,6 +28,8 @@ from flawscope.models import TIMBER, load, model_path
 
 _RECENT_BYTES, _RECENT_PICTURES = 64 * 2**20, 200
 _EXPIRE_EVERY_S = 600
+
+Later = Callable[[Callable[[], None]], object]
 
 logger = logging.getLogger("flawscope")
 
@@ -101,18 +105,17 @@ class Shift:
         name: str,
         picture: Encoded,
         *,
-        result_id: str | None = None,
         part_id: str | None = None,
-        path: str | None = None,
         review: bool = False,
+        later: Later = operator.call,
         **options: Any,
     ) -> tuple[str, Result]:
         """Inspect and log, and give the result with its id."""
         served = self.models[name]
         result = served.station.inspect(picture, **options)[0]
-        result_id = result_id or uuid4().hex
+        result_id = uuid4().hex
         self.record(
-            name, result, picture.data, result_id, part_id=part_id, path=path, review=review
+            name, result, picture.data, result_id, part_id=part_id, review=review, later=later
         )
         return result_id, result
 
@@ -126,8 +129,12 @@ class Shift:
         part_id: str | None = None,
         path: str | None = None,
         review: bool = False,
+        later: Later = operator.call,
     ) -> bool:
-        """Log a result and queue it for the broker. False if its id was logged before."""
+        """Log a result and queue it for the broker. False if its id was logged before.
+
+        `later` may put off storing the picture until the answer has gone.
+        """
         served, text = self.models[name], result.to_json()
         review = (review or _needs_review(result)) and not isinstance(result, Failure)
         header = {
@@ -150,9 +157,10 @@ class Shift:
             if self.publisher
             else []
         )
-        keep = self._keep_days > 0 and (review or entry.outcome == "fail")
-        if not self.log.add(entry, data if keep else None, messages):
+        if not self.log.add(entry, messages):
             return False
+        if self._keep_days > 0 and (review or entry.outcome == "fail"):
+            later(partial(self.log.keep_picture, result_id, data))
         with self._lock:
             self._recent[result_id] = data
             while (

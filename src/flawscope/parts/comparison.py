@@ -173,6 +173,6 @@ def _test(
     inner, bad = folds_for(known, _INNER_FOLDS, grouped=parts.grouped), known.numbers > 0
     panel, readings = cross_read(methods, [studies[i] for i in rest], known, inner, silent)
     found = calibrate(methods, parts.usual_size, readings, bad, inner)
-    limit = Thresholds(found.scores[~bad], found.scores[bad], len(rest)).review_above
+    limit = Thresholds(found.scores[~bad], found.scores[bad], int((~bad).sum())).review_above
     scores = np.array([found.blend.score(panel.read(study)) for study in tested])
     return scores > limit, scores

@@ -18,13 +18,13 @@ from flawscope.core.classifiers import Linear, fitted
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress, track
 from flawscope.core.results import is_knot
-from flawscope.core.threads import one_blas_thread, parallel_map
+from flawscope.core.threads import parallel_map
 from flawscope.features.dictionary import VisualWords
 
 WORDS = 200
 
 _KNOT_IOU, _CLEAR_IOU = 0.2, 0.02
-_MOST_ROWS = 40_000
+_MOST_ROWS = 24_000
 _FEWEST = 5
 _MIRRORS = ((1, 1), (-1, 1), (1, -1), (-1, -1))
 
@@ -67,10 +67,9 @@ def train_bow(
         crops = found.crops[some, ::along, ::across]
         return description.vectors(dictionary, crops, found.boxes[some], found.facts[some])
 
-    with one_blas_thread():
-        x = np.concatenate(
-            list(track(parallel_map(vectors, jobs), len(jobs), "Counting words", progress))
-        )
+    x = np.concatenate(
+        list(track(parallel_map(vectors, jobs), len(jobs), "Counting words", progress))
+    )
     labels, groups = (np.tile(column[order], len(mirrors)) for column in (found.kinds, pictures))
     fixes = np.concatenate([found.fixes[order] * (*mirror, 1, 1) for mirror in mirrors])
     progress("Fitting the SVM", 0)
@@ -105,7 +104,8 @@ def _gather(example: Example, numbers: Array, context: float) -> _Candidates:
 
 def _fit(x: Array, labels: Array, fixes: Array, groups: Array, kinds: int) -> tuple[Array, Array]:
     """A linear SVM, calibrated on held-out margins; a box regression; and the kinds."""
-    centre, knot = x.mean(axis=0), labels >= 0
+    # Histograms are left uncentred, as the SVM's memory grows with what is not zero.
+    centre, knot = x.mean(axis=0) * (np.count_nonzero(x, axis=0) > len(x) / 2), labels >= 0
     x -= centre
     svm = LinearSVC(C=0.03, tol=1e-3)
     margins = cross_val_predict(

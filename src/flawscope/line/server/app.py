@@ -9,7 +9,7 @@ from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import FastAPI, HTTPException, Query, Request, Response
+from fastapi import BackgroundTasks, FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
@@ -99,12 +99,15 @@ def create_app(
         served(shift, model)
         picture = await _upload(request, options.name)
         started = time.perf_counter()
-        job = partial(shift.inspect, model, picture, **options.changes())
+        afterwards = BackgroundTasks()
+        job = partial(shift.inspect, model, picture, later=afterwards.add_task, **options.changes())
         result_id, result = await asyncio.get_running_loop().run_in_executor(workers, job)
         seconds.labels(model).observe(time.perf_counter() - started)
         results.labels(model, outcome_of(result)).inc()
         status = 422 if isinstance(result, Failure) else 200
-        return Response(result.to_json(), status, {"X-Result-Id": result_id}, "application/json")
+        return Response(
+            result.to_json(), status, {"X-Result-Id": result_id}, "application/json", afterwards
+        )
 
     @app.get("/health")
     def health() -> JSONResponse:
