@@ -25,8 +25,9 @@ class Record:
 
 
 def _plain(value: Any) -> Any:
+    kind: Any = type(value)
     if isinstance(value, Record):
-        return {name: _plain(getattr(value, name)) for name in _keys(value.__class__)}
+        return {name: _plain(getattr(value, name)) for name in _keys(kind)}
     return [*map(_plain, value)] if isinstance(value, (list, tuple)) else value
 
 

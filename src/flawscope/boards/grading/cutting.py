@@ -32,7 +32,6 @@ def plan_cuts(
         ends = np.maximum(np.round((ends_after - saw.margin) * _PER_MM).astype(int) + 1, 0)
         starts = np.round((starts_before + saw.margin) * _PER_MM).astype(np.int32)
         np.maximum.at(row, ends[ends <= last], starts[ends <= last])
-    np.maximum.accumulate(earliest, axis=1, out=earliest)
 
     shortest = np.array([_units(product.length_mm) for product in products])
     longest = np.array([_units(p.max_length_mm or p.length_mm) for p in products])
@@ -92,6 +91,9 @@ def _best_cuts(
     `before[s]` is the most that the wood before a piece starting at s can be worth.
     """
     size = earliest.shape[1]
+    for row in earliest:  # what bars one end bars all later ones
+        for end in range(1, size):
+            row[end] = max(row[end], row[end - 1])
     before, ending = np.zeros(size + kerf), np.zeros(size)
     # No piece ends in the block in which it starts, so each product's pass is a plain sweep.
     block = shortest.min()
