@@ -42,6 +42,7 @@ def examples(tmp_path_factory, welds, weld_model, board):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_the_examples_work(page, examples, cli, tmp_path, monkeypatch, request):
     monkeypatch.chdir(shutil.copytree(examples, tmp_path / "here"))
+    monkeypatch.setattr("flawscope.core.threads.set_threads", lambda count: None)
     variables = {}
     for language, text in blocks(page):
         if language == "python":
@@ -57,7 +58,7 @@ def test_the_examples_work(page, examples, cli, tmp_path, monkeypatch, request):
             command = typer.main.get_command(app)
             while hasattr(command, "commands"):
                 command = command.commands[arguments.pop(0)]
-            command.make_context("example", [a for a in arguments if not a.startswith("--threads")])
+            command.make_context("example", arguments)
     for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
         assert (page.parent / link).exists()
 
