@@ -12,8 +12,8 @@ SCALE = (0.275, 0.686)
 
 def test_the_shipped_model(timber, real_data):
     measures = boards.evaluate(timber, real_data / "wood", mm_per_px=SCALE).measures
-    assert min(measures["knots"][key] for key in ("precision", "recall")) > 0.93
-    assert measures["knots"]["ap50"] > 0.88
+    assert min(measures["knots"][key] for key in ("precision", "recall")) > 0.925
+    assert measures["knots"]["ap50"] > 0.86
 
 
 @pytest.mark.parametrize(

@@ -1,13 +1,17 @@
 import io
 import json
+import re
 import shutil
 import socket
 import zipfile
+from pathlib import Path
 from types import SimpleNamespace
 
+import cv2
 import httpx
 import pytest
-from helpers import logged, png, save
+from helpers import assert_same_knots, logged, png, save
+from PIL import Image
 from starlette.testclient import TestClient
 
 import flawscope
@@ -196,3 +200,50 @@ def test_a_missing_extra_says_how_to_install_it(
     save(board.pixels, tmp_path / "a.png")
     monkeypatch.setattr("flawscope.core.errors.find_spec", lambda name: None)
     assert f'pip install ".[{extra}]"' in cli(*arguments).err
+
+
+def awkward_files(pixels):
+    image, exif = Image.fromarray(pixels), Image.Exif()
+    exif[0x0112] = 6
+
+    def saved(picture, kind, **options):
+        buffer = io.BytesIO()
+        picture.save(buffer, kind, **options)
+        return buffer.getvalue()
+
+    deep = pixels[..., ::-1].astype("u2")
+    return {
+        "turned.JPG": saved(image.rotate(90, expand=True), "JPEG", exif=exif),
+        "Kärnä 지단.webp": saved(image, "WEBP"),
+        "cmyk.tif": saved(image.convert("CMYK"), "TIFF"),
+        "palette.png": saved(image.quantize(), "PNG"),
+        "grey-alpha.png": saved(image.convert("LA"), "PNG"),
+        "16-bit.png": bytes(cv2.imencode(".png", deep * 257)[1]),
+        "bad-12-bit.png": bytes(cv2.imencode(".png", deep * 16)[1]),
+        "bad-pages.tif": saved(image, "TIFF", save_all=True, append_images=[image]),
+        "bad-cut.jpg": saved(image, "JPEG")[:3000],
+        "bad-empty.png": b"",
+        "bad-phone.heic": b"\0\0\0\x18ftypheic" + bytes(40),
+    }
+
+
+def test_awkward_files_are_alike_on_every_route(client, cli, timber, board, tmp_path):
+    (tmp_path / "in").mkdir()
+    files = awkward_files(board.pixels)
+    for name, data in files.items():
+        (tmp_path / "in" / name).write_bytes(data)
+    lines = cli("boards", "inspect", tmp_path / "in", "--mm-per-px", 0.5, "--jsonl").lines
+    assert len(lines) == len(files)
+    for line in lines:
+        path = Path(line["image"])
+        query = {"mm_per_px": 0.5, "name": str(path)}
+        assert (
+            client.post("/inspect/timber", params=query, content=path.read_bytes()).json() == line
+        )
+        if path.name.startswith("bad"):
+            with pytest.raises(flawscope.PictureError, match=re.escape(line["error"])):
+                timber.inspect(path, mm_per_px=0.5)
+        else:
+            result = timber.inspect(path, mm_per_px=0.5)
+            assert result.to_dict() == line
+            assert_same_knots(result.defects, board.marks)

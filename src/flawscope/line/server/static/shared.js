@@ -48,6 +48,7 @@ export async function request(path, body) {
     await new Promise((done) => $("#login").addEventListener("close", done, { once: true }));
     sessionStorage.token = $("#token").value;
     location.reload();
+    await new Promise(() => {}); // nothing more may happen on the page that is going
   }
   // 422 is a picture that could not be judged, which the feed shows like any result.
   if (!response.ok && response.status !== 422) throw new Error((await response.json()).error);
