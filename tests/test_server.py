@@ -30,8 +30,10 @@ def shift(tmp_path, weld_model):
         yield running
 
 
-def client_of(shift, token=None):
-    return TestClient(create_app(shift, token=token, most_bytes=2**20), "http://127.0.0.1:8000")
+def client_of(shift, token=None, most_bytes=2**20):
+    return TestClient(
+        create_app(shift, token=token, most_bytes=most_bytes), "http://127.0.0.1:8000"
+    )
 
 
 @pytest.fixture
@@ -227,7 +229,8 @@ def awkward_files(pixels):
     }
 
 
-def test_awkward_files_are_alike_on_every_route(client, cli, timber, board, tmp_path):
+def test_awkward_files_are_alike_on_every_route(shift, cli, timber, board, tmp_path):
+    client = client_of(shift, most_bytes=2**24)
     (tmp_path / "in").mkdir()
     files = awkward_files(board.pixels)
     for name, data in files.items():
