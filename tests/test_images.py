@@ -108,17 +108,27 @@ def test_exif_orientations(tmp_path, suffix, orientation):
     assert picture_size(path) == shown.shape[1::-1]
 
 
+def tiff(values, *, photometric, orientation=1):
+    data, channels = values.tobytes(), np.atleast_3d(values).shape[2]
+    tags = {256: 48, 257: 32, 258: 8 * values.itemsize, 259: 1, 262: photometric, 273: 8}
+    tags |= {274: orientation, 277: channels, 278: 32, 279: len(data)}
+    entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
+    head = b"II*\0" + struct.pack("<I", 8 + len(data))
+    return head + data + struct.pack("<H", len(tags)) + entries + bytes(4)
+
+
 @pytest.mark.parametrize("orientation", range(1, 9))
 def test_deep_colour_tiff_is_turned_once(orientation):
-    def tiff(bits, data):
-        tags = {256: 48, 257: 32, 258: bits, 259: 1, 262: 2, 273: 8, 274: orientation, 277: 3}
-        tags |= {278: 32, 279: len(data)}
-        entries = b"".join(struct.pack("<HHII", tag, 3, 1, value) for tag, value in tags.items())
-        head = b"II*\0" + struct.pack("<I", 8 + len(data))
-        return head + data + struct.pack("<H", len(tags)) + entries + bytes(4)
+    deep, plain = (
+        read_picture(tiff(values, photometric=2, orientation=orientation))
+        for values in (RGB.astype("<u2") * 257, RGB)
+    )
+    assert np.array_equal(deep.pixels, plain.pixels)
 
-    deep = read_picture(tiff(16, (RGB.astype("<u2") * 257).tobytes()))
-    assert np.array_equal(deep.pixels, read_picture(tiff(8, RGB.tobytes())).pixels)
+
+def test_tiffs_in_which_white_is_zero():
+    for values in (GREY, GREY.astype("<u2") * 257):
+        assert np.array_equal(read_picture(tiff(~values, photometric=0)).pixels, GREY)
 
 
 def encoded(kind, **options):

@@ -145,3 +145,30 @@ def test_a_folder_without_labels_is_refused(tmp_path):
 )  # fmt: skip
 def test_kind_names(label, kind):
     assert kind_name(label) == kind
+
+
+@pytest.mark.parametrize(
+    "splits",
+    [
+        "train: [images/monday, images/train]\nval: images/friday",
+        "path: /home/other/set\ntrain: [./images/monday/, ./images/train]\nval: [../images/friday]",
+        "train: autosplit_train.txt\nval: C:\\sets\\autosplit_val.txt",
+    ],
+    ids=["lists", "another PC", "files"],
+)
+def test_the_yaml_file_decides_the_splits(tmp_path, splits):
+    for folder in ("monday", "train", "friday"):
+        yolo(tmp_path, "1 0.2 0.3 0.2 0.4", folder)
+    (tmp_path / "data.yaml").write_text(f"names: [crack, knot]\n{splits}")
+    (tmp_path / "autosplit_train.txt").write_text("./images/monday/a.png\n./images/train/a.png\n")
+    (tmp_path / "autosplit_val.txt").write_text("D:\\old\\images\\friday\\a.png")
+    assert only(tmp_path, "val") == "images/friday/a.png"
+    assert len(read_dataset(tmp_path, "train").pictures) == 2
+
+
+def test_a_listed_name_that_two_pictures_have_is_refused(tmp_path):
+    for folder in ("monday", "friday"):
+        yolo(tmp_path, "", folder)
+    (tmp_path / "train.txt").write_text("a.png")
+    with pytest.raises(FlawscopeError, match=r"train.txt lists a.png, which could be"):
+        read_dataset(tmp_path, "train")

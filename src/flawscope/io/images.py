@@ -20,6 +20,7 @@ from flawscope.core.errors import FlawscopeError, PictureError
 MAX_PIXELS = 175_000_000
 """Just under the size at which Pillow refuses a picture by itself."""
 FORMATS = ("JPEG", "PNG", "BMP", "PPM", "GIF", "TIFF", "WEBP")
+_WHITE_IS_ZERO = 0
 _FORMAT_NAMES = "PNG, JPEG, BMP, TIFF, WebP, GIF or PGM"
 _TOO_LARGE = f"is too large: the limit is {MAX_PIXELS // 10**6} megapixels"
 
@@ -31,6 +32,13 @@ class Encoded(NamedTuple):
 
     name: str
     data: bytes
+
+
+class Renamed(NamedTuple):
+    """A picture file, and what to call it."""
+
+    name: str
+    path: Path
 
 
 @dataclass(frozen=True)
@@ -52,7 +60,7 @@ class Picture:
         return hashlib.sha1(self.pixels.data, usedforsecurity=False).digest()
 
 
-Source = str | os.PathLike[str] | bytes | Encoded | Array | Image.Image | Picture
+Source = str | os.PathLike[str] | bytes | Encoded | Renamed | Array | Image.Image | Picture
 
 
 def read_picture(source: Source, *, bit_depth: int | None = None) -> Picture:
@@ -85,7 +93,7 @@ def read_picture(source: Source, *, bit_depth: int | None = None) -> Picture:
 
 def name_of(source: Source) -> str:
     """What results and messages call `source`."""
-    if isinstance(source, Encoded | Picture):
+    if isinstance(source, Encoded | Renamed | Picture):
         return source.name
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "picture"
 
@@ -148,10 +156,10 @@ def _values(source: Source, name: str) -> Array:
     if isinstance(source, Image.Image):
         with _explained(name):
             return _decode(source)
-    if not isinstance(source, str | os.PathLike | bytes | Encoded):
+    if not isinstance(source, str | os.PathLike | bytes | Encoded | Renamed):
         raise PictureError(f"a {type(source).__name__} is no picture; give a path or an array")
     with _explained(name):
-        data = source.data if isinstance(source, Encoded) else source
+        data = source[1] if isinstance(source, Encoded | Renamed) else source
         file = data if isinstance(data, bytes) else Path(data)
     with _opened(file, name) as image:
         # A phone's JPEG may carry previews, which are not pages.
@@ -222,6 +230,8 @@ def _decode(image: Image.Image) -> Array:
     orientation = _orientation(image)
     if image.mode.startswith("I"):
         values = np.asarray(image)
+        if image.getexif().get(ExifTags.Base.PhotometricInterpretation) == _WHITE_IS_ZERO:
+            values = 0xFFFF - values  # Pillow does this only for 8 bits
         fits = 0 <= values.min() <= values.max() <= 0xFFFF
         return _upright(values.astype(np.uint16) if fits else values, orientation)
     if image.mode != "F":

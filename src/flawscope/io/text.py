@@ -17,5 +17,5 @@ def read_text(path: Path, *, limit: int = MAX_BYTES) -> str:
         raise FlawscopeError(f"cannot read {path}: {error.strerror}") from error
     except UnicodeDecodeError as error:
         raise FlawscopeError(
-            f"{path} is not UTF-8 text; save it with the UTF-8 encoding"
+            f"{path} is not UTF-8 text; save it with the UTF-8 encoding (in Excel, as CSV UTF-8)"
         ) from error

@@ -2,16 +2,16 @@
 
 import re
 from dataclasses import dataclass
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Any
 
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.io.folders import is_picture, walk
 from flawscope.io.images import picture_size
 from flawscope.io.labels import coco, voc, yolo
+from flawscope.io.labels.listed import declared_splits, listed_splits
 from flawscope.io.labels.marks import Labelled
 from flawscope.io.splits import Split, pick_split, split_named
-from flawscope.io.text import read_text
 
 _MASK_FOLDERS = {"masks", "segmentationclass", "segmentationobject"}
 
@@ -56,8 +56,10 @@ def read_dataset(data: Path, split: Split) -> Dataset:
         read = found
     else:
         raise NoLabels(f"found no YOLO, COCO or Pascal VOC labels for the pictures in {root}")
-    if not one_file and not any(splits.values()):
-        splits = _listed_splits(pictures, files, settings)
+    if {"train", "val"} <= set((declared := declared_splits(pictures, files, settings)).values()):
+        splits = declared
+    elif not one_file and not any(splits.values()):
+        splits = listed_splits(pictures, files)
 
     labelled, unreadable = [], []
     for picture in pick_split(splits, split, root):
@@ -67,26 +69,3 @@ def read_dataset(data: Path, split: Split) -> Dataset:
         except PictureError as error:
             unreadable.append(str(error))
     return Dataset(labelled, unreadable)
-
-
-def _listed_splits(
-    pictures: list[Path], files: list[Path], settings: dict[str, Any]
-) -> dict[Path, str | None]:
-    """Splits given by lists of pictures, or by folders that the YAML file names."""
-    by_stem: dict[str, str] = {}
-    by_folder: dict[str, str] = {}
-    for split in ("train", "val", "test"):
-        place = PureWindowsPath(str(settings.get(split, "")))
-        folder = [part for part in place.parts if part.lower() != "images"][-1:]
-        by_folder.update({name: split for name in folder if name not in by_folder})
-        for file in files:
-            if file.suffix == ".txt" and (
-                file.name == place.name or split_named([file.stem]) == split
-            ):
-                entries = map(PureWindowsPath, map(str.strip, read_text(file).splitlines()))
-                by_stem |= {e.stem if is_picture(Path(e.name)) else e.name: split for e in entries}
-    return {
-        picture: by_stem.get(picture.stem)
-        or next((by_folder[name] for name in picture.parts[-3:-1] if name in by_folder), None)
-        for picture in pictures
-    }
