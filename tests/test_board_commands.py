@@ -64,10 +64,13 @@ def test_a_spreadsheet_open_in_excel_loses_nothing(cli, folder, tmp_path, monkey
     assert (tmp_path / "out" / "report.html").exists()
 
 
-def test_own_pictures_are_never_overwritten(cli, tmp_path, board):
-    before = save(board.pixels, tmp_path / "overlays" / "a.jpg").read_bytes()
-    assert cli("boards", "inspect", tmp_path, "--out", tmp_path).status == 2
-    assert (tmp_path / "overlays" / "a.jpg").read_bytes() == before
+@pytest.mark.parametrize("name", ["overlays/a.jpg", "coco.json", "cuts.csv"])
+def test_own_files_are_never_overwritten(cli, folder, name):
+    (folder / name).parent.mkdir(exist_ok=True)
+    (folder / name).write_text("mine")
+    ran = cli("boards", "inspect", folder, "--out", folder)
+    assert (ran.status, (folder / name).read_text()) == (2, "mine")
+    assert "did not write" in ran.err
 
 
 @pytest.mark.parametrize(

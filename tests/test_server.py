@@ -15,6 +15,7 @@ from PIL import Image
 from starlette.testclient import TestClient
 
 import flawscope
+from flawscope.boards.joining import Grouping
 from flawscope.demo.parts import generate_weld
 from flawscope.io.labels.dataset import read_dataset
 from flawscope.line import drift
@@ -62,6 +63,33 @@ def test_every_route_gives_one_answer(client, cli, tmp_path, board, weld_model):
     assert row["model_hash"] == flawscope.load(weld_model).digest
     assert 'flawscope_results_total{model="welds",outcome="fail"} 1' in client.get("/metrics").text
     assert "/inspect/{model}" in client.get("/openapi.json").json()["paths"]
+
+
+def test_a_board_in_several_pictures(cli, board, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    names = ["b1_1.png", "b1_2.png", "b2_1.png"]
+    for name, pixels in zip(
+        names, [board.pixels[:400], board.pixels[400:], board.pixels], strict=True
+    ):
+        save(pixels, tmp_path / name)
+    files = [("files", (name, Path(name).read_bytes())) for name in names]
+    with Shift(
+        ["timber"], {}, folder=tmp_path, sender="serve", grouping=Grouping("(.*)_")
+    ) as shift:
+        client = client_of(shift, most_bytes=2**24)
+        answer = client.post("/inspect/timber/batch?mm_per_px=0.5&rules=clear", files=files[::-1])
+        flags = ("--join", "(.*)_", "--mm-per-px", 0.5, "--rules", "clear", "--jsonl")
+        assert answer.json()[::-1] == cli("boards", "inspect", *names, *flags).lines
+        assert [len(result["defects"]) for result in answer.json()] == [3, 3]
+        shown = client.get(f"/api/models/timber/pictures/{answer.headers['X-Result-Id'][-32:]}")
+        assert Image.open(io.BytesIO(shown.content)).size == board.pixels.shape[1::-1]
+        for path, sent, cause in (
+            ("/inspect/timber", files[:1], "/inspect/timber/batch"),
+            ("/inspect/timber/batch", files[:1] * 2, "name of its own"),
+            ("/inspect/timber/batch", [("files", ("x.png", b""))], "does not match"),
+        ):
+            assert cause in client.post(path, files=sent).json()["error"]
+    assert len(logged(tmp_path)) == 2
 
 
 @pytest.mark.parametrize(

@@ -61,8 +61,10 @@ def main(folder, scratch):
         ["sfd.flaw"], {}, folder=Path(), sender="serve", broker="mqtt://127.0.0.1:1"
     ) as shift:
         picture = Encoded("part.png", Path("part.png").read_bytes())
-        shift.log.correct(shift.inspect("sfd", picture)[0], {"label": "pore"}, picture.data)
-        shift.inspect("sfd", picture, review=True)
+        first, second = (shift.examine_one("sfd", picture) for _ in range(2))
+        shift.record("sfd", first)
+        shift.log.correct(first.id, {"label": "pore"}, picture.data)
+        shift.record("sfd", second, review=True)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,7 @@
 import re
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import dataclass
 from itertools import pairwise
 from pathlib import Path
 from typing import NamedTuple
@@ -25,16 +26,30 @@ class BoardFiles(NamedTuple):
     faces: list[list[Path]]
 
 
-def group_files(paths: Sequence[Path], *, join: str | None, faces: str | None) -> list[BoardFiles]:
+@dataclass(frozen=True)
+class Grouping:
     """Pictures in one folder go together where a pattern's first capture in their names agrees."""
-    if not join and not faces:
-        return [BoardFiles(None, [[path]]) for path in paths]
-    face_names = captures(paths, join, option="--join") if join else [path.name for path in paths]
-    board_names = captures(paths, faces, option="--faces") if faces else face_names
-    boards: dict[str, dict[str, list[Path]]] = {}
-    for path, board, face in zip(paths, board_names, face_names, strict=True):
-        boards.setdefault(f"{path.parent / board}", {}).setdefault(face, []).append(path)
-    return [BoardFiles(name, list(map(natural_order, by.values()))) for name, by in boards.items()]
+
+    join: str | None = None
+    faces: str | None = None
+
+    def __post_init__(self) -> None:
+        self([])  # refuses a pattern that is no regular expression
+
+    def __bool__(self) -> bool:
+        return bool(self.join or self.faces)
+
+    def __call__(self, paths: Sequence[Path]) -> list[BoardFiles]:
+        """The boards that these pictures show."""
+        if not self:
+            return [BoardFiles(None, [[path]]) for path in paths]
+        own_names = [path.name for path in paths]
+        faces = captures(paths, self.join, option="--join") if self.join else own_names
+        names = captures(paths, self.faces, option="--faces") if self.faces else faces
+        boards: dict[str, dict[str, list[Path]]] = {}
+        for path, name, face in zip(paths, names, faces, strict=True):
+            boards.setdefault(str(path.parent / name), {}).setdefault(face, []).append(path)
+        return [BoardFiles(name, [*map(natural_order, by.values())]) for name, by in boards.items()]
 
 
 def join_frames(

@@ -21,27 +21,27 @@ def inspect_paths(
     out: Path | None,
     jsonl: bool = False,
     resume: bool = False,
-    cluster: tuple[str, Path] | None = None,
+    cluster: str | None = None,
     join: str | None = None,
     faces: str | None = None,
 ) -> None:
-    """Inspect every picture that `paths` name. `cluster` is an address and the model's file."""
-    from flawscope.boards.joining import group_files
-    from flawscope.core.threads import parallel_map
+    """Inspect every picture that `paths` name."""
+    from flawscope.boards.joining import Grouping
     from flawscope.io.folders import find_pictures
     from flawscope.line.batch import Executor, run_batch
+    from flawscope.line.processes import with_helpers
 
     def each(result: "Result") -> None:
         if jsonl:
             print(result.to_json(), flush=True)
 
-    units = group_files(find_pictures(paths), join=join, faces=faces)
+    units = Grouping(join, faces)(find_pictures(paths))
     with ExitStack() as stack:
-        executor: Executor = parallel_map
+        executor: Executor = with_helpers
         if cluster:
             from flawscope.line.cluster import cluster_executor
 
-            executor = stack.enter_context(cluster_executor(*cluster))
+            executor = stack.enter_context(cluster_executor(cluster))
         progress = stack.enter_context(progress_bar())
         results = run_batch(
             station, units, out=out, resume=resume, executor=executor, each=each, progress=progress
@@ -56,9 +56,8 @@ def finish(results: "Sequence[Result]", *, out: Path | None, jsonl: bool) -> Non
 
         show(output.table(results))
         show_headlines(output.headlines(results))
-    for said in {grading.note for r in results if (grading := getattr(r, "grading", None))} - {
-        None
-    }:
+    gradings = filter(None, (getattr(result, "grading", None) for result in results))
+    for said in {grading.note for grading in gradings if grading.note}:
         note(said)
     if out:
         (note if jsonl else print)(f"Report: {out / 'report.html'}")

@@ -1,6 +1,5 @@
 """`flawscope boards`."""
 
-import shutil
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -25,12 +24,8 @@ def inspect(
     min_score: o.MinScore = None,
     out: o.Out = None,
     jsonl: o.Jsonl = False,
-    join: Annotated[
-        str | None, o.option("REGEX", "Join, end to end, the frames whose first capture agrees.")
-    ] = None,
-    faces: Annotated[
-        str | None, o.option("REGEX", "Grade together the faces whose first capture agrees.")
-    ] = None,
+    join: o.Join = None,
+    faces: o.Faces = None,
     rules: o.Rules = None,
     products: o.Products = None,
     kerf: o.Kerf = Saw.kerf,
@@ -45,7 +40,7 @@ def inspect(
     """Find and measure the defects on boards; grade them and plan their cuts."""
     from flawscope.boards.inspector import BoardInspector
     from flawscope.line.station import Station
-    from flawscope.models import load_as, model_path
+    from flawscope.models import load_as
 
     inspect_paths(
         Station(load_as(BoardInspector, model), o.inspection_options(context)),
@@ -53,7 +48,7 @@ def inspect(
         out=out,
         jsonl=jsonl,
         resume=resume,
-        cluster=(cluster, model_path(model)) if cluster else None,
+        cluster=cluster,
         join=join,
         faces=faces,
     )
@@ -93,6 +88,7 @@ def _decide_again(
 
     decisions = Decisions.read(rules, products, saw)
     results = decisions.apply(read_board_results(file))
+    o.claim(out)
     if jsonl:
         print("\n".join(result.to_json() for result in results))
     if out:
@@ -170,7 +166,10 @@ def train(
             progress=progress,
         )
     model.save(out)
-    shutil.rmtree(checkpoints, ignore_errors=True)
+    if method == "net":
+        from flawscope.boards.net.training import remove_checkpoints
+
+        remove_checkpoints(checkpoints)
     show(facts(f"Saved {out}", model.describe()))
 
 
@@ -199,6 +198,7 @@ def evaluate(
     from flawscope.report.board_evaluation import evaluation_tables, write_evaluation
 
     inspector = load_as(BoardInspector, model)
+    o.claim(out)
     with progress_bar() as progress:
         evaluation = evaluate(inspector, data, progress=progress, **o.inspection_options(context))
     show(*evaluation_tables(evaluation))
@@ -227,16 +227,19 @@ def figures(
     from flawscope.boards.scale import parse_scale
     from flawscope.report.knot_figures import results_table, write_figures
 
-    others = [
-        (text, None) if Path(text).exists() else text.rpartition("=")[::2] for text in also or ()
-    ]
+    def test_set(text: str) -> tuple[Path, tuple[float, float] | None]:
+        path, _, scale = text.rpartition("=")
+        return (
+            (Path(path), parse_scale(scale))
+            if path and not Path(text).exists()
+            else (Path(text), None)
+        )
+
+    o.claim(out)
     with progress_bar(log=True) as progress:
         experiments = run_experiments(
             data,
-            [
-                (Path(path or str(scale)), parse_scale(scale if path else None))
-                for path, scale in others
-            ],
+            [*map(test_set, also or ())],
             methods=method or ("bow-paper", "bow"),
             sizes=words or SIZES,
             scale=parse_scale(mm_per_px),

@@ -40,6 +40,8 @@ def serve(
     mm_per_px: o.MmPerPx = None,
     board_width: o.BoardWidth = None,
     min_score: o.MinScore = None,
+    join: o.Join = None,
+    faces: o.Faces = None,
     rules: o.Rules = None,
     products: o.Products = None,
     kerf: o.Kerf = Saw.kerf,
@@ -65,7 +67,8 @@ def serve(
             f"--host {host} lets other PCs in, so it needs --token or FLAWSCOPE_TOKEN"
         )
     models = model or []
-    models += ["timber"] * all(Path(name).stem != "timber" for name in models)
+    if all(Path(name).stem != "timber" for name in models):
+        models.append("timber")
     with _shift(models, context, "serve") as shift, one_blas_thread():
         app = create_app(
             shift, token=token or None, most_bytes=max_upload_mb << 20, backbone=backbone
@@ -94,12 +97,18 @@ def watch(
     folder: Annotated[Path, Argument(metavar="DIR", help="Where the camera writes.")],
     model: o.BoardModel = None,
     jsonl: o.Jsonl = False,
+    board_wait: Annotated[
+        float,
+        Option(metavar="SECONDS", min=0, max=25, help="The longest pause in a board's pictures."),
+    ] = 3,
     log: LogFolder = Path("flawscope-log"),
     mqtt: Mqtt = None,
     keep_days: KeepDays = 30,
     mm_per_px: o.MmPerPx = None,
     board_width: o.BoardWidth = None,
     min_score: o.MinScore = None,
+    join: o.Join = None,
+    faces: o.Faces = None,
     rules: o.Rules = None,
     products: o.Products = None,
     kerf: o.Kerf = Saw.kerf,
@@ -110,7 +119,7 @@ def watch(
     threads: o.Threads = None,
 ) -> None:
     """Inspect each picture that appears in a folder, until Ctrl-C."""
-    from flawscope.line.shift import outcome_of
+    from flawscope.line.outcomes import outcome_of
     from flawscope.line.watch import Watcher
 
     def each(result: "Result") -> None:
@@ -119,7 +128,7 @@ def watch(
 
     stop = threading.Event()
     with _shift([model or "timber"], context, "watch") as shift:
-        watcher = Watcher(shift, folder, each)
+        watcher = Watcher(shift, folder, each, board_wait)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
         note(f"Watching {folder}; results go to {log}")
@@ -127,6 +136,7 @@ def watch(
 
 
 def _shift(models: list[str], context: Context, sender: str) -> "Shift":
+    from flawscope.boards.joining import Grouping
     from flawscope.line.shift import Shift
 
     given: dict[str, Any] = context.params
@@ -138,4 +148,5 @@ def _shift(models: list[str], context: Context, sender: str) -> "Shift":
         sender=sender,
         broker=given["mqtt"],
         keep_days=given["keep_days"],
+        grouping=Grouping(given["join"], given["faces"]),
     )

@@ -43,10 +43,11 @@ def demo(
 ) -> None:
     """Do both jobs on generated pictures, offline, and write a report."""
     from flawscope.demo import files
+    from flawscope.io.claims import claim_folder
     from flawscope.line.station import Station, board_options
     from flawscope.models import load
     from flawscope.parts.training import train
-    from flawscope.report.output import claim_folder, write_index
+    from flawscope.report.output import write_index
 
     claim_folder(out)
     options = board_options(

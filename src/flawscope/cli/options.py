@@ -62,6 +62,12 @@ LengthAxis = Annotated[
 BoardWidth = Annotated[
     float | None, option("MM", "The board's width, to take the scale from. For square pixels.")
 ]
+Join = Annotated[
+    str | None, option("REGEX", "Join, end to end, the frames whose first capture agrees.")
+]
+Faces = Annotated[
+    str | None, option("REGEX", "Grade together the faces whose first capture agrees.")
+]
 Rules = Annotated[str | None, option("R", "Grade by a TOML file, or a preset: appearance, clear.")]
 Products = Annotated[Path | None, option("FILE", "Plan cuts for this CSV: name,length_mm,price.")]
 Kerf = Annotated[float, Option(metavar="MM", help="The width of a saw cut.")]
@@ -76,6 +82,14 @@ Roi = Annotated[str | None, option("X0,Y0,X1,Y1", "Look only at this region, in 
 Backbone = Annotated[
     Path | None, option("FOLDER", "What 'flawscope fetch' saved, for offline use.")
 ]
+
+
+def claim(out: Path | None) -> None:
+    """Fail now, and not after the work, if no report can be written to `out`."""
+    if out:
+        from flawscope.io.claims import claim_report
+
+        claim_report(out)
 
 
 def inspection_options(context: Context) -> dict[str, Any]:

@@ -90,8 +90,7 @@ def inspect(
     from flawscope.parts.inspector import PartInspector
 
     station = Station(load_as(PartInspector, model), {"bit_depth": bit_depth})
-    where = (cluster, model) if cluster else None
-    inspect_paths(station, paths, out=out, jsonl=jsonl, resume=resume, cluster=where)
+    inspect_paths(station, paths, out=out, jsonl=jsonl, resume=resume, cluster=cluster)
 
 
 @app.command()
@@ -110,6 +109,7 @@ def evaluate(
     from flawscope.report.part_evaluation import evaluation_tables, write_evaluation
 
     inspector = load_as(PartInspector, model)
+    o.claim(out)
     with progress_bar() as progress:
         evaluation = evaluate(inspector, data, good=good, bit_depth=bit_depth, progress=progress)
     show(*evaluation_tables(evaluation))
@@ -141,7 +141,8 @@ def compare(
     from flawscope.parts.comparison import USUAL_METHODS, compare
     from flawscope.report.part_comparison import comparison_tables, write_comparison
 
-    with progress_bar() as progress:
+    o.claim(out)
+    with progress_bar(log=True) as progress:
         comparison = compare(
             data,
             methods=method or USUAL_METHODS,

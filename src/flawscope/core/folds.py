@@ -19,9 +19,10 @@ def captures(paths: Sequence[Path], pattern: str, *, option: str) -> list[str]:
     names = []
     for path in paths:
         match = compiled.search(path.name)
-        if not match:
+        name = match and match.group(min(compiled.groups, 1))
+        if name is None:
             raise FlawscopeError(f"{option} {pattern} does not match the name of {path}")
-        names.append(match.group(min(compiled.groups, 1)))
+        names.append(name)
     return names
 
 

@@ -28,6 +28,9 @@ class Session:
         self.graph, self._spread = graph, spread
         self._sessions: dict[int, Any] = {}
 
+    def __getstate__(self) -> dict[str, Any]:
+        return vars(self) | {"_sessions": {}}  # another process opens its own
+
     def __call__(self, x: Array) -> Array:
         count = threads() if self._spread else 1
         if count not in self._sessions:

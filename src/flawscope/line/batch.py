@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from flawscope.boards.joining import BoardFiles
 from flawscope.core.errors import FlawscopeError
@@ -12,12 +12,13 @@ from flawscope.core.progress import Progress, silent, track
 from flawscope.core.results import Failure, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.atomic import write_file
+from flawscope.io.claims import claim_folder, claim_report
 from flawscope.io.encoding import encode, suffix_for
+from flawscope.io.images import Renamed
 from flawscope.line.station import Station
 from flawscope.report.overlay import overlay
 
-Executor = Callable[[Callable[[Any], Any], Iterable[Any]], Iterator[Any]]
-"""`map`, in order."""
+_CHUNK = 8
 
 
 class Drawn(NamedTuple):
@@ -34,14 +35,26 @@ class Job:
 
     station: Station
     draw: bool
+    folder: Path = Path()
+    """Where relative paths start."""
 
     def __call__(self, files: BoardFiles) -> list[Drawn]:
+        inspected = self.station.inspect_board(files, lambda p: Renamed(str(p), self.folder / p))
         return [
             Drawn(result, suffix_for(picture.size), encode(overlay(picture.pixels, result)))
             if self.draw and picture and not isinstance(result, Failure)
             else Drawn(result)
-            for result, picture in self.station.inspect_board(files)
+            for result, picture in inspected
         ]
+
+
+Executor = Callable[[Job, Iterable[BoardFiles]], Iterator[list[Drawn]]]
+"""`map`, in order."""
+
+
+def chunks(units: Sequence[BoardFiles]) -> list[Sequence[BoardFiles]]:
+    """Portions that are worth sending to another process."""
+    return [units[start : start + _CHUNK] for start in range(0, len(units), _CHUNK)]
 
 
 def run_batch(
@@ -65,7 +78,8 @@ def run_batch(
             from flawscope.line.journal import Journal
             from flawscope.report import output
 
-            output.claim_folder(out / output.OVERLAYS)
+            claim_report(out)
+            claim_folder(out / output.OVERLAYS)
             stems = output.overlay_stems([path for u in units for face in u.faces for path in face])
             journal = stack.enter_context(Journal.open(out, station, resume=resume))
         known = [journal.find(unit) if journal else None for unit in units]

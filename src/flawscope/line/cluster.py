@@ -1,30 +1,28 @@
-"""A batch on a Dask cluster, whose workers read the pictures by the same paths."""
+"""A batch on a Dask cluster, whose workers see the pictures under the same absolute paths."""
 
+import pickle
 from collections import deque
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import CancelledError
 from contextlib import contextmanager
 from dataclasses import replace
-from functools import lru_cache
+from functools import partial
 from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
-from uuid import uuid4
 
 from flawscope.boards.joining import BoardFiles
 from flawscope.core.errors import FlawscopeError, require_extra
+from flawscope.core.results import Failure
 from flawscope.core.threads import work_alone
-from flawscope.line.batch import Drawn, Executor, Job
-from flawscope.line.station import Station
-from flawscope.models import load
+from flawscope.line.batch import Drawn, Executor, Job, chunks
 
-_CHUNK = 8
 _CHUNKS_PER_THREAD = 3
 _PATIENCE_S = 60
 
 
 @contextmanager
-def cluster_executor(address: str, model_file: Path) -> Iterator[Executor]:
-    """An executor of `Job`s. Work that a lost worker held is done again by another."""
+def cluster_executor(address: str) -> Iterator[Executor]:
+    """Work that a lost worker held is done again by another."""
     require_extra("cluster", "--cluster", "distributed")
     from distributed import Client
 
@@ -33,40 +31,48 @@ def cluster_executor(address: str, model_file: Path) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise FlawscopeError(f"no Dask scheduler answers at {address}: {error}") from error
 
-    def execute(job: Any, units: Iterable[BoardFiles]) -> Iterator[list[Drawn]]:
+    def execute(job: Job, units: Iterable[BoardFiles]) -> Iterator[list[Drawn]]:
         try:
             client.wait_for_workers(1, timeout=_PATIENCE_S)
         except TimeoutError as error:
             raise FlawscopeError(f"the scheduler at {address} has no workers") from error
         # As a task, and not scattered, the model can be made again if its worker is lost.
-        model = client.submit(bytes, model_file.read_bytes(), key=f"model-{uuid4().hex}")
-        todo, pending = list(units), deque[Any]()
+        packed = pickle.dumps(replace(job, folder=Path.cwd()))
+        sent = client.submit(pickle.loads, packed, pure=False)
         room = _CHUNKS_PER_THREAD * sum(client.nthreads().values())
-        for start in range(0, len(todo), _CHUNK):
-            chunk = _Chunk(todo[start : start + _CHUNK], job.station.options, job.draw)
-            pending.append(client.submit(chunk, model, pure=False))
+        pending: deque[tuple[Sequence[BoardFiles], Any]] = deque()
+        for chunk in chunks(list(units)):
+            pending.append((chunk, client.submit(partial(_work, chunk), sent, pure=False)))
             if len(pending) > room:
-                yield from pending.popleft().result()
+                yield from _outcome(*pending.popleft())
         while pending:
-            yield from pending.popleft().result()
+            yield from _outcome(*pending.popleft())
 
     with client:
         yield execute
 
 
-class _Chunk:
-    def __init__(self, units: list[BoardFiles], options: dict[str, Any], draw: bool) -> None:
-        self._units, self._options, self._draw = units, options, draw
-
-    def __call__(self, model: bytes) -> list[list[Drawn]]:
-        work_alone()
-        return list(
-            map(Job(replace(_station(model), options=self._options), self._draw), self._units)
-        )
+def _work(chunk: Sequence[BoardFiles], job: Job) -> list[list[Drawn]]:
+    work_alone()
+    return list(map(job, chunk))
 
 
-@lru_cache(maxsize=2)
-def _station(model: bytes) -> Station:
-    with TemporaryDirectory() as folder:
-        Path(folder, "model.flaw").write_bytes(model)
-        return Station(load(Path(folder, "model.flaw")))
+def _outcome(chunk: Sequence[BoardFiles], future: Any) -> list[list[Drawn]]:
+    """Dask gives up on a task once several workers have died with it, as for lack of memory."""
+    from distributed import KilledWorker
+
+    try:
+        return future.result()
+    except KilledWorker:
+        cause = "was not inspected, as the workers that took it died; try again with --resume"
+        return [
+            [
+                Drawn(Failure(image=str(first), error=f"{first} {cause}", board_id=unit.board_id))
+                for first, *_ in unit.faces
+            ]
+            for unit in chunk
+        ]
+    except (CancelledError, OSError) as error:
+        raise FlawscopeError(
+            f"the cluster was lost ({type(error).__name__}); with --out, --resume goes on from here"
+        ) from error

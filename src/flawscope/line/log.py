@@ -5,11 +5,11 @@ import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from flawscope.core.errors import FlawscopeError
 
@@ -58,6 +58,14 @@ class Entry:
     result: str
 
 
+class Message(NamedTuple):
+    """One row of `outbox`."""
+
+    sender: str
+    topic: str
+    payload: str
+
+
 class Log:
     """One connection, shared by threads. Several processes may each have one."""
 
@@ -98,7 +106,7 @@ class Log:
         except sqlite3.Error as error:
             raise LogError(f"cannot read the log in {self.folder}: {error}") from error
 
-    def add(self, entry: Entry, messages: Sequence[tuple[str, str, str]]) -> bool:
+    def add(self, entry: Entry, message: Message | None) -> bool:
         """Log a result and what to send, both or neither. False if its id is known."""
         columns = vars(entry)
         with self.writing() as database:
@@ -106,10 +114,23 @@ class Log:
             insert = f"INSERT OR IGNORE INTO results ({names}) VALUES ({places})"
             if not database.execute(insert, [*columns.values()]).rowcount:
                 return False
-
-            database.executemany("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", messages)
+            _queue(database, message)
         self._failure = ""
         return True
+
+    def set_warnings(
+        self, sender: str, model: str, warnings: list[str], message: Message | None
+    ) -> None:
+        """Note the drift warnings that one process has in force."""
+        with self.writing() as database:
+            row = (sender, model, json.dumps(warnings))
+            database.execute("REPLACE INTO warnings VALUES (?, ?, ?)", row)
+            _queue(database, message)
+
+    def warnings(self, model: str) -> list[str]:
+        """Of drift, from every process that shares the log."""
+        rows = self.read("SELECT warnings FROM warnings WHERE model = ?", model)
+        return [warning for row in rows for warning in json.loads(row["warnings"])]
 
     def keep_picture(self, result_id: str, picture: bytes) -> None:
         """Store a result's picture, unless it is there."""
@@ -178,7 +199,12 @@ class Log:
 
     def problems(self) -> list[str]:
         """What keeps, or will soon keep, results from being logged."""
-        full = shutil.disk_usage(self.folder).free < LEAST_FREE_BYTES
-        return [f"the disk that holds {self.folder} is full"] * full + [self._failure] * bool(
-            self._failure
-        )
+        problems = [self._failure] if self._failure else []
+        if shutil.disk_usage(self.folder).free < LEAST_FREE_BYTES:
+            problems.append(f"the disk that holds {self.folder} is full")
+        return problems
+
+
+def _queue(database: sqlite3.Connection, message: Message | None) -> None:
+    if message:
+        database.execute("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", message)

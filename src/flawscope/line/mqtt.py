@@ -1,7 +1,10 @@
 """Sending the log's outbox to an MQTT broker. A message leaves it only once it is acknowledged."""
 
 import json
+import logging
 import os
+import ssl
+import sys
 import threading
 import time
 from collections.abc import Callable
@@ -49,10 +52,10 @@ class Publisher:
         if address.scheme == "mqtts":
             client.tls_set()
         client.reconnect_delay_set(1, 5)
-        client.on_connect = self._connected
+        client.on_connect, client.on_connect_fail = self._connected, self._failed
         client.on_publish = lambda *_: self.wake()
         self._log, self._sender, self._problems = log, sender, problems
-        self._work, self._stopping, self.refusal = threading.Event(), False, ""
+        self._work, self._stopping, self._refusal = threading.Event(), False, ""
         self._thread = threading.Thread(target=self._send, name="mqtt", daemon=True)
 
     def start(self) -> None:
@@ -69,6 +72,13 @@ class Publisher:
         return int(
             self._log.read("SELECT COUNT(*) n FROM outbox WHERE sender = ?", self._sender)[0]["n"]
         )
+
+    def problems(self) -> list[str]:
+        """What an outage alone does not explain."""
+        problems = [self._refusal] if self._refusal else []
+        if self.waiting() >= FULL_OUTBOX:
+            problems.append(f"the outbox is full: {FULL_OUTBOX} messages wait for the broker")
+        return problems
 
     def connected(self) -> bool:
         """Whether the broker can be reached now."""
@@ -88,12 +98,25 @@ class Publisher:
         self._client.loop_stop()
 
     def _connected(self, client: Any, data: Any, flags: Any, reason: Any, properties: Any) -> None:
-        self.refusal = (
-            f"the MQTT broker refuses the connection: {reason}" if reason.is_failure else ""
-        )
-        if not reason.is_failure:
+        if reason.is_failure:
+            self._refused(f"the MQTT broker refuses the connection: {reason}")
+        else:
+            self._refusal = ""
             client.publish(self._status, "online", qos=1, retain=True)
             self.wake()
+
+    def _failed(self, client: Any, data: Any) -> None:
+        # Paho passes no cause, but calls this while it handles the error.
+        if isinstance(error := sys.exception(), ssl.SSLCertVerificationError):
+            self._refused(
+                f"the MQTT broker's certificate is not trusted ({error.verify_message}); "
+                "name your own authority's in the variable SSL_CERT_FILE"
+            )
+
+    def _refused(self, cause: str) -> None:
+        if cause != self._refusal:
+            logging.getLogger("flawscope").error(cause)
+        self._refusal = cause
 
     def _send(self) -> None:
         sent: dict[int, Any] = {}

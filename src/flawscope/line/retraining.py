@@ -16,10 +16,12 @@ from flawscope.boards.inspector import BoardInspector
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.threads import threads
 from flawscope.io.atomic import write_file
+from flawscope.io.claims import claim_folder
 from flawscope.io.parts_data import NO_GOOD, read_parts
 from flawscope.io.splits import Split
 from flawscope.line.corrections import corrected, data_set
-from flawscope.line.shift import Shift, picture_hash
+from flawscope.line.pictures import picture_hash
+from flawscope.line.shift import Shift
 from flawscope.models import Model, load
 from flawscope.parts.inspector import PartInspector
 from flawscope.report.tables import sentence, share, text
@@ -72,6 +74,7 @@ class Retraining:
         station, data = self.shift.models[self.name].station, self._folder / "data"
         try:
             shutil.rmtree(self._folder, ignore_errors=True)
+            claim_folder(self._folder)  # the log may lie in a watched folder
             for name, content in data_set(self.shift.log, self.name):
                 write_file(data / name, content, durable=False)
             old = station.model

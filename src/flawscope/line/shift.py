@@ -1,32 +1,34 @@
 """What runs all shift: named models whose results are logged, watched for drift and published."""
 
-import hashlib
 import json
 import logging
 import operator
 import threading
 import time
-from collections import OrderedDict
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import Any, Self
+from typing import Any, NamedTuple, Self
 from uuid import uuid4
 
 import numpy as np
 
+from flawscope.boards.inspector import BoardInspector
+from flawscope.boards.joining import Grouping
 from flawscope.core.conditions import watched_figures
 from flawscope.core.errors import FlawscopeError
-from flawscope.core.results import BoardResult, Failure, PartResult, Result
+from flawscope.core.results import BoardResult, Failure, Result
+from flawscope.io.encoding import encode
 from flawscope.io.images import Encoded
 from flawscope.line import mqtt
 from flawscope.line.drift import Drift
-from flawscope.line.log import Entry, Log
+from flawscope.line.log import Entry, Log, Message
+from flawscope.line.outcomes import needs_review, outcome_of
+from flawscope.line.pictures import Pictures, picture_hash
 from flawscope.line.station import Station
 from flawscope.models import TIMBER, load, model_path
 
-_RECENT_BYTES, _RECENT_PICTURES = 64 * 2**20, 200
 _EXPIRE_EVERY_S = 600
 
 Later = Callable[[Callable[[], None]], object]
@@ -43,6 +45,15 @@ class Served:
     drift: Drift
 
 
+class Inspection(NamedTuple):
+    """A result on its way to the log, with the picture file that its boxes refer to."""
+
+    result: Result
+    data: bytes
+    readable: bool = True
+    id: str = ""
+
+
 class Shift:
     """Use it as a context manager."""
 
@@ -55,27 +66,23 @@ class Shift:
         sender: str,
         broker: str | None = None,
         keep_days: float = 30,
+        grouping: Grouping | None = None,
     ) -> None:
         if not keep_days >= 0:
             raise FlawscopeError(f"--keep-days must be 0 or more, not {keep_days}")
-        self.log, self._options, self._sender, self._keep_days = (
-            Log(folder),
-            options,
-            sender,
-            keep_days,
-        )
+        self._options, self._sender, self._keep_days = options, sender, keep_days
+        self.grouping = grouping or Grouping()
+        self.log = Log(folder)
+        self.pictures = Pictures(self.log)
         self.publisher = mqtt.Publisher(broker, self.log, sender, self.problems) if broker else None
-        self._recent: OrderedDict[str, bytes] = OrderedDict()
         self._lock, self._ended = threading.Lock(), threading.Event()
         self.models: dict[str, Served] = {}
-        for model in models:
-            name = Path(model).stem
-            if name in self.models:
-                raise FlawscopeError(f"two models are named {name}; rename one of the files")
-            # The shipped model is never changed; what replaces it lies beside the log.
-            self.open(
-                name, folder / f"{TIMBER}.flaw" if model_path(model) != Path(model) else Path(model)
-            )
+        # The shipped model is never changed; what replaces it lies beside the log.
+        self._own_timber = folder / f"{TIMBER}.flaw"
+        for model in map(Path, models):
+            if model.stem in self.models:
+                raise FlawscopeError(f"two models are named {model.stem}; rename one of the files")
+            self.open(model.stem, model if model_path(model) == model else self._own_timber)
 
     def __enter__(self) -> Self:
         if self.publisher:
@@ -91,40 +98,41 @@ class Shift:
 
     def open(self, name: str, file: Path) -> None:
         """Load a model, warm it up, and only then put it to use."""
-        shipped = file == self.log.folder / f"{TIMBER}.flaw" and not file.exists()
-        model = load(None if shipped else file)
+        model = load(None if file == self._own_timber and not file.exists() else file)
         station = Station(model, self._options)
-        if model.describe()["job"] == "boards":  # loading has already run a model of parts
+        if isinstance(model, BoardInspector):  # loading has already run a model of parts
             plank = np.random.default_rng(0).integers(170, 190, (300, 200), np.uint8)
             station.inspect(np.pad(plank, ((0, 0), (20, 20))))
         self.models[name] = Served(station, file, Drift(model.summary.get("usual", {})))
         self._note_warnings(name, announce=False)
 
-    def inspect(
-        self,
-        name: str,
-        picture: Encoded,
-        *,
-        part_id: str | None = None,
-        review: bool = False,
-        later: Later = operator.call,
-        **options: Any,
-    ) -> tuple[str, Result]:
-        """Inspect and log, and give the result with its id."""
-        served = self.models[name]
-        result = served.station.inspect(picture, **options)[0]
-        result_id = uuid4().hex
-        self.record(
-            name, result, picture.data, result_id, part_id=part_id, review=review, later=later
-        )
-        return result_id, result
+    def joins(self, name: str) -> bool:
+        """Whether a board comes to this model in several pictures."""
+        return bool(self.grouping) and isinstance(self.models[name].station.model, BoardInspector)
+
+    def examine(
+        self, name: str, contents: Mapping[Path, bytes], **options: Any
+    ) -> list[Inspection]:
+        """Inspect these files as the command line would. Nothing is logged."""
+        station, inspections = self.models[name].station.with_options(options), []
+        sources = {path: Encoded(str(path), data) for path, data in contents.items()}
+        for board in (self.grouping if self.joins(name) else Grouping())([*contents]):
+            for result, picture in station.inspect_board(board, sources.__getitem__):
+                data = contents[Path(result.image)]
+                if picture and isinstance(result, BoardResult) and result.frames:
+                    data = encode(picture.pixels, quality=95)
+                inspections.append(Inspection(result, data, picture is not None, uuid4().hex))
+        return inspections
+
+    def examine_one(self, name: str, picture: Encoded, **options: Any) -> Inspection:
+        """Inspect one picture by itself. Nothing is logged."""
+        result, read = self.models[name].station.inspect(picture, **options)
+        return Inspection(result, picture.data, read is not None, uuid4().hex)
 
     def record(
         self,
         name: str,
-        result: Result,
-        data: bytes,
-        result_id: str,
+        inspection: Inspection,
         *,
         part_id: str | None = None,
         path: str | None = None,
@@ -135,93 +143,46 @@ class Shift:
 
         `later` may put off storing the picture until the answer has gone.
         """
-        served, text = self.models[name], result.to_json()
-        review = (review or _needs_review(result)) and not isinstance(result, Failure)
-        header = {
-            "id": result_id,
-            "time": time.time(),
-            "part_id": _storable(part_id or PureWindowsPath(result.image).stem),
-            "model": name,
-            "model_hash": served.station.model.digest,
-        }
+        served, (result, data, _, result_id) = self.models[name], inspection
+        board_id = PureWindowsPath(getattr(result, "board_id", None) or "").name
         entry = Entry(
-            **header,  # type: ignore[arg-type]
+            id=result_id,
+            time=time.time(),
+            part_id=_storable(part_id or board_id or PureWindowsPath(result.image).stem),
+            model=name,
+            model_hash=served.station.model.digest,
             picture_hash=picture_hash(data),
             path=path and _storable(path),
             outcome=outcome_of(result),
-            needs_review=review,
-            result=text,
+            needs_review=(review or needs_review(result)) and not isinstance(result, Failure),
+            result=result.to_json(),
         )
-        messages = (
-            [(self._sender, "results", json.dumps(header | result.to_dict()))]
-            if self.publisher
-            else []
-        )
-        if not self.log.add(entry, messages):
+        keys = ("id", "time", "part_id", "model", "model_hash")
+        header = {key: getattr(entry, key) for key in keys}
+        if not self.log.add(entry, self._message("results", lambda: header | result.to_dict())):
             return False
-        if self._keep_days > 0 and (review or entry.outcome == "fail"):
+        if self._keep_days > 0 and (entry.needs_review or entry.outcome == "fail"):
             later(partial(self.log.keep_picture, result_id, data))
+        self.pictures.remember(result_id, data)
         with self._lock:
-            self._recent[result_id] = data
-            while (
-                len(self._recent) > _RECENT_PICTURES
-                or sum(map(len, self._recent.values())) > _RECENT_BYTES
-            ):
-                self._recent.popitem(last=False)
             if not isinstance(result, Failure) and served.drift.add(watched_figures(result)):
                 self._note_warnings(name, announce=True)
         if self.publisher:
             self.publisher.wake()
         return True
 
-    def picture(self, result_id: str) -> bytes | None:
-        """A result's picture, if it is recent, was kept, or still lies unchanged where it was."""
-        if (recent := self._recent.get(result_id)) is not None:
-            return recent
-        query = (
-            "SELECT path, picture_hash, data FROM results "
-            "LEFT JOIN pictures USING (id) WHERE id = ?"
-        )
-        for row in self.log.read(query, result_id):
-            if row["data"] is None and row["path"] and Path(row["path"]).is_file():
-                data = Path(row["path"]).read_bytes()
-                return data if picture_hash(data) == row["picture_hash"] else None
-            return row["data"]
-        return None
-
-    def warnings(self, name: str) -> list[str]:
-        """Of drift, from every process that shares the log."""
-        rows = self.log.read("SELECT warnings FROM warnings WHERE model = ?", name)
-        return [warning for row in rows for warning in json.loads(row["warnings"])]
-
     def problems(self) -> list[str]:
         """Why the line is not healthy; nothing if it is."""
-        problems = self.log.problems()
-        if self.publisher:
-            if self.publisher.waiting() >= mqtt.FULL_OUTBOX:
-                problems.append(
-                    f"the outbox is full: {mqtt.FULL_OUTBOX} messages wait for the broker"
-                )
-            problems += filter(None, [self.publisher.refusal])
-        return problems
+        return self.log.problems() + (self.publisher.problems() if self.publisher else [])
+
+    def _message(self, topic: str, content: Callable[[], dict[str, Any]]) -> Message | None:
+        return Message(self._sender, topic, json.dumps(content())) if self.publisher else None
 
     def _note_warnings(self, name: str, *, announce: bool) -> None:
         warnings = list(self.models[name].drift.warnings.values())
-        with self.log.writing() as database:
-            database.execute(
-                "REPLACE INTO warnings VALUES (?, ?, ?)", (self._sender, name, json.dumps(warnings))
-            )
-            if announce and self.publisher:
-                message = {
-                    "id": uuid4().hex,
-                    "time": time.time(),
-                    "model": name,
-                    "warnings": warnings,
-                }
-                database.execute(
-                    "INSERT INTO outbox VALUES (NULL, ?, 'warnings', ?)",
-                    (self._sender, json.dumps(message)),
-                )
+        content = {"id": uuid4().hex, "time": time.time(), "model": name, "warnings": warnings}
+        message = self._message("warnings", lambda: content) if announce else None
+        self.log.set_warnings(self._sender, name, warnings, message)
         for warning in warnings:
             logger.warning(warning)
 
@@ -234,28 +195,6 @@ class Shift:
                     logger.error(error)
             if self._ended.wait(_EXPIRE_EVERY_S):
                 return
-
-
-def picture_hash(data: bytes) -> str:
-    """What a picture's content is known by."""
-    return hashlib.sha256(data).hexdigest()[:32]
-
-
-def outcome_of(result: Result) -> str:
-    """The one word or two by which results are counted."""
-    if isinstance(result, PartResult):
-        return result.verdict or result.label
-    if isinstance(result, Failure):
-        return "error"
-    if result.grade:
-        return f"grade {result.grade}"
-    return "no board" if result.board is None else "defects" if result.defects else "clear"
-
-
-def _needs_review(result: Result) -> bool:
-    if isinstance(result, BoardResult):
-        return bool(result.grading.borderline if result.grading else result.doubtful)
-    return isinstance(result, PartResult) and result.verdict == "review"
 
 
 def _storable(text: str) -> str:

@@ -1,9 +1,10 @@
 """A model with its options: what a batch, a watched folder and the server each run."""
 
 import os
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
+from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 from flawscope.boards.grading.saw import Saw
@@ -11,7 +12,7 @@ from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.joining import BoardFiles, join_frames
 from flawscope.boards.scale import parse_scale
 from flawscope.core.errors import FlawscopeError, PictureError
-from flawscope.core.results import BoardResult, Failure, Result
+from flawscope.core.results import BoardResult, Failure, PartResult, Result
 from flawscope.io.images import Picture, Source, name_of, read_picture
 from flawscope.models import Model
 
@@ -76,19 +77,28 @@ class Station:
             cause = f"{name_of(source)} could not be inspected: {error!r}"
         return Failure(image=name_of(source), error=cause), picture
 
-    def inspect_board(self, files: BoardFiles) -> list[Inspected]:
-        """A result for each face. Where frames cannot be joined, each has a result of its own."""
+    def with_options(self, changes: dict[str, Any]) -> "Station":
+        """The same model with some options replaced, or, by None, removed."""
+        options = {k: v for k, v in (self.options | changes).items() if v is not None}
+        return replace(self, options=options) if changes else self
+
+    def inspect_board(
+        self, files: BoardFiles, source: Callable[[Path], Source] = Path
+    ) -> list[Inspected]:
+        """A result for each face. Where frames cannot be joined, each has a result of its own.
+
+        `source` says where a file's content is to be had.
+        """
         if files.board_id is None:
-            return [self.inspect(files.faces[0][0])]
-        if not isinstance(self.model, BoardInspector):
-            raise FlawscopeError("--join and --faces are for boards")
-        inspected = [outcome for frames in files.faces for outcome in self._face(frames)]
-        faces = {"faces": len(files.faces)}
-        results = [
-            replace(r, board_id=files.board_id, **(faces if isinstance(r, BoardResult) else {}))  # type: ignore[arg-type]
-            for r, _ in inspected
-            if isinstance(r, BoardResult | Failure)
-        ]
+            return [self.inspect(source(files.faces[0][0]))]
+        inspected = [done for face in files.faces for done in self._face([*map(source, face)])]
+        results: list[BoardResult | Failure] = []
+        for result, _ in inspected:
+            assert not isinstance(result, PartResult)
+            named = replace(result, board_id=files.board_id)
+            results.append(
+                replace(named, faces=len(files.faces)) if isinstance(named, BoardResult) else named
+            )
         decided = self.decisions.apply(results) if self.decisions else results
         return [(result, picture) for result, (_, picture) in zip(decided, inspected, strict=True)]
 

@@ -4,89 +4,71 @@ import hashlib
 import os
 import threading
 import time
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Hashable
+from contextlib import suppress
 from pathlib import Path
-from typing import NamedTuple
 
 from flawscope.core.errors import FlawscopeError, require_extra
-from flawscope.core.results import Failure, Result
+from flawscope.core.results import BoardResult, Failure, Result
 from flawscope.core.threads import parallel_map
-from flawscope.io.folders import is_junk_folder, is_picture, walk
-from flawscope.io.images import Encoded
-from flawscope.line.shift import Shift, logger
+from flawscope.io.folders import is_junk_folder, is_picture
+from flawscope.line.arrivals import SETTLE_S, Arrivals, Lot, stamp_of
+from flawscope.line.shift import Inspection, Shift, logger
 
-SETTLE_S = 0.25
-"""How long a file must stay unchanged."""
-PATIENCE_S = 30.0
-"""How long one that looks unfinished must stay unchanged before it is taken as it is."""
 RESCAN_S = 5.0
 MOST_BYTES = 2**30
 
 
-class _Stamp(NamedTuple):
-    size: int
-    modified: int
-
-
-class _Pending(NamedTuple):
-    stamp: _Stamp
-    since: float
-    wait: float
-
-
-class _Read(NamedTuple):
-    result_id: str
-    data: bytes
-    result: Result | None
-    """None if it was logged before."""
-
-
 class Watcher:
-    """A picture is known by its path and content, so a name used again is a new picture."""
+    """A picture is known by its path and content, so a name used again is a new picture.
 
-    def __init__(self, shift: Shift, folder: Path, each: Callable[[Result], None]) -> None:
+    A board in several pictures is inspected once none has come for `board_wait` seconds.
+    """
+
+    def __init__(
+        self, shift: Shift, folder: Path, each: Callable[[Result], None], board_wait: float = 3
+    ) -> None:
         require_extra("watch", "flawscope watch", "watchfiles")
         if not folder.is_dir():
             raise FlawscopeError(f"{folder} is not a folder")
         self._shift, self._folder, self._each = shift, Path(os.path.abspath(folder)), each
-        [self._name] = shift.models
-        rows = shift.log.read("SELECT * FROM files")
-        self._done = {
-            Path(os.fsdecode(row["path"])): _Stamp(row["size"], row["modified"]) for row in rows
-        }
-        self._pending: dict[Path, _Pending] = {}
-        self._model_stamp = _stamp(shift.models[self._name].file)
+        [(self._name, served)] = shift.models.items()
+        if shift.grouping and not shift.joins(self._name):
+            raise FlawscopeError("--join and --faces are for boards")
+        wait = max(board_wait, SETTLE_S) if shift.grouping else SETTLE_S
+        self._arrivals = Arrivals(shift.log, self._folder, self._lot_of, wait)
+        self._model_stamp = stamp_of(served.file)
 
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set. A folder or log that fails for a while is tried again."""
-        import watchfiles
-
         while not stop.is_set():
             try:
-                next_scan = 0.0
-                changes = watchfiles.watch(
-                    self._folder,
-                    watch_filter=None,
-                    ignore_permission_denied=True,
-                    debounce=100,
-                    step=20,
-                    rust_timeout=100,
-                    yield_on_timeout=True,
-                    stop_event=stop,
-                )
-                for changed in changes:
-                    self._notice(
-                        filter(self._is_ours, (Path(path) for _, path in changed)), surely=True
-                    )
-                    if (started := time.monotonic()) >= next_scan:
-                        self._rescan()
-                        next_scan = time.monotonic() + max(
-                            RESCAN_S, 10 * (time.monotonic() - started)
-                        )
-                    self._work(stop)
+                self._follow(stop)
             except (FlawscopeError, OSError, RuntimeError) as error:
                 logger.error("%s; trying again", error)
                 stop.wait(RESCAN_S)
+
+    def _follow(self, stop: threading.Event) -> None:
+        import watchfiles
+
+        next_scan = 0.0
+        for changes in watchfiles.watch(
+            self._folder,
+            watch_filter=None,
+            ignore_permission_denied=True,
+            debounce=100,
+            step=20,
+            rust_timeout=100,
+            yield_on_timeout=True,
+            stop_event=stop,
+        ):
+            changed = (Path(path) for _, path in changes)
+            self._arrivals.notice(filter(self._is_ours, changed), surely=True)
+            if (started := time.monotonic()) >= next_scan:
+                self._arrivals.rescan()
+                self._reload_model()
+                next_scan = time.monotonic() + max(RESCAN_S, 10 * (time.monotonic() - started))
+            self._work(stop)
 
     def _is_ours(self, path: Path) -> bool:
         between = path.parents[: len(path.parts) - len(self._folder.parts) - 1]
@@ -96,80 +78,67 @@ class Watcher:
             and not any(map(is_junk_folder, between))
         )
 
-    def _notice(self, paths: Iterable[Path], *, surely: bool) -> None:
-        """An event means a change even if the size and time, which may be coarse, are the same."""
-        for path in paths:
-            stamp, waiting = _stamp(path), self._pending.get(path)
-            known = waiting.stamp if waiting else self._done.get(path)
-            if stamp and (surely or stamp != known):
-                self._pending[path] = _Pending(stamp, time.monotonic(), SETTLE_S)
+    def _lot_of(self, path: Path) -> Hashable:
+        with suppress(FlawscopeError):  # a name that fits no pattern gets its error later
+            return self._shift.grouping([path])[0].board_id or path
+        return path
 
-    def _rescan(self) -> None:
-        present = list(filter(is_picture, walk(self._folder, strict=False)))
-        self._notice(present, surely=False)
-        gone = [p for p in self._done.keys() - set(present) if p.is_relative_to(self._folder)]
-        with self._shift.log.writing() as database:
-            database.executemany(
-                "DELETE FROM files WHERE path = ?", [[os.fsencode(p)] for p in gone]
-            )
-        for path in gone:
-            del self._done[path]
+    def _reload_model(self) -> None:
         file = self._shift.models[self._name].file
-        if (stamp := _stamp(file)) != self._model_stamp:
+        if (stamp := stamp_of(file)) != self._model_stamp:
             self._model_stamp = stamp
             self._shift.open(self._name, file)
 
     def _work(self, stop: threading.Event) -> None:
-        now = time.monotonic()
-        ripe = [(path, p) for path, p in self._pending.items() if now - p.since >= p.wait]
-        for (path, pending), read in zip(ripe, parallel_map(self._read, ripe), strict=True):
+        lots = self._arrivals.ripe()
+        for lot, inspections in zip(lots, parallel_map(self._inspect, lots), strict=True):
             if stop.is_set():
                 return
-            if read is None:
-                stamp = _stamp(path)
-                del self._pending[path]
-                if stamp == pending.stamp:
-                    self._pending[path] = pending._replace(wait=PATIENCE_S)
-                else:
-                    self._notice([path], surely=True)
-                continue
-            result_id, data, result = read
-            if result and self._shift.record(self._name, result, data, result_id, path=str(path)):
-                self._each(result)
-            with self._shift.log.writing() as database:
-                database.execute(
-                    "REPLACE INTO files VALUES (?, ?, ?)", (os.fsencode(path), *pending.stamp)
-                )
-            self._done[path] = self._pending.pop(path).stamp
+            for inspection in inspections:
+                result = inspection.result
+                joined = isinstance(result, BoardResult) and result.frames
+                if self._shift.record(
+                    self._name, inspection, path=None if joined else result.image
+                ):
+                    self._each(result)
+            (self._arrivals.finish if inspections else self._arrivals.put_off)(lot)
 
-    def _read(self, job: tuple[Path, _Pending]) -> _Read | None:
-        """None if the file is not ready."""
-        path, pending = job
-        overdue, data, trouble = pending.wait >= PATIENCE_S, b"", ""
+    def _inspect(self, lot: Lot) -> list[Inspection]:
+        """Nothing, if the files are not ready."""
+        contents: dict[Path, bytes] = {}
         try:
-            if pending.stamp.size > MOST_BYTES:
-                trouble = f"{path} is over the limit of {MOST_BYTES >> 20} MB"
-            else:
-                data = path.read_bytes()
-        except OSError as error:  # on Windows, the camera may still hold it
-            trouble = f"{path} cannot be opened: {error.strerror}"
-        if _stamp(path) != pending.stamp or not (overdue or _looks_finished(data)):
-            return None
-        result_id = hashlib.sha256(os.fsencode(path) + b"\0" + data).hexdigest()[:32]
-        if self._shift.log.read("SELECT 1 FROM results WHERE id = ?", result_id):
-            return _Read(result_id, data, None)
-        if trouble:
-            return _Read(result_id, data, Failure(image=str(path), error=trouble))
-        result, picture = self._shift.models[self._name].station.inspect(Encoded(str(path), data))
-        return _Read(result_id, data, result) if picture or overdue else None
+            contents = _read(lot)
+            if not lot.overdue and not all(map(_looks_finished, contents.values())):
+                return []
+            inspections = self._shift.examine(self._name, contents)
+        except FlawscopeError as error:
+            first = min(lot.stamps)
+            failure = Failure(image=str(first), error=str(error))
+            inspections = [Inspection(failure, contents.get(first, b""), readable=False)]
+        if not lot.unchanged() or not (lot.overdue or all(i.readable for i in inspections)):
+            return []
+        known_by = hashlib.sha256(os.fsencode(self._name))
+        for path, stamp in lot.stamps.items():
+            known_by.update(os.fsencode(path) + b"\0" + contents.get(path, repr(stamp).encode()))
+        return [
+            inspection._replace(id=hashlib.sha256(b"%d" % n + known_by.digest()).hexdigest()[:32])
+            for n, inspection in enumerate(inspections)
+        ]
 
 
-def _stamp(path: Path) -> _Stamp | None:
+def _read(lot: Lot) -> dict[Path, bytes]:
+    first = min(lot.stamps)
+    if lot.mixed:
+        raise FlawscopeError(
+            f"the board of {first} has both overwritten and older pictures; "
+            "give each board its own name, or remove the old pictures first"
+        )
+    if sum(stamp.size for stamp in lot.stamps.values()) > MOST_BYTES:
+        raise FlawscopeError(f"{first} is over the limit of {MOST_BYTES >> 20} MB")
     try:
-        status = path.stat()
-    except OSError:
-        return None
-    return _Stamp(status.st_size, status.st_mtime_ns)
+        return {path: path.read_bytes() for path in lot.stamps}
+    except OSError as error:  # on Windows, the camera may still hold it
+        raise FlawscopeError(f"{error.filename} cannot be opened: {error.strerror}") from error
 
 
 def _looks_finished(data: bytes) -> bool:

@@ -160,8 +160,7 @@ def _regions(heat: Array, window: Window) -> list[Region]:
     peaks = np.zeros(count)
     np.maximum.at(peaks, labels[warm], heat[warm])
     cell = (np.array(window[2:]) - window[:2]) / heat.shape[::-1]
-    corners = (
-        np.hstack([boxes[:, :2], boxes[:, :2] + boxes[:, 2:4]]) * np.tile(cell, 2) + window[:2] * 2
-    )
+    low, size = boxes[:, :2] * cell + window[:2], boxes[:, 2:4] * cell
+    corners = np.hstack([low, low + size])
     hottest = np.argsort(-peaks)[: min(count - 1, _MOST_REGIONS)]
     return [Region(tuple(corners[i].round(1).tolist()), round(float(peaks[i]), 2)) for i in hottest]

@@ -11,7 +11,7 @@ from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.results import Failure, PartResult, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.atomic import write_file
-from flawscope.io.folders import OUTPUT_MARK, shared_start
+from flawscope.io.folders import shared_start
 from flawscope.io.images import read_picture, shrink_to
 from flawscope.report import board_results, part_results
 from flawscope.report.overlay import beside
@@ -20,15 +20,6 @@ from flawscope.report.tables import Table
 
 OVERLAYS = "overlays"
 _SHOWN = 60
-
-
-def claim_folder(folder: Path) -> None:
-    """Mark a folder as output, unless it holds someone's own files."""
-    if not (folder / OUTPUT_MARK).exists() and folder.is_dir() and any(folder.iterdir()):
-        raise FlawscopeError(
-            f"{folder} holds files that Flawscope did not write; choose another --out"
-        )
-    write_file(folder / OUTPUT_MARK, "Flawscope wrote this folder and will not inspect it.\n")
 
 
 def overlay_stems(paths: Sequence[Path]) -> dict[Path, str]:

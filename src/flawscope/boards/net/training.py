@@ -2,6 +2,7 @@
 
 import hashlib
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 from pathlib import Path
 
@@ -85,6 +86,14 @@ def train_networks(
         )
     weights = {name: value.numpy() for name, value in networks.state_dict().items()}
     return NetDetector(data.kinds, is_streak, graphs, weights), steps
+
+
+def remove_checkpoints(folder: Path) -> None:
+    """Those that training wrote, and the folder unless it holds anything else."""
+    with suppress(OSError):
+        for stage in _STAGES:
+            (folder / f"{stage}.pt").unlink(missing_ok=True)
+        folder.rmdir()
 
 
 def _proposals(finder: Session, is_streak: Array, example: Example) -> Boxes:

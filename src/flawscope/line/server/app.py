@@ -2,7 +2,7 @@
 
 import asyncio
 import mimetypes
-import time
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import cache, partial
 from importlib.metadata import version
@@ -20,14 +20,16 @@ from starlette.exceptions import HTTPException as RoutingError
 from starlette.requests import ClientDisconnect
 
 from flawscope.boards.grading.rules import PRESETS, read_rules
+from flawscope.boards.scale import parse_scale
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import BoardResult, Failure, PartResult
 from flawscope.core.threads import threads
 from flawscope.io.images import Encoded
 from flawscope.line.log import LogError
+from flawscope.line.outcomes import outcome_of
 from flawscope.line.server.guard import Guard, refusal
 from flawscope.line.server.operator import operator_routes, served
-from flawscope.line.shift import Shift, outcome_of
+from flawscope.line.shift import Inspection, Shift
 
 _STATIC = Path(__file__).with_name("static")
 _FILE = {"type": "string", "format": "binary"}
@@ -38,6 +40,9 @@ _BODY = {
         "multipart/form-data": {"schema": {"type": "object", "properties": {"file": _FILE}}},
     },
 }
+_FILES = {"type": "object", "properties": {"files": {"type": "array", "items": _FILE}}}
+_BATCH_BODY = {"required": True, "content": {"multipart/form-data": {"schema": _FILES}}}
+_MOST_FILES, _LONGEST_NAME = 200, 500
 _preset = cache(lambda name: read_rules(PRESETS / f"{name}.toml"))
 
 
@@ -52,15 +57,17 @@ class Options(BaseModel):
     length_axis: Literal["x", "y"] | None = None
     bit_depth: int | None = None
     rules: Literal["appearance", "clear"] | None = None
-    name: str | None = Field(None, max_length=500, description="What to call the picture.")
+    name: str | None = Field(
+        None, max_length=_LONGEST_NAME, description="What to call the picture."
+    )
     part_id: str | None = Field(None, max_length=500, description="For the log and MQTT.")
     review: bool = Field(False, description="Put it in the review queue whatever its result.")
 
     def changes(self) -> dict[str, Any]:
-        """As keywords of `Shift.inspect`."""
-        changes = self.model_dump(exclude={"name"}, exclude_none=True)
+        """As keywords of `inspect`."""
+        changes = self.model_dump(exclude={"name", "part_id", "review"}, exclude_none=True)
         if self.mm_per_px or self.board_width:
-            changes |= {"mm_per_px": self.mm_per_px, "board_width": self.board_width}
+            changes |= {"mm_per_px": parse_scale(self.mm_per_px), "board_width": self.board_width}
         return changes | ({"rules": _preset(self.rules)} if self.rules else {})
 
 
@@ -87,6 +94,29 @@ def create_app(
         "flawscope_outbox_messages", "Messages that wait for the broker.", registry=registry
     )
 
+    async def answer(
+        model: str, options: Options, examine: Callable[[], list[Inspection]], layout: str
+    ) -> Response:
+        afterwards = BackgroundTasks()
+        notes = options.model_dump(include={"part_id", "review"})
+
+        def work() -> list[Inspection]:
+            inspections = examine()
+            for inspection in inspections:
+                shift.record(model, inspection, later=afterwards.add_task, **notes)
+                results.labels(model, outcome_of(inspection.result)).inc()
+            return inspections
+
+        with seconds.labels(model).time():
+            done = await asyncio.get_running_loop().run_in_executor(workers, work)
+        return Response(
+            layout.format(", ".join(inspection.result.to_json() for inspection in done)),
+            422 if any(isinstance(inspection.result, Failure) for inspection in done) else 200,
+            {"X-Result-Id": ",".join(inspection.id for inspection in done)},
+            "application/json",
+            afterwards,
+        )
+
     @app.post(
         "/inspect/{model}",
         responses={200: {"model": BoardResult | PartResult}, 422: {"model": Failure}},
@@ -97,17 +127,33 @@ def create_app(
     ) -> Response:
         """Inspect one picture, sent as the body or as a form's file."""
         served(shift, model)
-        picture = await _upload(request, options.name)
-        started = time.perf_counter()
-        afterwards = BackgroundTasks()
-        job = partial(shift.inspect, model, picture, later=afterwards.add_task, **options.changes())
-        result_id, result = await asyncio.get_running_loop().run_in_executor(workers, job)
-        seconds.labels(model).observe(time.perf_counter() - started)
-        results.labels(model, outcome_of(result)).inc()
-        status = 422 if isinstance(result, Failure) else 200
-        return Response(
-            result.to_json(), status, {"X-Result-Id": result_id}, "application/json", afterwards
+        batch = f"/inspect/{model}/batch"
+        if shift.joins(model):  # one frame must not be graded as if it were the board
+            raise HTTPException(400, f"send all the pictures of a board in one form to {batch}")
+        picture, *others = await _uploads(request)
+        if others:
+            raise HTTPException(400, f"the form holds several files; send those to {batch}")
+        picture, changes = picture._replace(name=options.name or picture.name), options.changes()
+        return await answer(
+            model, options, lambda: [shift.examine_one(model, picture, **changes)], "{}"
         )
+
+    @app.post(
+        "/inspect/{model}/batch",
+        responses={200: {"model": list[BoardResult | PartResult]}},
+        openapi_extra={"requestBody": _BATCH_BODY},
+    )
+    async def inspect_batch(
+        model: str, request: Request, options: Annotated[Options, Query()]
+    ) -> Response:
+        """Inspect a form's files, grouped into boards by the server's --join and --faces."""
+        served(shift, model)
+        pictures = await _uploads(request)
+        contents = {Path(name): data for name, data in pictures}
+        if len(contents) < len(pictures) or options.name:
+            raise HTTPException(400, "each file in the form needs a file name of its own")
+        examine = partial(shift.examine, model, contents, **options.changes())
+        return await answer(model, options, examine, "[{}]")
 
     @app.get("/health")
     def health() -> JSONResponse:
@@ -123,7 +169,7 @@ def create_app(
         """For Prometheus."""
         outbox.set(shift.publisher.waiting() if shift.publisher else 0)
         for name in shift.models:
-            drift.labels(name).set(len(shift.warnings(name)))
+            drift.labels(name).set(len(shift.log.warnings(name)))
         return Response(generate_latest(registry), media_type="text/plain; version=0.0.4")
 
     app.get("/", include_in_schema=False)(lambda: FileResponse(_STATIC / "index.html"))
@@ -134,20 +180,22 @@ def create_app(
     return app
 
 
-async def _upload(request: Request, name: str | None) -> Encoded:
+async def _uploads(request: Request) -> list[Encoded]:
     if not request.headers.get("content-type", "").startswith("multipart/form-data"):
-        return Encoded(name or "picture", await request.body())
-    async with request.form(max_files=1, max_fields=20) as form:
-        if fields := [
-            key for key in form if key in Options.model_fields and isinstance(form[key], str)
-        ]:
-            raise HTTPException(
-                400, f"give {fields[0]} in the address, as ?{fields[0]}=..., not in the form"
-            )
-        for file in form.values():
-            if isinstance(file, UploadFile):
-                return Encoded(name or file.filename or "picture", await file.read())
-    raise HTTPException(400, "the form holds no file")
+        return [Encoded("picture", await request.body())]
+    pictures = []
+    async with request.form(max_files=_MOST_FILES, max_fields=20) as form:
+        for key, value in form.multi_items():
+            if isinstance(value, UploadFile):
+                name = (value.filename or "picture")[-_LONGEST_NAME:]
+                pictures.append(Encoded(name, await value.read()))
+            elif key in Options.model_fields:
+                raise HTTPException(
+                    400, f"give {key} in the address, as ?{key}=..., not in the form"
+                )
+    if not pictures:
+        raise HTTPException(400, "the form holds no file")
+    return pictures
 
 
 def _explain_errors(app: FastAPI) -> None:

@@ -72,9 +72,10 @@ def operator_routes(shift: Shift, backbone: Path | None) -> APIRouter:
         return {
             "job": about["job"],
             "hash": model.digest,
+            "joins": shift.joins(name),
             "kinds": {kind: kind_colour(kind) for kind in about.get("kinds") or about["classes"]},
             "warnings": shift.problems()
-            + shift.warnings(name)
+            + shift.log.warnings(name)
             + ["The MQTT broker is out of reach; results are kept for it."] * bool(away),
             "feed": shift.log.entries(name, limit=30),
             "retraining": attempt
@@ -152,10 +153,8 @@ def operator_routes(shift: Shift, backbone: Path | None) -> APIRouter:
             result_id,
             name,
         )
-        if not rows or (correction.defects is not None, correction.label is None) != (
-            is_board,
-            is_board,
-        ):
+        given = correction.model_dump(exclude_none=True).keys()
+        if not rows or given != {"defects" if is_board else "label"}:
             raise FlawscopeError(
                 "give an inspected board its defects, or an inspected part its label"
             )
@@ -190,7 +189,7 @@ def operator_routes(shift: Shift, backbone: Path | None) -> APIRouter:
 
 
 def _picture(shift: Shift, result_id: str) -> Encoded:
-    if (data := shift.picture(result_id)) is None:
+    if (data := shift.pictures.find(result_id)) is None:
         raise HTTPException(404, "this picture is no longer kept")
     return Encoded("picture", data)
 

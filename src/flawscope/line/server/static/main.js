@@ -42,11 +42,15 @@ async function open(tab) {
 async function upload(files) {
   const [name, review, failures] = [app.name, app.tab === "review", []];
   $("#follow").checked = true;
-  for (const file of files.filter((file) => !CLUTTER.test(file.name))) {
-    const query = new URLSearchParams({ name: file.webkitRelativePath || file.name, review });
-    if ($("#scale").value) query.set("mm_per_px", $("#scale").value);
-    const response = await request(`/inspect/${encodeURIComponent(name)}?${query}`, file);
-    if (!response.ok) failures.push((await response.json()).error);
+  const pictures = files.filter((file) => !CLUTTER.test(file.name));
+  const query = new URLSearchParams({ review });
+  if ($("#scale").value) query.set("mm_per_px", $("#scale").value);
+  // Only the server knows which frames and faces make a board, so then it gets them all at once.
+  for (const lot of app.state.joins ? [pictures] : pictures.map((file) => [file])) {
+    const form = new FormData();
+    for (const file of lot) form.append("files", file, file.webkitRelativePath || file.name);
+    const response = await request(`/inspect/${encodeURIComponent(name)}/batch?${query}`, form);
+    failures.push(...(await response.json()).flatMap(({ error }) => error ?? []));
   }
   notice(failures.slice(0, 5).join("\n"));
   await refresh();

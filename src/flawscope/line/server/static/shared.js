@@ -38,7 +38,7 @@ export function on(selector, type, handler) {
 
 export async function request(path, body) {
   const headers = { Authorization: `Bearer ${sessionStorage.token ?? ""}` };
-  if (body && !(body instanceof Blob)) {
+  if (body && !(body instanceof FormData)) {
     headers["Content-Type"] = "application/json";
     body = JSON.stringify(body);
   }
