@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from flawscope.core.arrays import Array, Pixels, Scale
+from flawscope.core.arrays import Array, Pixels, Scale, median
 from flawscope.core.results import Axis
 from flawscope.io.images import to_rgb
 
@@ -71,7 +71,7 @@ def locate(pixels: Pixels, scale: Scale, length_axis: Axis | None = None) -> Loc
         regions = [np.array([[0, 0], [small[0] - 1, 0], small - 1, [0, small[1] - 1]], np.int32)]
     inside = np.zeros(thumb.shape[:2], np.uint8)
     cv2.fillPoly(inside, regions, 1)
-    colour = np.median(thumb[::3, ::3][inside[::3, ::3] > 0], axis=0)
+    colour = median(thumb[::3, ::3][inside[::3, ::3] > 0].astype(np.float32)).astype(float)
     outlines = [_outline(region, step) for region in regions]
 
     largest = outlines[0] * scale
@@ -86,15 +86,16 @@ def locate(pixels: Pixels, scale: Scale, length_axis: Axis | None = None) -> Loc
 
     edges = in_view[1 - along].sum()
     problem = SEVERAL if len(regions) > 1 else (NO_EDGES, ONE_EDGE, None)[edges]
-    if _is_blank(thumb[inside > 0], colour):
+    if _is_blank(thumb, inside, colour):
         problem = NO_BOARD
     return Location(
         outlines, np.maximum(colour, 8), axis, skew, width, 1.5 * step, contrast, problem
     )
 
 
-def _is_blank(wood: Array, colour: Array) -> bool:
-    return bool(colour.max() < 35 or colour.min() > 250 or np.ptp(wood[:, 1]) < 3)
+def _is_blank(thumb: Pixels, inside: Array, colour: Array) -> bool:
+    darkest, brightest = cv2.minMaxLoc(cv2.extractChannel(thumb, 1), inside)[:2]
+    return bool(colour.max() < 35 or colour.min() > 250 or brightest - darkest < 3)
 
 
 def _separate(thumb: Array) -> tuple[Contrast | None, list[Array]]:
@@ -124,8 +125,8 @@ def _contrast(
     sides = (~high.ravel()[pick], high.ravel()[pick])
     if not (sides[0].any() and sides[1].any()):
         return None
-    dark, bright = (float(np.median(light.ravel()[pick][side])) for side in sides)
-    first, second = (float(np.median(warm.ravel()[pick][side])) for side in sides)
+    dark, bright = (float(median(light.ravel()[pick][side])) for side in sides)
+    first, second = (float(median(warm.ravel()[pick][side])) for side in sides)
     if measure is _warmth:
         distinct = second - first > 0.04 and first < 0.35 * second
         return Contrast(measure, first, second) if distinct else None
@@ -156,7 +157,7 @@ def _regions(woodness: Array) -> tuple[float, list[Array]]:
     cv2.fillPoly(inside, hulls, 1)
     rim = cv2.morphologyEx(inside, cv2.MORPH_GRADIENT, _SQUARE) > 0
     jump = cv2.morphologyEx(woodness, cv2.MORPH_GRADIENT, np.ones((5, 5), np.uint8))
-    if not rim.any() or np.median(jump[rim]) < 0.3:
+    if not rim.any() or median(jump[rim]) < 0.3:
         return 0.0, []
     return float((mask & inside).sum() / inside.sum()), hulls
 
@@ -171,8 +172,8 @@ def _sides_in_view(inside: Array) -> Array:
     """For x then y, whether belt shows before the wood and after it."""
     seen = []
     for mask in (inside, inside.T):
-        lines = mask[mask.any(axis=1)]
-        seen.append([lines[:, 0].mean() < 0.5, lines[:, -1].mean() < 0.5])
+        lines = np.count_nonzero(mask.any(axis=1))
+        seen.append([2 * np.count_nonzero(mask[:, end]) < lines for end in (0, -1)])
     return np.array(seen)
 
 

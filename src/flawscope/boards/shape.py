@@ -8,10 +8,12 @@ import numpy as np
 
 from flawscope.boards.locate import Location
 from flawscope.boards.view import WORKING_MM, upright
-from flawscope.core.arrays import Array, Pixels, Scale
+from flawscope.core.arrays import Array, Pixels, Scale, median
 from flawscope.io.images import to_rgb
 
 _FEWEST_PROBES, _MOST_PROBES, _PROBE_EVERY_MM = 20, 400, 60
+_END_PROBES = np.linspace(0.2, 0.8, 9)
+_CHIP = np.ones((1, 7), np.uint8)
 
 
 @dataclass(frozen=True)
@@ -30,7 +32,12 @@ class Shape:
     @property
     def width(self) -> float:
         """The median over the board's length."""
-        return float(np.median(self.edges[1] - self.edges[0]))
+        return float(median(self.edges[1] - self.edges[0]))
+
+    @property
+    def taper(self) -> float:
+        """How much the width changes from end to end, as it does in a photo taken at a slant."""
+        return abs(_slope(self.stations, self.edges[1] - self.edges[0])) * self.length / self.width
 
     def edges_at(self, along: Array) -> Array:
         """Both edges at these places, (2, n), so that a bowed board is measured from its own."""
@@ -46,9 +53,8 @@ def find_shape(pixels: Pixels, location: Location, scale: Scale) -> Shape:
         outline = np.concatenate(location.outlines) @ linear.T
         low, high = outline.min(axis=0), outline.max(axis=0)
         # The first pass only refines the slant, for which a few probes are enough.
-        count = int(
-            np.clip(again * (high[1] - low[1]) / _PROBE_EVERY_MM, _FEWEST_PROBES, _MOST_PROBES)
-        )
+        count = int(again * (high[1] - low[1]) / _PROBE_EVERY_MM)
+        count = min(max(count, _FEWEST_PROBES), _MOST_PROBES)
         stations = low[1] + (high[1] - low[1]) * (np.arange(count) + 0.5) / count
         probe = _Probe(pixels, location, np.linalg.inv(linear))
         edges = probe.crossings(stations, low[0] - slack, high[0] + slack, axis=0)
@@ -58,16 +64,17 @@ def find_shape(pixels: Pixels, location: Location, scale: Scale) -> Shape:
             break
         stations, edges = stations[whole], _smooth(edges[:, whole])
         if not again:
-            slope = np.polyfit(stations, edges.mean(axis=0), 1)[0]
-            skew += math.atan(slope) * (-1 if location.length_axis == "y" else 1)
+            skew += math.atan(_slope(stations, edges.mean(axis=0))) * (
+                -1 if location.length_axis == "y" else 1
+            )
 
     ends, seen = [low[1], high[1]], 0
     for end, edge in enumerate((edges[:, 0], edges[:, -1])):
-        places = np.interp(np.linspace(0.2, 0.8, 9), (0, 1), edge)
+        places = edge[0] + (edge[1] - edge[0]) * _END_PROBES
         reach = 2 * slack + 0.1 * (high[0] - low[0])
         found = probe.crossings(places, ends[end] - reach, ends[end] + reach, axis=1)[end]
         if np.isfinite(found).sum() > 4:
-            ends[end] = np.nanmedian(found)
+            ends[end] = median(found[np.isfinite(found)])
             seen += probe.shows(places[4], ends[end] + (2 * end - 1) * WORKING_MM)
     matrix = np.column_stack([linear, (0, -ends[0])])
     return Shape(matrix, float(ends[1] - ends[0]), stations - ends[0], edges, skew, seen == 2)
@@ -98,18 +105,19 @@ class _Probe:
         height, width = self.pixels.shape[:2]
         woodness = ((x > 0) & (x < width) & (y > 0) & (y < height)).astype(np.float32)
         if contrast:
-            rows, columns = (np.clip(v, 0, n - 1).astype(int) for v, n in ((y, height), (x, width)))
-            woodness *= contrast.woodness(
-                to_rgb(
-                    self.pixels.reshape(-1, *self.pixels.shape[2:]).take(
-                        rows * width + columns, axis=0
-                    )
-                )
-            )
+            every = self.pixels.reshape(-1, *self.pixels.shape[2:])
+            probed = every.take(y.astype(int) * width + x.astype(int), axis=0, mode="clip")
+            woodness *= contrast.woodness(to_rgb(probed))
         # Chips on the belt are too narrow to survive this.
-        wood = cv2.morphologyEx((woodness > 0.4).view(np.uint8), cv2.MORPH_OPEN, np.ones((1, 7)))
+        wood = cv2.morphologyEx((woodness > 0.4).view(np.uint8), cv2.MORPH_OPEN, _CHIP)
         first, last = wood.argmax(axis=1) - 0.5, count - wood[:, ::-1].argmax(axis=1) - 0.5
         return np.where(wood.any(axis=1), starts + step * np.array([first, last]), np.nan)
+
+
+def _slope(x: Array, y: Array) -> float:
+    """Of the least-squares line."""
+    centred = x - x.mean()
+    return float(centred @ y / (centred @ centred))
 
 
 def _smooth(edges: Array) -> Array:

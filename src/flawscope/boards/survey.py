@@ -4,11 +4,9 @@ import math
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 
-import numpy as np
-
 from flawscope.boards.locate import NO_BOARD, Location, locate
 from flawscope.boards.measuring import knottiness, measure
-from flawscope.boards.shape import Shape, find_shape
+from flawscope.boards.shape import find_shape
 from flawscope.boards.view import judged_scale
 from flawscope.core.arrays import Scale
 from flawscope.core.errors import FlawscopeError
@@ -76,15 +74,9 @@ def survey(
     if board_width:
         rough = judged_scale(location)
         shape = None if location.problem else find_shape(picture.pixels, location, rough)
-        if shape and shape.width > 1 and _taper(shape) <= _MOST_TAPER:
+        if shape and shape.width > 1 and shape.taper <= _MOST_TAPER:
             side = round(rough[0] * board_width / shape.width, 6)
             scale = (side, side)
         else:
             messages.append(_NO_WIDTH)
     return Survey(picture, location, scale, messages)
-
-
-def _taper(shape: Shape) -> float:
-    """How much the width changes from end to end, as it does in a photo taken at a slant."""
-    slope = np.polyfit(shape.stations, shape.edges[1] - shape.edges[0], 1)[0]
-    return float(abs(slope) * shape.length / shape.width)

@@ -14,6 +14,12 @@ Scale = tuple[float, float]
 """Millimetres per pixel along x and y."""
 
 
+def median(values: Array) -> Array:
+    """Along the first axis. On few values, `np.median` spends most of its time on checks."""
+    ordered = np.sort(values, axis=0)
+    return ordered[(len(values) - 1) // 2] / 2 + ordered[len(values) // 2] / 2
+
+
 def sigmoid(x: Array) -> Array:
     """The logistic function, without overflow."""
     return 0.5 + 0.5 * np.tanh(0.5 * x)

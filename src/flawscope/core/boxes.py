@@ -52,6 +52,8 @@ def suppress(boxes: Boxes, scores: Array, *, overlap: float, groups: Array | Non
 
     Given `groups`, a box can only suppress those of its own.
     """
+    if len(boxes) < 2:
+        return np.arange(len(boxes))
     by_top = np.argsort(boxes[:, 1], kind="stable")
     # Only a box that starts before another ends can overlap it, so a long board takes linear time.
     ends = np.searchsorted(boxes[by_top, 1], boxes[by_top, 3])

@@ -48,6 +48,8 @@ def _spots(maps: Array, kinds: Array, min_score: float) -> Detections:
 def _streaks(maps: Array, kinds: Array, min_score: float) -> Detections:
     """Each chain of touching cells that are strong for their neighbourhood is one streak."""
     presence = sigmoid(maps[layout.STREAK])
+    if presence.max() < min_score:
+        return Detections.join([])
     rows, columns = np.nonzero(presence > _CHAIN_FLOOR)
     shares = softmax(maps[layout.KINDS + kinds[:, None], rows, columns], axis=0)
     kind, cell = np.nonzero(shares * presence[rows, columns] > _CHAIN_FLOOR)
