@@ -9,6 +9,7 @@ from contextlib import closing
 import numpy as np
 import pytest
 from PIL import Image
+from starlette.testclient import TestClient
 
 from flawscope.core.boxes import iou
 from flawscope.core.results import is_knot
@@ -16,6 +17,7 @@ from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.io.atomic import write_file
 from flawscope.io.labels.yolo import format_labels
+from flawscope.line.server.app import create_app
 
 
 def save(pixels, path, **options):
@@ -61,6 +63,11 @@ def write_welds(root, good=30, flawed=0, flaws=FLAWS, seed=0, size=(192, 128)):
             generate_weld(i, flaw, size)[0], root / (flaw or "good") / f"{i}.png", compress_level=1
         )
     return root
+
+
+def client_of(shift, token=None, most_bytes=2**20):
+    app = create_app(shift, token=token, most_bytes=most_bytes)
+    return TestClient(app, "http://127.0.0.1:8000")
 
 
 def free_port():

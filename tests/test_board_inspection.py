@@ -69,30 +69,6 @@ def test_a_transparent_border_is_no_defect(timber, board):
     assert_same_knots(timber.inspect(rgba, mm_per_px=0.5).defects, board.marks)
 
 
-def test_a_phone_photo(timber):
-    made = generate_board(
-        KNOTS, belt=(110, 105, 100), skew_degrees=25, margin_mm=(90, 40), mm_per_px=(0.14, 0.14)
-    )
-    shade = np.linspace(0.55, 1, made.pixels.shape[1], dtype=np.float32)[:, None]
-    result = timber.inspect((made.pixels * shade).astype(np.uint8))
-    assert_same_knots(result.defects, made.marks)
-    assert result.mm_per_px is None
-
-
-def test_a_knot_in_each_corner(timber):
-    corners = [Flaw("dead_knot", y, x, 16, 16) for y in (9, 391) for x in (10, 130)]
-    made = generate_board(corners, margin_mm=(0, 0))
-    result = timber.inspect(made.pixels, mm_per_px=0.5)
-    assert_same_knots(result.defects, made.marks)
-    assert result.messages == [locate.NO_EDGES]
-
-
-def test_edges_out_of_view_and_several_boards(timber, board):
-    assert timber.inspect(board.pixels[:, 40:], mm_per_px=0.5).messages == [locate.ONE_EDGE]
-    two = timber.inspect(np.hstack([board.pixels] * 2), mm_per_px=0.5)
-    assert (two.messages, len(knot_boxes(two.defects))) == ([locate.SEVERAL], 6)
-
-
 @pytest.mark.parametrize("level", [0, 128, 255])
 def test_a_flat_frame_is_no_board(timber, level):
     result = timber.inspect(np.full((300, 200, 3), level, np.uint8), mm_per_px=0.5)

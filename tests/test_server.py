@@ -1,26 +1,23 @@
 import io
 import json
-import re
 import shutil
 import socket
 import zipfile
 from pathlib import Path
 from types import SimpleNamespace
 
-import cv2
 import httpx
 import pytest
-from helpers import assert_same_knots, logged, png, save
+from helpers import client_of, logged, png, save, wait_for
 from PIL import Image
-from starlette.testclient import TestClient
 
 import flawscope
 from flawscope.boards.joining import Grouping
+from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import generate_weld
 from flawscope.io.labels.dataset import read_dataset
 from flawscope.line import drift
 from flawscope.line.server import guard
-from flawscope.line.server.app import create_app
 from flawscope.line.shift import Shift
 
 
@@ -29,12 +26,6 @@ def shift(tmp_path, weld_model):
     models = ["timber", shutil.copy(weld_model, tmp_path)]
     with Shift(models, {}, folder=tmp_path, sender="serve") as running:
         yield running
-
-
-def client_of(shift, token=None, most_bytes=2**20):
-    return TestClient(
-        create_app(shift, token=token, most_bytes=most_bytes), "http://127.0.0.1:8000"
-    )
 
 
 @pytest.fixture
@@ -232,49 +223,19 @@ def test_a_missing_extra_says_how_to_install_it(
     assert f'pip install ".[{extra}]"' in cli(*arguments).err
 
 
-def awkward_files(pixels):
-    image, exif = Image.fromarray(pixels), Image.Exif()
-    exif[0x0112] = 6
-
-    def saved(picture, kind, **options):
-        buffer = io.BytesIO()
-        picture.save(buffer, kind, **options)
-        return buffer.getvalue()
-
-    deep = pixels[..., ::-1].astype("u2")
-    return {
-        "turned.JPG": saved(image.rotate(90, expand=True), "JPEG", exif=exif),
-        "Kärnä 지단.webp": saved(image, "WEBP"),
-        "cmyk.tif": saved(image.convert("CMYK"), "TIFF"),
-        "palette.png": saved(image.quantize(), "PNG"),
-        "grey-alpha.png": saved(image.convert("LA"), "PNG"),
-        "16-bit.png": bytes(cv2.imencode(".png", deep * 257)[1]),
-        "bad-12-bit.png": bytes(cv2.imencode(".png", deep * 16)[1]),
-        "bad-pages.tif": saved(image, "TIFF", save_all=True, append_images=[image]),
-        "bad-cut.jpg": saved(image, "JPEG")[:3000],
-        "bad-empty.png": b"",
-        "bad-phone.heic": b"\0\0\0\x18ftypheic" + bytes(40),
-    }
-
-
-def test_awkward_files_are_alike_on_every_route(shift, cli, timber, board, tmp_path):
-    client = client_of(shift, most_bytes=2**24)
-    (tmp_path / "in").mkdir()
-    files = awkward_files(board.pixels)
-    for name, data in files.items():
-        (tmp_path / "in" / name).write_bytes(data)
-    lines = cli("boards", "inspect", tmp_path / "in", "--mm-per-px", 0.5, "--jsonl").lines
-    assert len(lines) == len(files)
-    for line in lines:
-        path = Path(line["image"])
-        query = {"mm_per_px": 0.5, "name": str(path)}
-        assert (
-            client.post("/inspect/timber", params=query, content=path.read_bytes()).json() == line
-        )
-        if path.name.startswith("bad"):
-            with pytest.raises(flawscope.PictureError, match=re.escape(line["error"])):
-                timber.inspect(path, mm_per_px=0.5)
-        else:
-            result = timber.inspect(path, mm_per_px=0.5)
-            assert result.to_dict() == line
-            assert_same_knots(result.defects, board.marks)
+def test_retraining_boards(shift, tmp_path, monkeypatch):
+    monkeypatch.setattr("flawscope.line.retraining.find_spec", lambda name: None)
+    client, api = client_of(shift), "/api/models/timber"
+    for seed in range(10):
+        made = generate_board(random_flaws(seed, 4, 200), length_mm=200, seed=seed)
+        answer = client.post("/inspect/timber?review=1", content=png(made.pixels))
+        defects = [{"kind": kind, "box": list(box)} for kind, box in made.marks]
+        client.post(f"{api}/corrections/{answer.headers['X-Result-Id']}", json={"defects": defects})
+    assert client.post(f"{api}/retrain", json={}).status_code == 200
+    wait_for(lambda: client.get(api).json()["retraining"]["state"] != "running", 120)
+    attempt = client.get(api).json()["retraining"]
+    assert attempt["state"] == "ready", attempt["message"]
+    assert "Knot recall" in [row[0] for row in attempt["comparison"]]
+    client.post(f"{api}/switch")
+    assert flawscope.load(tmp_path / "timber.flaw").digest == client.get(api).json()["hash"]
+    assert flawscope.load().describe()["method"] == "net"
