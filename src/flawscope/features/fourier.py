@@ -41,7 +41,23 @@ class _Totals(NamedTuple):
 
 def level_statistics(heights: Array, levels: int, samples: int) -> Array:
     """Equation 4 for each height of a relief, (levels, 6N + 2). An empty level is all zeros."""
-    return _level_statistics(make_tracer(heights), levels, samples)
+    # Made here, because each NumPy function that a kernel calls lengthens the first run.
+    batch = _Batch(
+        np.empty((samples, _BATCH)),
+        np.empty((samples, _BATCH)),
+        np.empty(_BATCH, np.complex128),
+        np.empty((_BATCH, 2), np.int64),
+        *spectra.plan(samples),
+    )
+    totals = _Totals(
+        np.zeros((levels, 6 * samples + 2)),
+        np.empty((levels, 2 * samples)),
+        np.zeros(levels, np.int64),
+        np.zeros(levels, np.complex128),
+    )
+    tracer = make_tracer(heights)
+    _add_outlines(tracer, *_starts(tracer, np.zeros(levels + 2, np.int64)), batch, totals)
+    return _finish(totals, complex(heights.shape[1] - 3, heights.shape[0] - 3) / 2)
 
 
 def column_names(samples: int) -> list[str]:
@@ -52,27 +68,13 @@ def column_names(samples: int) -> list[str]:
 
 
 @kernel
-def _level_statistics(tracer: Tracer, levels: int, samples: int) -> Array:
-    roots = np.exp(-2j * np.pi * np.arange(samples) / samples)
-    batch = _Batch(
-        np.empty((samples, _BATCH)),
-        np.empty((samples, _BATCH)),
-        np.empty(_BATCH, np.complex128),
-        np.empty((_BATCH, 2), np.int64),
-        spectra.bit_reversal(samples),
-        roots,
-    )
-    totals = _Totals(
-        np.zeros((levels, 6 * samples + 2)),
-        np.empty((levels, 2 * samples)),
-        np.zeros(levels, np.int64),
-        np.zeros(levels, np.complex128),
-    )
-    starts, bounds = _starts(tracer, levels)
+def _add_outlines(
+    tracer: Tracer, starts: Array, bounds: Array, batch: _Batch, totals: _Totals
+) -> None:
     active, merged = np.empty(len(starts), np.uint32), np.empty(len(starts), np.uint32)
     heights, settled = tracer.heights, tracer.settled
-    held = waiting = 0
-    for height in range(levels):
+    held = waiting = numba.int64(0)  # a plain 0 would have each kernel compiled once more, for 0
+    for height in range(len(totals.counts)):
         # Merging keeps reading order, in which no stretch of outline is followed twice.
         old, new, kept = 0, bounds[height], 0
         while old < held or new < bounds[height + 1]:
@@ -95,12 +97,10 @@ def _level_statistics(tracer: Tracer, levels: int, samples: int) -> Array:
             kept += settled[start] < heights[start]
         active, merged, held = merged, active, kept
     _add(batch, waiting, totals)
-    middle = complex(tracer.width - 3, len(heights) // tracer.width - 3) / 2
-    return _finish(totals, middle)
 
 
 @kernel
-def _starts(tracer: Tracer, levels: int) -> tuple[Array, Array]:
+def _starts(tracer: Tracer, bounds: Array) -> tuple[Array, Array]:
     """Pixels that top all their earlier neighbours, by the first height that cuts those off."""
     heights, width = tracer.heights, tracer.width
     inner = len(heights) - 2 * width - 2
@@ -113,10 +113,10 @@ def _starts(tracer: Tracer, levels: int) -> tuple[Array, Array]:
     for i in range(inner):
         found[count] = i
         count += begins[i] <= own[i]
-    bounds = np.zeros(levels + 2, np.int64)
     for i in found[:count]:
         bounds[begins[i] + 2] += 1
-    bounds = np.cumsum(bounds)
+    for height in range(1, len(bounds)):
+        bounds[height] += bounds[height - 1]
     starts = np.empty(count, np.uint32)
     for i in found[:count]:
         starts[bounds[begins[i] + 1]] = i + width + 1
@@ -186,7 +186,9 @@ def _add(batch: _Batch, count: int, totals: _Totals) -> None:
 def _finish(totals: _Totals, middle: complex) -> Array:
     """Equations 5 to 8."""
     size = totals.firsts.shape[1]
-    for height in np.flatnonzero(totals.counts):
+    for height in range(len(totals.counts)):
+        if not totals.counts[height]:
+            continue
         row, first, share = totals.rows[height], totals.firsts[height], 1 / totals.counts[height]
         sums, squares = row[:size], row[size : 2 * size]
         for n in range(size):

@@ -20,7 +20,8 @@ def pool_levels(curves: Array, reverse: bool) -> Array:
     levels, columns = curves.shape
     pooled = np.zeros((5, columns))
     mean, deviation, top, moment, second = pooled[0], pooled[1], pooled[2], pooled[3], pooled[4]
-    top += -math.inf
+    for n in range(columns):
+        top[n] = -math.inf
     share = 1 / levels
     for i in range(levels):
         row, level = curves[i], float(levels - 1 - i if reverse else i)

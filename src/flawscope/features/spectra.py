@@ -4,6 +4,7 @@ Arrays are (N, outlines), so that every inner loop runs over outlines and is vec
 """
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -14,13 +15,11 @@ ZERO = 1e-7
 """A coefficient, or an imaginary part, below this is rounding error and counts as zero."""
 
 
-@kernel
-def bit_reversal(samples: int) -> Array:
-    """Where `transform` expects each sample."""
-    order = np.zeros(samples, np.int64)
-    for i in range(1, samples):
-        order[i] = (order[i >> 1] >> 1) | (samples >> 1) * (i & 1)
-    return order
+@cache
+def plan(samples: int) -> tuple[Array, Array]:
+    """Where `transform` expects each sample, which is with its bits reversed; and its `roots`."""
+    order = np.arange(samples).reshape([2] * (samples.bit_length() - 1)).T.ravel()
+    return order, np.exp(-2j * np.pi * np.arange(samples) / samples)
 
 
 @kernel
@@ -44,9 +43,10 @@ def transform(real: Array, imaginary: Array, roots: Array, count: int) -> None:
 @kernel
 def to_polar(real: Array, imaginary: Array, count: int) -> None:
     """Coefficients into magnitudes and phases in place, with the start point normalised."""
-    turn_r, turn_i = np.ones(count), np.zeros(count)
-    power_r, power_i = np.ones(count), np.zeros(count)
+    turn_r, turn_i = np.empty(count), np.empty(count)
+    power_r, power_i = np.empty(count), np.empty(count)
     for c in range(count):
+        turn_r[c], turn_i[c], power_r[c], power_i[c] = 1.0, 0.0, 1.0, 0.0
         size = math.sqrt(real[1, c] ** 2 + imaginary[1, c] ** 2)
         if size > ZERO:
             turn_r[c], turn_i[c] = real[1, c] / size, -imaginary[1, c] / size
