@@ -13,7 +13,7 @@ from flawscope.features.backbone import WEIGHTS, build_backbone
 def test_the_features_are_timms(backbone):
     torch = pytest.importorskip("torch")
     timm = timm_without_torchvision()
-    model = timm.create_model("efficientnet_b0.ra_in1k").eval()
+    model = timm.create_model("mobilenetv2_100.ra_in1k").eval()
     model.load_state_dict(pytest.importorskip("safetensors.torch").load_file(backbone / WEIGHTS))
     pixels = np.dstack([generate_weld(i)[0] for i in range(3)])[None]
     mean, std = (np.array(model.pretrained_cfg[key]) for key in ("mean", "std"))

@@ -1,4 +1,4 @@
-"""The pretrained network whose features describe patches: EfficientNet-B0, cut at stride 16.
+"""The pretrained network whose features describe patches: MobileNetV2, cut at stride 16.
 
 The ONNX graph is written straight from timm's weights, so PyTorch is never needed.
 """
@@ -14,10 +14,10 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.graph import Graph, fold_norm
 from flawscope.io.atomic import write_file
 
-REPOSITORY = "timm/efficientnet_b0.ra_in1k"
+REPOSITORY = "timm/mobilenetv2_100.ra_in1k"
 WEIGHTS = "model.safetensors"
 
-_STAGES = ((1, 1), (2, 2), (2, 2), (3, 2), (3, 1))
+_STAGES = ((1, 1), (2, 2), (3, 2), (4, 2), (3, 1))
 """The number of blocks in each, and the first one's stride."""
 _MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
 _STD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
@@ -71,7 +71,7 @@ class _Builder:
         x = node(
             "Add", node("Mul", self._graph.pixels(), 128 / 255 / _STD), (128 / 255 - _MEAN) / _STD
         )
-        x = self._swish(self._conv(x, "conv_stem", "bn1", stride=2))
+        x = self._relu6(self._conv(x, "conv_stem", "bn1", stride=2))
         outputs = []
         for stage, (blocks, stride) in enumerate(_STAGES):
             for block in range(blocks):
@@ -83,29 +83,23 @@ class _Builder:
         return self._graph.finish(node("Transpose", joined, perm=[0, 2, 3, 1]))
 
     def _block(self, x: str, name: str, stride: int) -> str:
-        node = self._graph.node
         expands = name + "conv_pwl.weight" in self._weights
         if expands:
-            x = self._swish(self._conv(x, name + "conv_pw", name + "bn1"))
-        x = self._swish(self._conv(x, name + "conv_dw", f"{name}bn{1 + expands}", stride=stride))
-        gate = self._swish(self._conv(node("GlobalAveragePool", x), name + "se.conv_reduce"))
-        x = node("Mul", x, node("Sigmoid", self._conv(gate, name + "se.conv_expand")))
-        return self._conv(
-            x, name + ("conv_pwl" if expands else "conv_pw"), f"{name}bn{2 + expands}"
-        )
+            x = self._relu6(self._conv(x, name + "conv_pw", name + "bn1"))
+        x = self._relu6(self._conv(x, name + "conv_dw", f"{name}bn{1 + expands}", stride=stride))
+        last = "conv_pwl" if expands else "conv_pw"
+        return self._conv(x, name + last, f"{name}bn{2 + expands}")
 
-    def _conv(self, x: str, name: str, norm: str | None = None, *, stride: int = 1) -> str:
-        kernel = self._weights[name + ".weight"]
-        if norm:
-            parts = ("weight", "bias", "running_mean", "running_var")
-            kernel, bias = fold_norm(kernel, *(self._weights[f"{norm}.{part}"] for part in parts))
-        else:
-            bias = self._weights[name + ".bias"]
+    def _conv(self, x: str, name: str, norm: str, *, stride: int = 1) -> str:
+        parts = ("weight", "bias", "running_mean", "running_var")
+        kernel, bias = fold_norm(
+            self._weights[name + ".weight"], *(self._weights[f"{norm}.{part}"] for part in parts)
+        )
         group = len(kernel) if name.endswith("conv_dw") else 1
         pads = [kernel.shape[2] // 2] * 4
         return self._graph.node(
             "Conv", x, kernel, bias, strides=[stride] * 2, pads=pads, group=group
         )
 
-    def _swish(self, x: str) -> str:
-        return self._graph.node("Mul", x, self._graph.node("Sigmoid", x))
+    def _relu6(self, x: str) -> str:
+        return self._graph.node("Clip", x, np.array(0, np.float32), np.array(6, np.float32))

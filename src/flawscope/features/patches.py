@@ -11,7 +11,6 @@ from flawscope.core.threads import parallel_map
 from flawscope.io.images import resize, to_rgb
 
 STRIDE = 16
-CHANNELS = 232
 
 _TILE_CELLS = 40
 _HALO_CELLS = 3
@@ -24,18 +23,17 @@ def working_pixels(pixels: Pixels, zoom: float) -> Pixels:
 
 
 def patch_features(backbone: Session, working: Pixels) -> Array:
-    """(rows, columns, `CHANNELS`), as float16."""
+    """(rows, columns, channels), as float16."""
     cells = [side // STRIDE for side in working.shape[:2]]
     cuts = [np.linspace(0, n, math.ceil(n / _TILE_CELLS) + 1).astype(int).tolist() for n in cells]
-    features = np.empty((*cells, CHANNELS), np.float16)
 
-    def fill(tile: tuple[tuple[int, int], ...]) -> None:
+    def look(tile: tuple[tuple[int, int], ...]) -> Array:
         (top, bottom), (left, right) = tile
         y, x = max(top - _HALO_CELLS, 0), max(left - _HALO_CELLS, 0)
         rows = slice(y * STRIDE, (bottom + _HALO_CELLS) * STRIDE)
         columns = slice(x * STRIDE, (right + _HALO_CELLS) * STRIDE)
         seen = backbone(np.ascontiguousarray(working[None, rows, columns]))[0]
-        features[top:bottom, left:right] = seen[top - y : bottom - y, left - x : right - x]
+        return seen[top - y : bottom - y, left - x : right - x].astype(np.float16)
 
-    list(parallel_map(fill, product(*map(pairwise, cuts))))
-    return features
+    tiles, across = list(parallel_map(look, product(*map(pairwise, cuts)))), len(cuts[1]) - 1
+    return np.vstack([np.hstack(tiles[i : i + across]) for i in range(0, len(tiles), across)])

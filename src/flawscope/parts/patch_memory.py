@@ -34,8 +34,11 @@ class PatchMemory(NamedTuple):
         return cls(centre, (axes / spread[:, None]).astype(np.float32), patches, leeway)
 
     def __call__(self, features: Array) -> Array:
-        """How far each patch is from the nearest good one, in units of that one's leeway."""
-        points = (features - self.centre) @ self.projection
+        """How far each patch is from the nearest good one, in units of that one's leeway.
+
+        A memory of fewer channels than the patches have looks at the last, which are the deepest.
+        """
+        points = (features[:, -len(self.centre) :] - self.centre) @ self.projection
         match = nearest(points, self.patches)
         return np.linalg.norm(points - self.patches[match], axis=1) / self.leeway[match]
 

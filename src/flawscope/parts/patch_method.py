@@ -25,7 +25,7 @@ from flawscope.parts.patch_memory import PatchMemory
 
 _SMALLEST, _USUAL, _LARGEST = 112, 320, 2000
 _GOOD_PATCHES, _HEAD_PATCHES = 20_000, 12_000
-_MEMORY, _BROAD_MEMORY, _BROAD_CHANNELS = 3000, 1000, 112
+_MEMORY, _BROAD_MEMORY, _BROAD_CHANNELS = 3000, 1000, 96
 _EXTRA_SIDE = 448
 _PATCHES_PER_DEFECT = 60
 
@@ -69,8 +69,8 @@ class PatchMethod:
 
     def _describe(self, working: Pixels) -> PatchDescription:
         grid = patch_features(self.backbone, working)
-        broad = patch_features(self.backbone, working_pixels(working, 0.5))[..., -_BROAD_CHANNELS:]
-        return PatchDescription(grid, broad.copy(), _pooled(grid))
+        broad = patch_features(self.backbone, working_pixels(working, 0.5))
+        return PatchDescription(grid, broad, _pooled(grid))
 
     def study(
         self, pixels: Pixels, *, good: bool, mask: Array | None, seed: int
@@ -100,7 +100,8 @@ class PatchMethod:
         grids, turned = [s.grid for s in good], [s.turned for s in good if s.turned is not None]
         patches = _sample(rng, grids + turned * _looks_alike(grids, turned), _GOOD_PATCHES)
         memory = PatchMemory.fit(patches, _MEMORY)
-        broad = PatchMemory.fit(_sample(rng, [s.broad for s in good], _GOOD_PATCHES), _BROAD_MEMORY)
+        deepest = _sample(rng, [s.broad for s in good], _GOOD_PATCHES)[:, -_BROAD_CHANNELS:]
+        broad = PatchMemory.fit(deepest, _BROAD_MEMORY)
         flawed = [
             _sample(rng, [s.flawed for s in good if s.flawed is not None], _HEAD_PATCHES // 2)
         ]
