@@ -1,6 +1,7 @@
 import csv
 import json
 import shutil
+from itertools import product
 
 import numpy as np
 import pytest
@@ -40,7 +41,8 @@ def test_a_verdict_is_explained_and_the_class_named(weld_model):
     model = flawscope.load(weld_model)
     result = model.inspect(generate_weld(500, "spatter")[0])
     assert (result.verdict, result.label) == ("fail", "spatter")
-    assert "shapes, most at grey levels" in result.reasons[0]
+    assert "most at grey levels" in result.reasons[0]
+    assert len({reason.split(",")[0] for reason in result.reasons}) == len(result.reasons)
     assert result.nearest_good.startswith("train/good/")
 
 
@@ -159,8 +161,8 @@ def test_layouts(tmp_path):
 def test_masks_however_saved(tmp_path):
     mask = generate_weld(0, "pore")[1]
     soft = np.where(mask, 200, np.roll(mask, 1, axis=0) * 60)
-    for values in (mask * 1, mask * 255, soft):
-        assert np.array_equal(read_mask(save(values.astype(np.uint8), tmp_path / "m.png")), mask)
+    for values, depth in product((mask * 1, mask * 255, soft), ("u1", "u2")):
+        assert np.array_equal(read_mask(save(values.astype(depth), tmp_path / "m.png")), mask)
 
 
 def test_auroc_counts_ties_as_half():

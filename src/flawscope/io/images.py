@@ -5,7 +5,7 @@ import io
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -108,19 +108,22 @@ def picture_size(path: Path) -> tuple[int, int]:
 
 def bit_depth_of(paths: Iterable[Path]) -> int | None:
     """The depth that a whole set of pictures shows: 12, 16, or None if it cannot be told."""
-    brightest = 0
+    bits = 0
     for path in paths:
-        try:
-            with _opened(path, str(path)) as image:
-                deep = image.mode.startswith("I") or _is_deep_colour(image)
-            if deep:
-                values = np.atleast_3d(_values(path, str(path)))
-                brightest = max(brightest, int(values[..., :3].max()))
-        except PictureError:
-            continue  # whoever reads the picture reports it
-        if brightest > 4095:
+        with suppress(PictureError):  # whoever reads the picture reports it
+            bits = max(bits, used_bits(path))
+        if bits > 12:
             return 16
-    return 12 if brightest > 1023 else None
+    return 12 if bits > 10 else None
+
+
+def used_bits(path: Path) -> int:
+    """How many bits the brightest value of a file takes, from 8 to 16."""
+    with _opened(path, str(path)) as image:
+        if not (image.mode.startswith("I") or _is_deep_colour(image)):
+            return 8
+    brightest = int(np.atleast_3d(_values(path, str(path)))[..., :3].max())
+    return min(max(brightest.bit_length(), 8), 16)
 
 
 def is_colour(pixels: Pixels) -> bool:

@@ -6,7 +6,7 @@ from pathlib import Path
 from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError
 from flawscope.io.folders import is_junk_folder, is_picture, natural_order, walk
-from flawscope.io.images import read_picture, to_grey
+from flawscope.io.images import read_picture, to_grey, used_bits
 from flawscope.io.splits import Split, pick_split, split_named
 
 GOOD = "good"
@@ -73,7 +73,7 @@ def read_parts(data: Path, split: Split, *, good: str | None = None) -> list[Sam
 
 def read_mask(path: Path) -> Array:
     """Where the flaw is, whether the file holds 0 and 1, 0 and 255, or soft edges."""
-    grey = to_grey(read_picture(path, bit_depth=16).pixels)
+    grey = to_grey(read_picture(path, bit_depth=used_bits(path)).pixels)
     return grey > grey.max() / 2
 
 

@@ -3,8 +3,8 @@
 import os
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
-from itertools import combinations
+from functools import cache, partial
+from itertools import combinations, repeat
 from pathlib import Path
 from typing import Any
 
@@ -20,7 +20,7 @@ from flawscope.io.parts_data import read_parts
 from flawscope.parts.choosing import backbone_for, methods_for, paper_method
 from flawscope.parts.deciding import Thresholds
 from flawscope.parts.fitting import calibrate, cross_read, folds_for, learn
-from flawscope.parts.method import Labels, Method
+from flawscope.parts.method import Labels, Method, Reading
 from flawscope.parts.preparation import parse_roi
 from flawscope.parts.training import choose_learners
 from flawscope.parts.training_set import TrainingSet, survey_parts
@@ -135,14 +135,33 @@ def compare(
         )
     folds = folds_for(labels, _FOLDS, grouped=parts.grouped)
 
+    helds = [folds == fold for fold in np.unique(folds)]
+    calibrates = labels.has_good and not paper
+    inner = [folds_for(labels.take(~held), _INNER_FOLDS, grouped=parts.grouped) for held in helds]
+
+    @cache  # auto is patch and sfd together, and need not learn them again
+    def read(method: Method) -> list[list[Reading]]:
+        studies = list(parallel_map(partial(parts.study, [method]), chosen))
+        splits = zip(helds, inner if calibrates else repeat(None), strict=False)
+        return list(parallel_map(lambda split: _read(method, studies, labels, *split), splits))
+
     trials = []
     for name, levels, panel in track(entrants, len(entrants), "Comparing", progress):
-        studies = list(parallel_map(partial(parts.study, panel), chosen))
-        test = partial(_test, parts, panel, studies, labels, paper)
-        helds = [folds == fold for fold in np.unique(folds)]
         said, scores = np.zeros((2, len(truth)))
-        for held, outcome in zip(helds, parallel_map(test, helds), strict=True):
-            said[held], scores[held] = outcome
+        for held, rest_folds, *each in zip(helds, inner, *map(read, panel), strict=True):
+            readings = list(map(Reading.join, zip(*each, strict=True)))
+            tested, rest = readings[: held.sum()], readings[held.sum() :]
+            if paper:
+                scores[held] = [reading.novelty["shapes"] for reading in tested]
+                said[held] = scores[held] > 0
+            elif calibrates:
+                bad = truth[~held] > 0
+                found = calibrate(panel, parts.usual_size, rest, bad, rest_folds)
+                limits = Thresholds(found.scores[~bad], found.scores[bad], int((~bad).sum()))
+                scores[held] = list(map(found.blend.score, tested))
+                said[held] = scores[held] > limits.review_above
+            else:
+                said[held] = np.array([reading.logits for reading in tested]).argmax(axis=1)
         trials.append(Trial(name, levels, said != truth, scores if labels.has_good else None))
     return Comparison(parts, truth, folds, trials)
 
@@ -153,26 +172,15 @@ def _paper_entrants(parts: TrainingSet) -> Iterator[tuple[str, int | None, list[
             yield family, levels, [paper_method(family, levels, parts)]
 
 
-def _test(
-    parts: TrainingSet,
-    methods: list[Method],
-    studies: list[Any],
-    labels: Labels,
-    paper: bool,
-    held: Array,
-) -> tuple[Array, Array]:
-    """What a model trained on the rest says of the held pictures, and their scores."""
-    rest, tested = np.flatnonzero(~held), [studies[i] for i in np.flatnonzero(held)]
-    if paper or not labels.has_good:
-        readings = list(map(learn(methods, studies, labels, rest).read, tested))
-        if paper:
-            scores = np.array([reading.novelty["shapes"] for reading in readings])
-            return scores > 0, scores
-        return np.array([r.logits for r in readings]).argmax(axis=1), np.zeros(len(tested))
-    known = labels.take(rest)
-    inner, bad = folds_for(known, _INNER_FOLDS, grouped=parts.grouped), known.numbers > 0
-    panel, readings = cross_read(methods, [studies[i] for i in rest], known, inner, silent)
-    found = calibrate(methods, parts.usual_size, readings, bad, inner)
-    limit = Thresholds(found.scores[~bad], found.scores[bad], int((~bad).sum())).review_above
-    scores = np.array([found.blend.score(panel.read(study)) for study in tested])
-    return scores > limit, scores
+def _read(
+    method: Method, studies: list[Any], labels: Labels, held: Array, inner: Array | None
+) -> list[Reading]:
+    """The held pictures as the rest taught; then, given `inner` folds, the rest held out too."""
+    rest = np.flatnonzero(~held)
+    readings: list[Reading] = []
+    if inner is None:
+        panel = learn([method], studies, labels, rest)
+    else:
+        known = [studies[i] for i in rest]
+        panel, readings = cross_read([method], known, labels.take(rest), inner, silent)
+    return [panel.read(studies[i]) for i in np.flatnonzero(held)] + readings

@@ -39,6 +39,18 @@ class Reading:
     nearest: int | None = None
     """Which good training picture is most alike."""
 
+    @classmethod
+    def join(cls, readings: Sequence["Reading"]) -> "Reading":
+        """All their signals. The first that has a nearest picture names it."""
+        logits = [reading.logits for reading in readings if reading.logits is not None]
+        return cls(
+            {name: value for r in readings for name, value in r.novelty.items()},
+            {name: value for r in readings for name, value in r.likeness.items()},
+            {name: value for r in readings for name, value in r.maps.items()},
+            np.mean(logits, axis=0) if logits else None,
+            next((r.nearest for r in readings if r.nearest is not None), None),
+        )
+
 
 class Scorer(Protocol):
     """A method that has learned."""
@@ -59,6 +71,9 @@ class Method(Protocol):
     @property
     def weights(self) -> dict[str, float]:
         """How much each of its signals counts."""
+
+    def __hash__(self) -> int:
+        """Equal methods learn the same."""
 
     def describe(self, pixels: Pixels) -> Any:
         """All that scoring needs of a picture."""

@@ -4,8 +4,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-import numpy as np
-
 from flawscope.core.arrays import Pixels
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.onnx import Session
@@ -27,17 +25,10 @@ class Panel:
         return [method.describe(pixels) for method in self.methods]
 
     def read(self, descriptions: Sequence[Any]) -> Reading:
-        """All their signals. The first method that has a nearest picture names it."""
+        """The signals of all the methods."""
         with one_blas_thread():
-            readings = [s.read(d) for s, d in zip(self.scorers, descriptions, strict=True)]
-        logits = [reading.logits for reading in readings if reading.logits is not None]
-        return Reading(
-            {name: value for r in readings for name, value in r.novelty.items()},
-            {name: value for r in readings for name, value in r.likeness.items()},
-            {name: value for r in readings for name, value in r.maps.items()},
-            np.mean(logits, axis=0) if logits else None,
-            next((r.nearest for r in readings if r.nearest is not None), None),
-        )
+            pairs = zip(self.scorers, descriptions, strict=True)
+            return Reading.join([scorer.read(described) for scorer, described in pairs])
 
     def reasons(self, descriptions: Sequence[Any]) -> list[str]:
         """What weighed most with each."""

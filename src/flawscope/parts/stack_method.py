@@ -23,7 +23,7 @@ from flawscope.parts.method import Labels, Reading, Scorer, defect_odds
 _AREA = 128 * 128
 _NEIGHBOURS = 3
 _BANDS = 16
-_REASONS = 3
+_REASONS, _WEIGHTIEST = 3, 10
 _ASPECTS = {
     "position": r"(magnitude0|phase0|inertia)$|displacement",
     "number": r"count$",
@@ -116,19 +116,20 @@ class StackMethod:
         return StackScorer(self, file.take("shapes", _Good), classifier)
 
     def explain(self, weight: Array, higher: Array, bands: Array) -> list[str]:
-        """The features of most `weight`, and where their curves are furthest from the usual."""
+        """What the features of most `weight` describe, and at which grey levels it is oddest."""
         stacks, _, columns = bands.shape
-        reasons = []
-        for feature in np.argsort(-weight)[:_REASONS]:
+        reasons: dict[str, str] = {}
+        for feature in np.argsort(-weight)[:_WEIGHTIEST]:
             curve = bands[feature * stacks // len(weight), :, feature % columns]
             band, step = int(np.abs(curve).argmax()), 256 // len(curve)
             name = self.names[feature]
-            reasons.append(
-                f"the {_aspect(name)} of {'dark' if 'black' in name else 'bright'} shapes, most at "
-                f"grey levels {band * step} to {(band + 1) * step - 1} "
-                f"({name} is {'high' if higher[feature] else 'low'})"
+            what = f"{'dark' if 'black' in name else 'bright'} areas differ in {_aspect(name)}"
+            reasons.setdefault(
+                what,
+                f"{what}, most at grey levels {band * step} to {(band + 1) * step - 1} "
+                f"({name} is {'high' if higher[feature] else 'low'})",
             )
-        return reasons
+        return list(reasons.values())[:_REASONS]
 
 
 @dataclass(frozen=True)
