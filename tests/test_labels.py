@@ -172,3 +172,13 @@ def test_a_listed_name_that_two_pictures_have_is_refused(tmp_path):
     (tmp_path / "train.txt").write_text("a.png")
     with pytest.raises(FlawscopeError, match=r"train.txt lists a.png, which could be"):
         read_dataset(tmp_path, "train")
+
+
+def test_an_empty_split_never_stands_for_all_the_pictures(tmp_path):
+    for folder in ("a", "b"):
+        yolo(tmp_path, "1 0.2 0.3 0.2 0.4", folder)
+    (tmp_path / "data.yaml").write_text("{names: [crack, knot], train: images/a, val: none.txt}")
+    (tmp_path / "none.txt").touch()
+    assert only(tmp_path, "train") == "images/a/a.png"
+    with pytest.raises(FlawscopeError, match="no 'val' split"):
+        read_dataset(tmp_path, "val")

@@ -59,7 +59,9 @@ def read_dataset(data: Path, split: Split) -> Dataset:
     if {"train", "val"} <= set((declared := declared_splits(pictures, files, settings)).values()):
         splits = declared
     elif not one_file and not any(splits.values()):
-        splits = listed_splits(pictures, files)
+        # With one declared split missing, the pictures that it meant must not join the other.
+        partly = len(set(declared.values())) > 1
+        splits = declared if partly else listed_splits(pictures, files)
 
     labelled, unreadable = [], []
     for picture in pick_split(splits, split, root):
