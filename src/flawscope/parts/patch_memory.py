@@ -8,7 +8,7 @@ from flawscope.core.arrays import Array
 from flawscope.core.classifiers import spreads
 from flawscope.core.neighbours import nearest, squared_distances
 
-_DIMENSIONS = 128
+_DIMENSIONS = 64
 
 
 class PatchMemory(NamedTuple):

@@ -23,7 +23,7 @@ from flawscope.parts.flaws import spoil
 from flawscope.parts.method import Labels, Reading, Scorer, defect_odds
 from flawscope.parts.patch_memory import PatchMemory
 
-_SMALLEST, _USUAL, _LARGEST = 112, 320, 2000
+_SMALLEST, _USUAL, _LARGEST = 112, 288, 2000
 _GOOD_PATCHES, _HEAD_PATCHES = 20_000, 12_000
 _MEMORY, _BROAD_MEMORY, _BROAD_CHANNELS = 3000, 1000, 96
 _EXTRA_SIDE = 448
