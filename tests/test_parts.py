@@ -174,13 +174,16 @@ def test_the_commands(cli, welds, tmp_path):
     trained = cli("parts", "train", welds, "--method", "sgf", "--out", model)
     assert "Held out escapes" in trained.out
     strict = cli("parts", "inspect", welds / "val", "--model", model, "--jsonl", "--out", out).lines
-    assert cli("parts", "threshold", model, "--false-reject", 0.5).status == 0
+    assert cli("parts", "threshold", model, "--false-reject", "50%").status == 0
     loose = cli("parts", "inspect", welds / "val", "--model", model, "--jsonl").lines
     assert [r["score"] for r in strict] == [r["score"] for r in loose]
     assert sum(r["verdict"] == "fail" for r in loose) > sum(r["verdict"] == "fail" for r in strict)
     assert len(list(out.glob("overlays/*/*.jpg"))) == 32
     assert "False rejects" in cli("parts", "evaluate", welds, "--model", model, "--out", out).out
     assert json.loads((out / "evaluation.json").read_text())["escapes"]["total"] == 12
+    (tmp_path / "empty.png").touch()
+    none = cli("parts", "inspect", tmp_path / "empty.png", "--model", model, "--out", out)
+    assert "knots" not in none.out and "empty" in (out / "parts.csv").read_text(encoding="utf-8")
     assert "model for parts" in cli("boards", "inspect", welds, "--model", model).err
 
 

@@ -46,16 +46,16 @@ def inspect_paths(
         results = run_batch(
             station, units, out=out, resume=resume, executor=executor, each=each, progress=progress
         )
-    finish(results, out=out, jsonl=jsonl)
+    finish(station.job, results, out=out, jsonl=jsonl)
 
 
-def finish(results: "Sequence[Result]", *, out: Path | None, jsonl: bool) -> None:
+def finish(job: str, results: "Sequence[Result]", *, out: Path | None, jsonl: bool) -> None:
     """Print the table, unless JSON was printed, and exit with 1 if any picture failed."""
     if not jsonl:
         from flawscope.report import output
 
-        show(output.table(results))
-        show_headlines(output.headlines(results))
+        show(output.table(job, results))
+        show_headlines(output.headlines(job, results))
     gradings = filter(None, (getattr(result, "grading", None) for result in results))
     for said in {grading.note for grading in gradings if grading.note}:
         note(said)

@@ -94,8 +94,8 @@ def _decide_again(
     if out:
         from flawscope.report.output import write_results
 
-        write_results(results, out, {}, {})
-    finish(results, out=out, jsonl=jsonl)
+        write_results("boards", results, out, {}, {})
+    finish("boards", results, out=out, jsonl=jsonl)
 
 
 @app.command()
@@ -114,6 +114,7 @@ def rules(
         raise FlawscopeError(f"{out} exists; choose another name")
     else:
         write_file(out, text)
+        print(f"Saved {out}. Edit it, and grade with --rules {out}")
 
 
 @app.command()
@@ -124,7 +125,7 @@ def train(
     mm_per_px: o.MmPerPx = None,
     group: o.Group = None,
     minutes: Annotated[
-        float | None, o.option("N", "How long the network trains. Default: 5, or 80 from scratch.")
+        float | None, o.option("N", "How long the network trains. Default: 5, or 60 from scratch.")
     ] = None,
     from_scratch: Annotated[
         bool, Option("--from-scratch", help="Do not start from the timber model.")
@@ -145,7 +146,7 @@ def train(
     from flawscope.boards.inspector import BoardInspector
     from flawscope.io.atomic import check_writable
     from flawscope.models import load_as
-    from flawscope.report.tables import facts
+    from flawscope.report.tables import model_facts
 
     check_writable(out)
     checkpoints = out.with_name(f"{out.name}.checkpoints")
@@ -170,7 +171,7 @@ def train(
         from flawscope.boards.net.training import remove_checkpoints
 
         remove_checkpoints(checkpoints)
-    show(facts(f"Saved {out}", model.describe()))
+    show(model_facts(f"Saved {out}", model.describe()))
 
 
 @app.command()

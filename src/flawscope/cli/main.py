@@ -16,8 +16,6 @@ from flawscope.core.errors import FlawscopeError
 app = o.group("Visual surface inspection on an ordinary CPU.")
 app.add_typer(boards.app, name="boards")
 app.add_typer(parts.app, name="parts")
-app.command()(line.serve)
-app.command()(line.watch)
 
 
 def _print_version(asked: bool) -> None:
@@ -79,9 +77,13 @@ def info(
 ) -> None:
     """Say what a model finds and how it was trained."""
     from flawscope.models import load
-    from flawscope.report.tables import facts
+    from flawscope.report.tables import model_facts
 
-    show(facts(model, load(model).describe()))
+    show(model_facts(model, load(model).describe()))
+
+
+app.command()(line.serve)
+app.command()(line.watch)
 
 
 def main() -> None:

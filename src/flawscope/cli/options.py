@@ -3,7 +3,7 @@
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from typer import Argument, Context, Option, Typer
+from typer import Argument, BadParameter, Context, Option, Typer
 
 
 def group(about: str) -> Typer:
@@ -26,12 +26,21 @@ def _set_threads(count: int | None) -> int | None:
     return count
 
 
+def share(text: str | float) -> float:
+    """Such as 0.01 or 1%."""
+    number = str(text).removesuffix("%")
+    try:
+        return float(number) / (1 if number == str(text) else 100)
+    except ValueError:
+        raise BadParameter(f"write a share as 0.01 or 1%, not {text}") from None
+
+
 def option(metavar: str, about: str, **more: Any) -> Any:
     """An option named after its parameter."""
     return Option(metavar=metavar, help=about, show_default=False, **more)
 
 
-Paths = Annotated[list[Path], Argument(metavar="PATH...", help="Pictures, or folders of them.")]
+Paths = Annotated[list[Path], Argument(metavar="PATH", help="Pictures, or folders of them.")]
 Data = Annotated[Path, Argument(metavar="DATA", help="The data set's folder.")]
 Out = Annotated[Path | None, option("DIR", "Write a report and its files to this folder.")]
 ModelOut = Annotated[Path, option("M", "Where to save the model, such as mine.flaw.")]

@@ -12,7 +12,7 @@ from flawscope.cli.terminal import note, progress_bar, show
 app = o.group("Learn what good parts look like, and pass or fail new ones.")
 
 _METHODS = "auto, patch, sfd, sfd-paper, sgf or spec."
-_FALSE_REJECT = "The share of good parts that get fail."
+_FALSE_REJECT = "The share of good parts that get fail, such as 0.01 or 1%."
 _REVIEW = "The share of good parts that get review."
 
 
@@ -21,8 +21,8 @@ def train(
     data: o.Data,
     out: o.ModelOut,
     method: Annotated[str, Option(metavar="NAME", help=_METHODS)] = "auto",
-    false_reject: Annotated[float, Option(metavar="P", help=_FALSE_REJECT)] = 0.01,
-    review: Annotated[float, Option(metavar="P", help=_REVIEW)] = 0.04,
+    false_reject: Annotated[float, Option(metavar="P", help=_FALSE_REJECT, parser=o.share)] = 0.01,
+    review: Annotated[float, Option(metavar="P", help=_REVIEW, parser=o.share)] = 0.04,
     group: o.Group = None,
     good: o.Good = None,
     roi: o.Roi = None,
@@ -36,7 +36,7 @@ def train(
     """Learn from a folder that holds good/ and any defective classes."""
     from flawscope.io.atomic import check_writable
     from flawscope.parts import training
-    from flawscope.report.tables import facts
+    from flawscope.report.tables import model_facts
 
     check_writable(out)
     with progress_bar(log=True) as progress:
@@ -54,23 +54,23 @@ def train(
             progress=progress,
         )
     model.save(out)
-    show(facts(f"Saved {out}", model.describe()))
+    show(model_facts(f"Saved {out}", model.describe()))
 
 
 @app.command()
 def threshold(
     model: Annotated[Path, Argument(metavar="M", help="The .flaw file to change.")],
-    false_reject: Annotated[float | None, o.option("P", _FALSE_REJECT)] = None,
-    review: Annotated[float | None, o.option("P", _REVIEW)] = None,
+    false_reject: Annotated[float | None, o.option("P", _FALSE_REJECT, parser=o.share)] = None,
+    review: Annotated[float | None, o.option("P", _REVIEW, parser=o.share)] = None,
 ) -> None:
     """Change a model's thresholds, without retraining."""
     from flawscope.models import load_as
     from flawscope.parts.inspector import PartInspector
-    from flawscope.report.tables import facts
+    from flawscope.report.tables import model_facts
 
     changed = load_as(PartInspector, model).with_rates(false_reject, review)
     changed.save(model)
-    show(facts(f"Saved {model}", changed.describe()))
+    show(model_facts(f"Saved {model}", changed.describe()))
 
 
 @app.command()

@@ -99,5 +99,6 @@ def run_batch(
                 results.append(result)
                 overlays |= {result.image: name} if name else {}
     if out:
-        output.write_results(results, out, overlays, getattr(station.model, "examples", {}))
+        examples = getattr(station.model, "examples", {})
+        output.write_results(station.job, results, out, overlays, examples)
     return results

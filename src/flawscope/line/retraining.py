@@ -87,7 +87,7 @@ class Retraining:
                 flags = _part_flags(old) | {"backbone": self.backbone}
             else:
                 flags = self._board_flags(old) | options
-            self._train(old.describe()["job"], data, flags | {"bit_depth": depth})
+            self._train(station.job, data, flags | {"bit_depth": depth})
             self.message = "Comparing the old and the new model"
             before, after = (
                 _figures(m, data, depth, options) for m in (old, load(self._folder / "new.flaw"))

@@ -52,6 +52,11 @@ class Station:
         if self.decisions and isinstance(self.model, BoardInspector):
             self.decisions.check(self.model.detector.kinds)
 
+    @property
+    def job(self) -> str:
+        """`boards` or `parts`."""
+        return "boards" if isinstance(self.model, BoardInspector) else "parts"
+
     @cached_property
     def decisions(self) -> "Decisions | None":
         """The rules and products among the options."""

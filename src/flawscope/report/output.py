@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 
 from flawscope.core.errors import FlawscopeError, PictureError
-from flawscope.core.results import Failure, PartResult, Result
+from flawscope.core.results import Failure, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.atomic import write_file
 from flawscope.io.folders import shared_start
@@ -20,6 +20,8 @@ from flawscope.report.tables import Table
 
 OVERLAYS = "overlays"
 _SHOWN = 60
+_JOBS: dict[str, Any] = {"boards": board_results, "parts": part_results}
+"""The module that presents each job's results. Both have the same functions."""
 
 
 def overlay_stems(paths: Sequence[Path]) -> dict[Path, str]:
@@ -39,15 +41,19 @@ def overlay_stems(paths: Sequence[Path]) -> dict[Path, str]:
 
 
 def write_results(
-    results: Sequence[Result], out: Path, overlays: Mapping[str, str], examples: Mapping[str, bytes]
+    job: str,
+    results: Sequence[Result],
+    out: Path,
+    overlays: Mapping[str, str],
+    examples: Mapping[str, bytes],
 ) -> Path:
     """Write every file but the overlays, whose names are given by picture. Returns the report.
 
     A file that cannot be written, such as one open in Excel, does not stop the others.
     """
     texts = {"results.jsonl": "".join(result.to_json() + "\n" for result in results)}
-    texts |= _job(results).files(results)
-    texts["report.html"] = _page(results, out, overlays, examples)
+    texts |= _JOBS[job].files(results)
+    texts["report.html"] = _page(job, results, out, overlays, examples)
     problems = []
     for name, text in texts.items():
         try:
@@ -59,26 +65,25 @@ def write_results(
     return out / "report.html"
 
 
-def headlines(results: Sequence[Result]) -> dict[str, Any]:
+def headlines(job: str, results: Sequence[Result]) -> dict[str, Any]:
     """The batch in a few figures, with a count of the pictures that were not inspected."""
     failures = sum(isinstance(result, Failure) for result in results)
-    return _job(results).headlines(results) | ({"not inspected": failures} if failures else {})
+    return _JOBS[job].headlines(results) | ({"not inspected": failures} if failures else {})
 
 
-def table(results: Sequence[Result]) -> Table:
+def table(job: str, results: Sequence[Result]) -> Table:
     """A row for each picture."""
-    return _job(results).table(results)
-
-
-def _job(results: Sequence[Result]) -> Any:
-    """The module that presents these results. Both have the same functions."""
-    return part_results if any(isinstance(r, PartResult) for r in results) else board_results
+    return _JOBS[job].table(results)
 
 
 def _page(
-    results: Sequence[Result], out: Path, overlays: Mapping[str, str], examples: Mapping[str, bytes]
+    name: str,
+    results: Sequence[Result],
+    out: Path,
+    overlays: Mapping[str, str],
+    examples: Mapping[str, bytes],
 ) -> str:
-    job = _job(results)
+    job = _JOBS[name]
     drawn = [r for r in results if not isinstance(r, Failure) and r.image in overlays]
     shown = sorted(drawn, key=job.concern, reverse=True)[:_SHOWN]
 
@@ -105,7 +110,7 @@ def _page(
         Gallery("Pictures", figures, note if len(drawn) > _SHOWN else "The worst first."),
         job.table(results),
     ]
-    return render_page(job.TITLE, headlines(results), sections)
+    return render_page(job.TITLE, headlines(name, results), sections)
 
 
 def write_index(out: Path, folders: Sequence[str]) -> Path:

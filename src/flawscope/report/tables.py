@@ -32,6 +32,12 @@ def facts(title: str, entries: Mapping[str, Any]) -> Table:
     return Table(title, (), [(sentence(name), text(v)) for name, v in shown.items()])
 
 
+def model_facts(title: str, about: Mapping[str, Any]) -> Table:
+    """What a model's `describe` gives."""
+    usual = {name: " to ".join(map(text, ends)) for name, ends in about.get("usual", {}).items()}
+    return facts(title, {**about, "usual": usual})
+
+
 def words(name: str) -> str:
     """A key as people write it."""
     return name.replace("_", " ")

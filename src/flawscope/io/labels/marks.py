@@ -57,7 +57,10 @@ def mark(kind: str, box: Sequence[float], size: tuple[int, int], where: str) -> 
     if x1 < x0 or y1 < y0:
         raise FlawscopeError(f"{where}: the box has a negative width or height")
     x0, y0, x1, y1 = (min(max(v, 0.0), limit) for v, limit in zip(box, limits, strict=True))
-    return Mark(kind_name(kind), (x0, y0, x1, y1))
+    try:
+        return Mark(kind_name(kind), (x0, y0, x1, y1))
+    except FlawscopeError as error:
+        raise FlawscopeError(f"{where}: {error}") from None
 
 
 def check_size(stated: tuple[float, float], size: tuple[int, int], where: str) -> None:
