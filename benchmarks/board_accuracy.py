@@ -1,5 +1,6 @@
 """How well boards are inspected, graded and cut, on frames that no model learned from."""
 
+import shutil
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
@@ -12,20 +13,23 @@ from timing import Setting, say
 
 import flawscope
 from flawscope import boards
+from flawscope.boards.evaluation import BoardEvaluation
 from flawscope.boards.grading.agreement import compare
 from flawscope.boards.grading.decisions import Decisions
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import read_rules
+from flawscope.boards.scoring import USUAL, match
 from flawscope.boards.survey import Survey, survey
-from flawscope.core.boxes import iou
+from flawscope.core.boxes import iou, suppress
 from flawscope.core.results import BoardResult, Defect, is_knot
 from flawscope.io.atomic import write_file
-from flawscope.io.images import read_picture
+from flawscope.io.images import picture_size, read_picture
 from flawscope.io.labels.dataset import read_dataset
 from flawscope.io.labels.marks import Mark
 from flawscope.io.labels.yolo import format_labels
 
 _PER_GRADE = 75
+_YOLO_EPOCHS = 24
 
 
 def _brief(figures: dict[str, Any]) -> str:
@@ -66,6 +70,32 @@ def bag_of_words(setting: Setting) -> None:
         measures = boards.evaluate(model, wood, mm_per_px=timber.SCALE).measures
         say(f"{method} from {count} frames, loose", _brief(measures["knots_loose"]))
         say("  at IoU 0.3", _brief(measures["knots"]))
+
+
+def yolo(setting: Setting) -> None:
+    """YOLO26n, trained on the same frames with square pixels, at its best threshold on `val`."""
+    wood, square = setting.data / "wood", setting.scratch / "square"
+    shutil.copytree(wood, square)
+    for file in square.glob("images/*/*"):
+        image = Image.open(file)
+        width = round(image.width * timber.SCALE[0] / timber.SCALE[1])
+        image.resize((width, image.height)).save(file, quality=98)
+    ran, judged = setting.peer("peer_yolo_training.py", square, _YOLO_EPOCHS), []
+    for item in read_dataset(wood, "val").pictures:
+        size = picture_size(item.path)
+        found = [
+            Defect(kind, tuple(np.multiply(box, size * 2)), score)
+            for kind, box, score in ran["found"][item.path.stem]
+        ]
+        # One knot may be listed under several kinds, which would count against the peer.
+        boxes, scores = np.array([d.box for d in found]), np.array([d.score for d in found])
+        rivals = np.array(["knot" if is_knot(d.kind) else d.kind for d in found])
+        kept = [found[i] for i in suppress(boxes, scores, overlap=0.5, groups=rivals)]
+        judged.append((item, BoardResult(image=item.path.name, size=size, defects=kept)))
+    threshold = match(judged, is_knot, USUAL).best_threshold()
+    measures = BoardEvaluation(judged, [], threshold, flawscope.load().detector.kinds).measures
+    say(f"YOLO26n after {ran['minutes']:.0f} CPU minutes, knots", _brief(measures["knots"]))
+    say("YOLO26n, mAP50", f"{measures['map50']:.3f}")
 
 
 def _turned(wood: Path, root: Path) -> Path:

@@ -27,6 +27,7 @@ SPEED = {
 ACCURACY = {
     "net-accuracy": board_accuracy.detection,
     "bow-accuracy": board_accuracy.bag_of_words,
+    "yolo-accuracy": board_accuracy.yolo,
     "grade-accuracy": board_accuracy.decisions,
     "part-accuracy": part_accuracy.detection,
     "patchcore-accuracy": part_accuracy.peers,
