@@ -38,13 +38,9 @@ def test_every_route_gives_one_answer(client, cli, tmp_path, board, weld_model):
     [expected] = cli(
         "boards", "inspect", path, "--mm-per-px", "0.5,0.5", "--rules", "appearance", "--jsonl"
     ).lines
-    query = {"mm_per_px": "0.5,0.5", "rules": "appearance"}
-    as_body = client.post(
-        "/inspect/timber", params=query | {"name": str(path)}, content=path.read_bytes()
-    )
-    as_form = client.post(
-        "/inspect/timber", params=query, files={"file": (str(path), path.read_bytes())}
-    )
+    query = {"mm_per_px": "0.5,0.5", "rules": "appearance", "name": str(path)}
+    as_body = client.post("/inspect/timber", params=query, content=path.read_bytes())
+    as_form = client.post("/inspect/timber", params=query, files={"file": path.read_bytes()})
     assert as_body.json() == as_form.json() == expected
     weld = generate_weld(900, "pore")[0]
     answer = client.post("/inspect/welds?part_id=P-17", content=png(weld))
