@@ -1,5 +1,6 @@
 import csv
 import json
+import re
 import shutil
 from itertools import product
 
@@ -41,8 +42,8 @@ def test_a_verdict_is_explained_and_the_class_named(weld_model):
     model = flawscope.load(weld_model)
     result = model.inspect(generate_weld(500, "spatter")[0])
     assert (result.verdict, result.label) == ("fail", "spatter")
-    assert "most at grey levels" in result.reasons[0]
-    assert len({reason.split(",")[0] for reason in result.reasons}) == len(result.reasons)
+    told = [re.search(r"(\w+) than grey level \d+ differ in (\w+)", r) for r in result.reasons]
+    assert len({match.groups() for match in told}) == len(told) > 0
     assert result.nearest_good.startswith("train/good/")
 
 

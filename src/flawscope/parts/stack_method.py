@@ -123,10 +123,10 @@ class StackMethod:
             curve = bands[feature * stacks // len(weight), :, feature % columns]
             band, step = int(np.abs(curve).argmax()), 256 // len(curve)
             name = self.names[feature]
-            what = f"{'dark' if 'black' in name else 'bright'} areas differ in {_aspect(name)}"
+            side, aspect = "darker" if "black" in name else "brighter", _aspect(name)
             reasons.setdefault(
-                what,
-                f"{what}, most at grey levels {band * step} to {(band + 1) * step - 1} "
+                side + aspect,
+                f"areas {side} than grey level {band * step + step // 2} differ in {aspect} "
                 f"({name} is {'high' if higher[feature] else 'low'})",
             )
         return list(reasons.values())[:_REASONS]

@@ -54,7 +54,7 @@ function details({ result }) {
     grading?.borderline,
     result.pieces?.length && `${result.pieces.length} pieces worth ${result.value}`,
     ...(result.messages ?? []),
-    ...(result.reasons ?? []),
+    ...(result.reasons ?? []).map((reason) => reason.split(" (")[0]),
   ].filter(Boolean).join(" · ");
 }
 
