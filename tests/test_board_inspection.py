@@ -13,6 +13,7 @@ from flawscope.boards.net import detector, layout
 from flawscope.boards.net.decode import decode
 from flawscope.boards.net.targets import EDGES, HEAT, KIND, encode
 from flawscope.boards.scale import parse_scale
+from flawscope.boards.view import View
 from flawscope.demo.boards import Flaw, generate_board, random_flaws
 
 KNOTS = [Flaw("dead_knot", 80, 45, 16, 18), Flaw("dead_knot", 300, 95, 20, 22)]
@@ -88,10 +89,12 @@ def test_any_picture_gets_boxes_inside_it(timber, width, height, seed, scale):
 
 def test_tiles_leave_no_seams(timber, monkeypatch):
     pixels = generate_board(random_flaws(0, 20, 1024), length_mm=1024, margin_mm=(10, 0)).pixels
+    view = View(pixels, np.full(3, 200), np.eye(2, 3), pixels, np.eye(2, 3))
     monkeypatch.setattr(detector, "threads", lambda: 1)
-    whole = detector.finder_maps(timber.detector.finder, pixels // 2)
+    monkeypatch.setattr(detector, "_TILE_PIXELS", pixels.size)
+    whole = detector.finder_maps(timber.detector.finder, view)
     monkeypatch.setattr(detector, "_TILE_PIXELS", 1000)
-    tiled = detector.finder_maps(timber.detector.finder, pixels // 2)
+    tiled = detector.finder_maps(timber.detector.finder, view)
     np.testing.assert_allclose(tiled, whole, atol=1e-4)
 
 

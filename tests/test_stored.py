@@ -5,9 +5,10 @@ import shutil
 from pathlib import Path
 
 import pytest
-from helpers import assert_same_knots
+from helpers import assert_same_knots, write_yolo_set
 
 import flawscope
+from flawscope import boards
 from flawscope.core.results import Defect
 from flawscope.line.corrections import data_set
 from flawscope.line.log import Log
@@ -35,6 +36,14 @@ def test_models(file):
         assert_same_knots(
             model.inspect(file.with_name("board.png"), mm_per_px=0.6).defects, wanted, 0.8
         )
+
+
+@VERSIONS
+def test_a_network_can_be_fine_tuned(folder, tmp_path):
+    pytest.importorskip("torch", reason="needs the train extra")
+    base, data = flawscope.load(folder / "net.flaw"), write_yolo_set(tmp_path, 8)
+    tuned = boards.train(data, base=base, mm_per_px=0.6, minutes=0.01)
+    assert tuned.inspect(folder / "board.png", mm_per_px=0.6).defects
 
 
 @VERSIONS

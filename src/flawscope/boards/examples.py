@@ -1,7 +1,7 @@
 """Labelled boards, held small enough to train on."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -16,7 +16,7 @@ from flawscope.io.labels.marks import Mark
 
 @dataclass(frozen=True)
 class Example:
-    """One labelled picture with the grain running down, at up to twice the working scale."""
+    """One labelled picture with the grain running down, at up to three times the working scale."""
 
     pixels: Array
     """RGB, and a fourth channel that is 255 on the board and 0 on the belt."""
@@ -38,8 +38,20 @@ class Example:
         """The whole picture as a detector takes it, mapped from working pixels."""
         extent = self.to_working * self.pixels.shape[1::-1]
         size = np.ceil(extent / 2).astype(int) * 2 if self.is_crop else working_size(extent)
-        pixels = cv2.resize(cv2.cvtColor(self.pixels, cv2.COLOR_RGBA2RGB), size.tolist())
-        return View(pixels, self.colour, np.eye(2, 3) * (size / extent)[:, None])
+        rgb, fit = (
+            cv2.cvtColor(self.pixels, cv2.COLOR_RGBA2RGB),
+            np.eye(2, 3) * (size / extent)[:, None],
+        )
+        return View(
+            cv2.resize(rgb, size.tolist()), self.colour, fit, rgb, fit * self.to_working[:, None]
+        )
+
+    def without_detail(self) -> "Example":
+        """The same at the size of its view, which takes less memory."""
+        size = working_size(self.to_working * self.pixels.shape[1::-1])
+        zoom = size / self.pixels.shape[1::-1]
+        pixels, boxes = cv2.resize(self.pixels, size.tolist()), self.boxes * np.tile(zoom, 2)
+        return replace(self, pixels=pixels, to_working=self.to_working / zoom, boxes=boxes)
 
 
 def random_regions(example: Example, view: View, count: int) -> Boxes:

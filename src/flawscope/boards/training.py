@@ -20,7 +20,7 @@ from flawscope.core.results import Axis, is_knot
 from flawscope.io.modelfile import ModelFile
 
 METHODS = ("net", "bow", "bow-paper")
-TUNING_MINUTES, SCRATCH_MINUTES = 5.0, 80.0
+TUNING_MINUTES, SCRATCH_MINUTES = 5.0, 60.0
 
 
 def train(
@@ -65,6 +65,7 @@ def train(
             group=group,
             bit_depth=bit_depth,
             progress=progress,
+            detail=method == "net",
         )
 
     summary: dict[str, Any] = {

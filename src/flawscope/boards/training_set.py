@@ -41,8 +41,12 @@ def read_training_set(
     group: str | None,
     bit_depth: int | None,
     progress: Progress,
+    detail: bool = False,
 ) -> TrainingSet:
-    """Read the `train` split of `data`, and hold out whole groups of it."""
+    """Read the `train` split of `data`, and hold out whole groups of it.
+
+    Only with `detail` are the pictures kept finer than the working scale.
+    """
     dataset = read_dataset(data, "train")
     counts = Counter(mark.kind for item in dataset.pictures for mark in item.marks)
     enough = max(3, min(25, counts.total() / 200))
@@ -60,7 +64,7 @@ def read_training_set(
         except PictureError as error:
             return error
         example = make_example(picture, item.marks, kinds, scale=scale, length_axis=length_axis)
-        return item, example, picture.digest()
+        return item, example if detail else example.without_detail(), picture.digest()
 
     prepared = parallel_map(prepare, dataset.pictures)
     outcomes = list(track(prepared, len(dataset.pictures), "Reading boards", progress))
@@ -82,7 +86,7 @@ def read_training_set(
     held = folds == folds[has_defects].min()
 
     notes = [f"Left out: {reason}" for reason in unreadable]
-    notes += [f"Too rare to learn: {k} ({n} labels)" for k, n in counts.items() if k not in kinds]
+    notes += [f"Too rare to learn: {k} (labels: {n})" for k, n in counts.items() if k not in kinds]
     notes += [f"Exact copies: {', '.join(names)}" for names in copies(paths, digests)]
     if unlabelled := sum(not item.has_label_file for item in items):
         notes.append(f"{unlabelled} pictures have no label file and were taken as clear wood")

@@ -1,7 +1,5 @@
 """Choosing a working scale for a picture that came without one."""
 
-from dataclasses import replace
-
 import numpy as np
 
 from flawscope.boards.detector import Detector
@@ -33,7 +31,7 @@ def choose_scale(detector: Detector, picture: Picture, location: Location) -> Sc
     for view in views:
         rows = max(round(share * len(view.pixels) / 16), 2) * 16
         start = (len(view.pixels) - rows) // 2
-        found = detector.detect(replace(view, pixels=view.pixels[start : start + rows]), 0.2)
+        found = detector.detect(view.rows(max(start, 0), rows), 0.2)
         found = found.take(knots[found.kinds])
         width, length = np.maximum(geometry.sides(found.boxes), 1).T
         shape = (np.log(length / width) - _USUAL_SHAPE) / _SHAPE_SPREAD

@@ -2,10 +2,12 @@
 
 import math
 from dataclasses import dataclass
+from itertools import repeat
 
 import cv2
 import numpy as np
 
+from flawscope.boards import closeups
 from flawscope.boards.locate import Location
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Boxes, Pixels, Scale
@@ -34,10 +36,28 @@ class View:
     """The wood's median RGB."""
     from_picture: Array
     """The 2x3 affine map from the picture's pixels to these."""
+    detail: Pixels
+    """The same wood before it was resampled: up to three times as fine, and maybe grey."""
+    from_detail: Array
 
     def balanced(self) -> Pixels:
         """The pixels with each channel scaled so that the wood's colour is 128."""
-        return cv2.transform(self.pixels, np.diag(128 / self.colour))
+        return self._balance(self.pixels)
+
+    def close_ups(self, boxes: Boxes) -> Pixels:
+        """Balanced, and with all the detail that there is: (n, side, side, 3)."""
+        windows = closeups.windows(boxes) @ np.vstack([self.from_detail, (0, 0, 1)])
+        column = to_rgb(np.concatenate(closeups.cut(repeat(self.detail), windows)))
+        return self._balance(column).reshape(-1, closeups.SIDE, closeups.SIDE, 3)
+
+    def rows(self, start: int, count: int) -> "View":
+        """A stretch of the board."""
+        shift = np.array([[0, 0, 0], [0, 0, start]])
+        pixels, from_picture = self.pixels[start : start + count], self.from_picture - shift
+        return View(pixels, self.colour, from_picture, self.detail, self.from_detail - shift)
+
+    def _balance(self, pixels: Pixels) -> Pixels:
+        return cv2.transform(pixels, np.diag(128 / self.colour))
 
     def boxes_in_picture(self, boxes: Boxes) -> Boxes:
         """Boxes in this view, as boxes in the picture."""
@@ -54,9 +74,9 @@ def judged_scale(location: Location, stretch: float = 1.0) -> Scale:
 
 
 def reduce(pixels: Pixels, zoom: Array) -> Pixels:
-    """Halve each axis for as long as it stays above `zoom`, so that no pixel is skipped later."""
+    """Halve each axis until it is under three times as fine as `zoom` would make it."""
     wanted = np.array(pixels.shape[1::-1]) * zoom
-    while (halve := (size := np.array(pixels.shape[1::-1])) >= np.maximum(2 * wanted, 2)).any():
+    while (halve := (size := np.array(pixels.shape[1::-1])) >= np.maximum(3 * wanted, 2)).any():
         pixels = cv2.resize(pixels, np.where(halve, size // 2, size).tolist())
     return pixels
 
@@ -96,12 +116,12 @@ def make_view(picture: Picture, location: Location, scale: Scale) -> View:
     matrix = np.column_stack([linear, -origin]) * (size / extent)[:, None]
 
     reduced = reduce(picture.pixels[low[1] : high[1], low[0] : high[0]], zoom)
+    step = (high - low) / reduced.shape[1::-1]
+    onto = np.column_stack([matrix[:, :2] * step, matrix @ (*low, 1)])
     if not straight:
-        step = (high - low) / reduced.shape[1::-1]
-        onto = np.column_stack([matrix[:, :2] * step, matrix @ (*low, 1)])
         pixels = cv2.warpAffine(reduced, geometry.for_opencv(onto), size.tolist())
     elif location.length_axis == "y":
         pixels = cv2.resize(reduced, size.tolist())
     else:
         pixels = cv2.transpose(cv2.resize(reduced, size[::-1].tolist()))
-    return View(to_rgb(pixels), location.colour, matrix)
+    return View(to_rgb(pixels), location.colour, matrix, reduced, onto)

@@ -38,9 +38,14 @@ class Graph:
             mode="nearest", coordinate_transformation_mode="asymmetric", nearest_mode="floor",
         )  # fmt: skip
 
-    def pixels(self) -> str:
-        """The input, uint8 (N, H, W, 3), as (N, 3, H, W) floats: value / 128 - 1."""
-        turned = self.node("Transpose", INPUT, perm=[0, 3, 1, 2])
+    def pixels(self, abreast: int = 1) -> str:
+        """The input, uint8 (N, H, W, 3), as (N, 3, H, W) floats: value / 128 - 1.
+
+        So many pixels `abreast` become the channels of one.
+        """
+        shape = np.array([0, 0, -1, 3 * abreast])
+        x = self.node("Reshape", INPUT, shape) if abreast > 1 else INPUT
+        turned = self.node("Transpose", x, perm=[0, 3, 1, 2])
         return self.node("DequantizeLinear", turned, *_PIXEL_STEP)
 
     def finish(self, output: str) -> bytes:
@@ -79,7 +84,8 @@ def quantise(graph: bytes, samples: Iterable[Array], *, exact_output: bool) -> b
     model = onnx.load_from_string(graph)
     feeds = ({INPUT: sample} for sample in samples)
     step, zero = _PIXEL_STEP
-    pixels = {model.graph.node[1].output[0]: [{"scale": step, "zero_point": zero}]}
+    [scaled] = (node.output[0] for node in model.graph.node if node.op_type == "DequantizeLinear")
+    pixels = {scaled: [{"scale": step, "zero_point": zero}]}
     last = [node.name for node in model.graph.node if node.op_type == "Conv"][-1:]
     shown = logging.root.manager.disable
     logging.disable(logging.WARNING)  # it advises a step that these graphs do not need

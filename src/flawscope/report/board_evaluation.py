@@ -4,9 +4,9 @@ import json
 from pathlib import Path
 from typing import Any
 
-import cv2
 import numpy as np
 
+from flawscope.boards import closeups
 from flawscope.boards.evaluation import BoardEvaluation
 from flawscope.boards.scoring import STRICT, Boxed, match
 from flawscope.core import boxes as geometry
@@ -143,7 +143,7 @@ def _close_ups(
         zoom = _CLOSE_UP / window * scale
         matrix = np.column_stack([np.diag(zoom), _CLOSE_UP / 2 - zoom * geometry.centres(box)[0]])
         pixels = to_rgb(read_picture(item.path, bit_depth=bit_depth).pixels)
-        canvas = cv2.warpAffine(pixels, geometry.for_opencv(matrix), (_CLOSE_UP, _CLOSE_UP))
+        [canvas] = closeups.cut([pixels], matrix[None], side=_CLOSE_UP)
         reported = [d.box for d in result.defects if d.score >= evaluation.threshold]
         for boxes, colour in (([mark.box for mark in item.marks], _LABEL), (reported, _FOUND)):
             moved = geometry.transform(np.array(boxes).reshape(-1, 4), matrix)

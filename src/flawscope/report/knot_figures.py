@@ -75,7 +75,7 @@ def _stages(experiment: Experiment) -> list[Figure]:
     assert isinstance(model.detector, BowDetector | PaperDetector)
     if view is None:
         return []
-    view = replace(view, pixels=view.pixels[:512])
+    view = view.rows(0, 512)
     found = {
         "candidates": model.detector.candidates(view),
         "knots": model.detector.detect(view, model.threshold).boxes,

@@ -2,7 +2,7 @@
 
 import math
 from dataclasses import dataclass, field
-from itertools import pairwise, repeat
+from itertools import pairwise
 from typing import Self
 
 import numpy as np
@@ -13,22 +13,22 @@ from flawscope.boards.net import checking, layout
 from flawscope.boards.net.decode import decode
 from flawscope.boards.view import View
 from flawscope.core import boxes as geometry
-from flawscope.core.arrays import Array, Pixels
+from flawscope.core.arrays import Array
 from flawscope.core.onnx import Session
 from flawscope.core.threads import parallel_map, threads
 from flawscope.io.modelfile import ModelFile
 
 LEAST_PROPOSED = 0.04
 
-_TILE_PIXELS = 1_600_000
+_TILE_PIXELS = 700_000
 _SHORTEST_TILE = 4 * layout.HALO
 _CLOSE_UPS_AT_ONCE = 24
 _WEIGHTS = "weights/"
 
 
-def finder_maps(finder: Session, pixels: Pixels) -> Array:
+def finder_maps(finder: Session, view: View) -> Array:
     """The finder's output. Tiles overlap by all that it can see, so seams leave no trace."""
-    height, width = pixels.shape[:2]
+    height, width = view.pixels.shape[:2]
     count = threads() * math.ceil(height * width / _TILE_PIXELS / threads())
     count = max(min(count, height // _SHORTEST_TILE), 1)
     cuts = np.linspace(0, height // layout.MULTIPLE, count + 1).astype(int) * layout.MULTIPLE
@@ -36,7 +36,8 @@ def finder_maps(finder: Session, pixels: Pixels) -> Array:
     def run(span: tuple[int, int]) -> Array:
         start = max(span[0] - layout.HALO, 0)
         first, last = ((edge - start) // layout.STRIDE for edge in span)
-        return finder(pixels[None, start : span[1] + layout.HALO])[0, :, first:last]
+        tile = view.rows(start, span[1] + layout.HALO - start)
+        return finder(tile.balanced()[None])[0, :, first:last]
 
     return np.concatenate(list(parallel_map(run, pairwise(cuts.tolist()))), axis=1)
 
@@ -59,15 +60,13 @@ class NetDetector:
         self.checker.check((1, side, side, 3), (1, checking.KINDS + len(self.kinds), 1, 1))
 
     def detect(self, view: View, min_score: float) -> Detections:
-        pixels = view.balanced()
-        maps = finder_maps(self.finder, pixels)
+        maps = finder_maps(self.finder, view)
         proposed = decode(maps, self.is_streak, max(min_score**2, LEAST_PROPOSED))
         fits = checking.fits(proposed.boxes)
 
         def check(which: Array) -> Detections:
             some = proposed.take(which)
-            crops = np.stack(closeups.cut(repeat(pixels), closeups.windows(some.boxes)))
-            return checking.revise(some, self.checker(crops)[:, :, 0, 0])
+            return checking.revise(some, self.checker(view.close_ups(some.boxes))[:, :, 0, 0])
 
         small = np.flatnonzero(fits)
         lots = [small[i : i + _CLOSE_UPS_AT_ONCE] for i in range(0, len(small), _CLOSE_UPS_AT_ONCE)]

@@ -9,6 +9,7 @@ from torch import fx, nn
 
 from flawscope.core.arrays import Array
 from flawscope.core.graph import Graph, fold_norm
+from flawscope.core.onnx import INPUT
 
 
 def export(network: nn.Module) -> bytes:
@@ -19,7 +20,7 @@ def export(network: nn.Module) -> bytes:
         inputs = [made.get(argument, "") for argument in step.all_input_nodes]
         layer = network.get_submodule(step.target) if step.op == "call_module" else None
         if step.op == "placeholder":
-            made[step] = graph.pixels()
+            made[step] = INPUT
         elif isinstance(layer, nn.Conv2d):
             after = next(iter(step.users))
             norm = network.get_submodule(after.target) if after.op == "call_module" else None
@@ -42,9 +43,15 @@ def _convolution(graph: Graph, x: str, conv: nn.Conv2d, norm: nn.Module | None) 
         kernel, bias = fold_norm(kernel, *map(_array, parts))
     else:
         bias = _array(conv.bias)
-    pads = [*conv.padding, *conv.padding]
+    pads, (down, across) = [*conv.padding, *conv.padding], conv.stride
+    if x == INPUT and conv.kernel_size == conv.stride:
+        # ONNX Runtime gathers a patch pixel by pixel, so a whole row of it is made one pixel.
+        kernel = kernel.transpose(0, 3, 1, 2).reshape(len(kernel), -1, down, 1)
+        x, across = graph.pixels(abreast=across), 1
+    elif x == INPUT:
+        x = graph.pixels()
     return graph.node(
-        "Conv", x, kernel, bias, strides=conv.stride, pads=pads, dilations=conv.dilation
+        "Conv", x, kernel, bias, strides=(down, across), pads=pads, dilations=conv.dilation
     )
 
 

@@ -25,17 +25,17 @@ class Block(nn.Module):
 
 
 class Finder(nn.Module):
-    """A board into the maps of `layout`, at about 1,200 multiplications a pixel."""
+    """A board into the maps of `layout`, at about 720 multiplications a pixel."""
 
     def __init__(self, kinds: int) -> None:
         super().__init__()
         self.fine = nn.Sequential(
-            Block(3, 32, size=4, stride=4), Block(32, 32, stride=2), Block(32, 32), Block(32, 32)
+            Block(3, 16, size=4, stride=4), Block(16, 32, stride=2), Block(32, 32)
         )
         self.coarse = nn.Sequential(
-            Block(32, 64, stride=2), Block(64, 64), Block(64, 64, stretch=2), Block(64, 64)
+            Block(32, 48, stride=2), Block(48, 48), Block(48, 48, stretch=2), Block(48, 48)
         )
-        self.lateral = Block(64, 32, size=1)
+        self.lateral = Block(48, 32, size=1)
         self.head = Block(32, 32)
         self.out = nn.Conv2d(32, layout.KINDS + kinds, 1)
         with torch.no_grad():

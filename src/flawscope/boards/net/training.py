@@ -98,7 +98,7 @@ def remove_checkpoints(folder: Path) -> None:
 
 def _proposals(finder: Session, is_streak: Array, example: Example) -> Boxes:
     view = example.view()
-    found = decode(finder_maps(finder, view.balanced()), is_streak, LEAST_PROPOSED)
+    found = decode(finder_maps(finder, view), is_streak, LEAST_PROPOSED)
     return view.boxes_in_picture(found.boxes)
 
 
