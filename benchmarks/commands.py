@@ -2,6 +2,7 @@
 
 import os
 import shutil
+import time
 from pathlib import Path
 
 import cv2
@@ -32,6 +33,8 @@ def board_commands(setting: Setting) -> None:
             command("boards", "inspect", folder, *scale, "--out", report),
         )
         say("  its report", f"{(report / 'report.html').stat().st_size / 1e6:.1f} MB")
+        if browser := shutil.which("chromium"):
+            say("  opening it", f"{_seconds_to_open(report / 'report.html', browser):.2f} s")
         say(
             "  boards grade --out",
             command("boards", "grade", report, "--rules", "appearance", *out),
@@ -115,6 +118,17 @@ def many_parts(setting: Setting) -> None:
     model = setting.scratch / "many.flaw"
     say("parts train, 5000 of 512 px", command("parts", "train", folder.parent, "--out", model))
     say("  its model", f"{model.stat().st_size / 1e6:.1f} MB")
+
+
+def _seconds_to_open(report: Path, browser: str) -> float:
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        page = playwright.chromium.launch(executable_path=browser).new_page()
+        started = time.perf_counter()
+        page.goto(report.as_uri())
+        page.evaluate("document.body.offsetHeight")  # which waits for the layout
+        return time.perf_counter() - started
 
 
 def _repeated(folder: Path, files: list[Path], count: int) -> Path:

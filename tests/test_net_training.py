@@ -4,6 +4,8 @@ from helpers import write_yolo_set
 
 import flawscope
 from flawscope import FlawscopeError, boards
+from flawscope.boards import training_set
+from flawscope.core.progress import silent
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
@@ -69,3 +71,15 @@ def test_the_exported_networks_equal_pytorch(timber, board, name):
 def test_too_few_labels(tmp_path):
     with pytest.raises(FlawscopeError, match="label at least 10"):
         boards.train(write_yolo_set(tmp_path, 2))
+
+
+def test_detail_is_kept_only_while_there_is_room(data, monkeypatch):
+    def sizes():
+        options = {"length_axis": None, "group": None, "bit_depth": None, "progress": silent}
+        read = training_set.read_training_set(data, scale=(0.3, 0.3), detail=True, **options)
+        return [example.pixels.nbytes for example in read.examples]
+
+    whole = sizes()
+    monkeypatch.setattr(training_set, "_MOST_DETAIL_BYTES", 5 * whole[0])
+    some = sizes()
+    assert some[0] == whole[0] and some[-1] < whole[-1] / 4

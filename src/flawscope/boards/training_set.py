@@ -20,6 +20,8 @@ from flawscope.io.labels.marks import Labelled
 
 MIN_DEFECTS = 10
 
+_MOST_DETAIL_BYTES = 3e9
+
 
 @dataclass(frozen=True)
 class TrainingSet:
@@ -45,7 +47,7 @@ def read_training_set(
 ) -> TrainingSet:
     """Read the `train` split of `data`, and hold out whole groups of it.
 
-    Only with `detail` are the pictures kept finer than the working scale.
+    With `detail`, as many pictures as fit in 3 GB are kept finer than the working scale.
     """
     dataset = read_dataset(data, "train")
     counts = Counter(mark.kind for item in dataset.pictures for mark in item.marks)
@@ -64,12 +66,17 @@ def read_training_set(
         except PictureError as error:
             return error
         example = make_example(picture, item.marks, kinds, scale=scale, length_axis=length_axis)
-        return item, example if detail else example.without_detail(), picture.digest()
+        return item, example, picture.digest()
 
     prepared = parallel_map(prepare, dataset.pictures)
-    outcomes = list(track(prepared, len(dataset.pictures), "Reading boards", progress))
-    unreadable = dataset.unreadable + [str(o) for o in outcomes if isinstance(o, PictureError)]
-    ready = [outcome for outcome in outcomes if not isinstance(outcome, PictureError)]
+    ready, unreadable, room = [], list(dataset.unreadable), _MOST_DETAIL_BYTES * detail
+    for outcome in track(prepared, len(dataset.pictures), "Reading boards", progress):
+        if isinstance(outcome, PictureError):
+            unreadable.append(str(outcome))
+            continue
+        item, example, digest = outcome
+        room -= example.pixels.nbytes
+        ready.append((item, example if room > 0 else example.without_detail(), digest))
     if not ready:
         raise FlawscopeError(f"no picture in {data} could be read: {unreadable[0]}")
     items, examples, digests = zip(*ready, strict=True)
