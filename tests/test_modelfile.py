@@ -85,3 +85,11 @@ def test_a_setting_that_would_exhaust_memory_is_refused(tmp_path):
     file.save(tmp_path / "m.flaw")
     with pytest.raises(FlawscopeError, match="radius"):
         flawscope.load(tmp_path / "m.flaw")
+
+
+def test_sizes_beyond_any_integer_are_refused(tmp_path):
+    file = ModelFile.read(Path(__file__).with_name("stored") / "1" / "patch.flaw")
+    file.manifest["examples"]["more"] = 10**30
+    file.save(tmp_path / "m.flaw")
+    with pytest.raises(FlawscopeError, match="damaged"):
+        flawscope.load(tmp_path / "m.flaw")

@@ -130,8 +130,10 @@ class PartInspector:
         if blend:
             scores = file.array("good_scores", None), file.array("defective_scores", None)
             thresholds = Thresholds(*scores, *file.setting("rates", tuple[int, float, float]))
-        sizes = file.setting("examples", dict[str, int])
-        jpegs = np.split(file.array("example_jpegs", None), np.cumsum([*sizes.values()], dtype=int))
+        sizes, jpegs = file.setting("examples", dict[str, int]), file.array("example_jpegs", None)
+        if sum(map(abs, sizes.values())) != len(jpegs):
+            raise FlawscopeError("it is damaged: its pictures of good parts are not all there")
+        pieces = np.split(jpegs, np.cumsum([*sizes.values()], dtype=int))
         model = cls(
             file.setting("method", str),
             file.setting("classes", list[str]),
@@ -139,7 +141,7 @@ class PartInspector:
             Panel.restore(file),
             blend,
             thresholds,
-            {name: jpeg.tobytes() for name, jpeg in zip(sizes, jpegs, strict=False)},
+            {name: jpeg.tobytes() for name, jpeg in zip(sizes, pieces, strict=False)},
             file.setting("summary", dict[str, Any]),
             file.digest,
         )
