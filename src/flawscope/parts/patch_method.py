@@ -28,6 +28,8 @@ _GOOD_PATCHES, _HEAD_PATCHES = 20_000, 12_000
 _MEMORY, _BROAD_MEMORY, _BROAD_CHANNELS = 3000, 1000, 96
 _EXTRA_SIDE = 448
 _PATCHES_PER_DEFECT = 60
+_LAG = {"memory": 0.3, "broad": 0.7, "flaws": 0.0}
+"""In cells. The backbone sees above and left of a cell's centre; the head learns to allow for it."""
 
 
 def zoom_for(size: Array) -> float:
@@ -157,8 +159,9 @@ class PatchScorer:
         for name, (judge, seen) in looks.items():
             if judge:
                 values = judge(_rows(seen)).reshape(seen.shape[:2])
-                reading.maps[name] = cv2.resize(values, grid.shape[1::-1])
-                reading.novelty[name] = _peak(reading.maps[name])
+                values = cv2.resize(values, grid.shape[1::-1])
+                reading.novelty[name] = _peak(values)
+                reading.maps[name] = _moved_back(values, _LAG[name])
         if self.examples:
             own = description.pooled / self.examples.spread
             reading.nearest = int(nearest(own[None], self.examples.pooled)[0])
@@ -212,6 +215,11 @@ def _sample(rng: np.random.Generator, grids: Sequence[Array], count: int) -> Arr
     rows = [grid.reshape(-1, grid.shape[-1]) for grid in grids]
     share = count / max(sum(map(len, rows)), 1)
     return _rows(rng.permutation(np.vstack([some[rng.random(len(some)) < share] for some in rows])))
+
+
+def _moved_back(values: Array, cells: float) -> Array:
+    shift = np.array([[1, 0, -cells], [0, 1, -cells]])
+    return cv2.warpAffine(values, shift, values.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
 
 
 def _peak(values: Array) -> float:
