@@ -29,7 +29,7 @@ _MEMORY, _BROAD_MEMORY, _BROAD_CHANNELS = 3000, 1000, 96
 _EXTRA_SIDE = 448
 _PATCHES_PER_DEFECT = 60
 _LAG = {"memory": 0.3, "broad": 0.7, "flaws": 0.0}
-"""In cells. The backbone sees above and left of a cell's centre; the head learns to allow for it."""
+"""In cells. The backbone sees above and left of a cell's centre; the head learns that."""
 
 
 def zoom_for(size: Array) -> float:
