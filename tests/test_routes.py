@@ -2,9 +2,12 @@
 
 import io
 import json
+import os
 import pickle
 import shutil
 import struct
+import subprocess
+import sys
 import zlib
 from pathlib import Path
 
@@ -272,3 +275,15 @@ def test_labels_as_editors_save_them(cli, timber, tmp_path):
     (messy / "labels" / "val" / "0.txt").write_text("0 120 80 30 30")
     ran = cli("boards", "evaluate", messy)
     assert ran.status == 2 and "0.txt, line 1" in ran.err
+
+
+def test_an_install_and_a_home_that_cannot_be_written(weld_model, tmp_path):
+    """Files stand where the caches' folders would go, which stops even an administrator."""
+    package = Path(flawscope.__file__).parent
+    shutil.copytree(package, tmp_path / "flawscope", ignore=shutil.ignore_patterns("__pycache__"))
+    (blocked := tmp_path / "flawscope" / "features" / "__pycache__").touch()
+    homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
+    path = save(generate_weld(500)[0], tmp_path / "a.png")
+    command = ["-m", "flawscope", "parts", "inspect", path, "--model", weld_model, "--jsonl"]
+    said = subprocess.check_output([sys.executable, *command], cwd=tmp_path, env=os.environ | homes)
+    assert json.loads(said) == flawscope.load(weld_model).inspect(path).to_dict()
