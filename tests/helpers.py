@@ -3,7 +3,9 @@ import os
 import shutil
 import socket
 import sqlite3
+import struct
 import time
+import zlib
 from contextlib import closing
 
 import numpy as np
@@ -95,6 +97,12 @@ def png(pixels):
     buffer = io.BytesIO()
     Image.fromarray(pixels).save(buffer, "PNG", compress_level=1)
     return buffer.getvalue()
+
+
+def png_claiming(side):
+    data = png(np.zeros((8, 8, 3), np.uint8))
+    header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
+    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
 def logged(folder, query="SELECT * FROM results"):

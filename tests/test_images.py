@@ -1,11 +1,10 @@
 import io
 import struct
-import zlib
 
 import cv2
 import numpy as np
 import pytest
-from helpers import save
+from helpers import png_claiming, save
 from PIL import Image, ImageOps
 
 from flawscope import FlawscopeError, PictureError
@@ -135,12 +134,6 @@ def encoded(kind, **options):
     buffer = io.BytesIO()
     Image.fromarray(np.tile(RGB, (8, 8, 1))).save(buffer, kind, **options)
     return buffer.getvalue()
-
-
-def png_claiming(side):
-    data = encoded("PNG")
-    header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
-    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
 
 
 @pytest.mark.parametrize(

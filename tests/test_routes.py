@@ -5,17 +5,23 @@ import json
 import os
 import pickle
 import shutil
-import struct
 import subprocess
 import sys
-import zlib
 from pathlib import Path
 
 import cv2
 import httpx
 import numpy as np
 import pytest
-from helpers import assert_same_knots, client_of, knot_boxes, png, save, write_yolo_set
+from helpers import (
+    assert_same_knots,
+    client_of,
+    knot_boxes,
+    png,
+    png_claiming,
+    save,
+    write_yolo_set,
+)
 from PIL import Image
 
 import flawscope
@@ -88,12 +94,6 @@ def turned(orientation):
     return lambda image: saved(image.transpose(step), "JPEG", exif=exif, quality=95)
 
 
-def claiming(image, side):
-    data = saved(image, "PNG")
-    header = b"IHDR" + struct.pack(">II", side, side) + data[24:29]
-    return data[:12] + header + struct.pack(">I", zlib.crc32(header)) + data[33:]
-
-
 READABLE = {
     "a.JPG": lambda image: saved(image, "JPEG", quality=95),
     "a.bmp": lambda image: saved(image, "BMP"),
@@ -112,7 +112,7 @@ REFUSED = {
     "empty.png": ("empty", lambda image: b""),
     "notes.png": ("not a picture", lambda image: b"some notes"),
     "phone.heic": ("format that is read", lambda image: b"\0\0\0\x18ftypheic" + bytes(40)),
-    "huge.png": ("175 megapixels", lambda image: claiming(image, 100_000)),
+    "huge.png": ("175 megapixels", lambda image: png_claiming(100_000)),
 }
 
 
@@ -167,7 +167,8 @@ def test_a_knot_in_each_corner(ask):
     made = generate_board(corners, margin_mm=(0, 0))
     line = ask(made.pixels, **GRADED)
     assert_same_knots(defects(line), made.marks)
-    assert locate.NO_EDGES in line["messages"] and not line.get("grade")
+    assert not line.get("grade")
+    assert ask(made.pixels, mm_per_px=0.5)["messages"] == [locate.NO_EDGES]
 
 
 @pytest.mark.parametrize("belt", [(16, 20, 20), (245, 245, 245)])
@@ -195,7 +196,7 @@ def test_several_boards_or_half_of_one_get_no_grade(ask, board):
     ):
         line = ask(pixels, **GRADED)
         assert (len(knot_boxes(defects(line))), line.get("grade")) == (knots, None)
-        assert message in line["messages"]
+        assert ask(pixels, mm_per_px=0.5)["messages"] == [message]
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])
