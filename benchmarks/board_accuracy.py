@@ -13,13 +13,13 @@ from timing import Setting, say
 
 import flawscope
 from flawscope import boards
-from flawscope.boards.evaluation import BoardEvaluation
-from flawscope.boards.grading.agreement import compare
+from flawscope.boards.evaluation.agreement import compare
+from flawscope.boards.evaluation.evaluate import BoardEvaluation
+from flawscope.boards.evaluation.matching import USUAL, match
+from flawscope.boards.geometry.board import Survey, survey
 from flawscope.boards.grading.decisions import Decisions
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import read_rules
-from flawscope.boards.scoring import USUAL, match
-from flawscope.boards.survey import Survey, survey
 from flawscope.core.boxes import iou, suppress
 from flawscope.core.results import BoardResult, Defect, is_knot
 from flawscope.io.atomic import write_file

@@ -13,7 +13,7 @@ import flawscope
 from flawscope import parts
 from flawscope.cli.main import main
 from flawscope.demo.boards import Flaw, generate_board
-from flawscope.features.backbone import fetch
+from flawscope.features.patches.backbone import fetch
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")

@@ -19,7 +19,7 @@ from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.io.atomic import write_file
 from flawscope.io.labels.yolo import format_labels
-from flawscope.line.server.app import create_app
+from flawscope.web.app import create_app
 
 
 def save(pixels, path, **options):

@@ -8,12 +8,12 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flawscope import FlawscopeError, PictureError
-from flawscope.boards import locate
-from flawscope.boards.net import detector, layout
-from flawscope.boards.net.decode import decode
-from flawscope.boards.net.targets import EDGES, HEAT, KIND, encode
-from flawscope.boards.scale import parse_scale
-from flawscope.boards.view import View
+from flawscope.boards.detectors.net import detector, layout
+from flawscope.boards.detectors.net.decode import decode
+from flawscope.boards.geometry import locate
+from flawscope.boards.geometry.face import Face
+from flawscope.boards.geometry.scale import parse_scale
+from flawscope.boards.training.net.targets import EDGES, HEAT, KIND, encode
 from flawscope.demo.boards import Flaw, generate_board, random_flaws
 
 KNOTS = [Flaw("dead_knot", 80, 45, 16, 18), Flaw("dead_knot", 300, 95, 20, 22)]
@@ -89,12 +89,12 @@ def test_any_picture_gets_boxes_inside_it(timber, width, height, seed, scale):
 
 def test_tiles_leave_no_seams(timber, monkeypatch):
     pixels = generate_board(random_flaws(0, 20, 1024), length_mm=1024, margin_mm=(10, 0)).pixels
-    view = View(pixels, np.full(3, 200), np.eye(2, 3), pixels, np.eye(2, 3))
+    face = Face(pixels, np.full(3, 200), np.eye(2, 3), pixels, np.eye(2, 3))
     monkeypatch.setattr(detector, "threads", lambda: 1)
     monkeypatch.setattr(detector, "_TILE_PIXELS", pixels.size)
-    whole = detector.finder_maps(timber.detector.finder, view)
+    whole = detector.finder_maps(timber.detector.finder, face)
     monkeypatch.setattr(detector, "_TILE_PIXELS", 1000)
-    tiled = detector.finder_maps(timber.detector.finder, view)
+    tiled = detector.finder_maps(timber.detector.finder, face)
     np.testing.assert_allclose(tiled, whole, atol=1e-4)
 
 

@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flawscope.boards.evaluation import BoardEvaluation
+from flawscope.boards.evaluation.evaluate import BoardEvaluation
 from flawscope.core import boxes
 from flawscope.core.curves import Rate, precision_recall
 from flawscope.core.folds import assign_folds, link

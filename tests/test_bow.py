@@ -8,7 +8,7 @@ from sklearn.svm import LinearSVC
 
 import flawscope
 from flawscope import FlawscopeError, boards
-from flawscope.boards.bow.published import stretch_contrast
+from flawscope.boards.detectors.bow.published import stretch_contrast
 from flawscope.demo.boards import Flaw, generate_board
 from flawscope.features import VisualWords
 

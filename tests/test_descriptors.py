@@ -18,8 +18,8 @@ from flawscope.features import (
     StatisticalFourier,
     StatisticalGeometric,
 )
-from flawscope.features.descriptors import Descriptor
-from flawscope.features.regions import MEASURES
+from flawscope.features.threshold_stack.descriptors import Descriptor
+from flawscope.features.threshold_stack.regions import MEASURES
 
 TRANSFORMERS = {StatisticalFourier: 3088, StatisticalGeometric: 48, Specularity: 184}
 

@@ -8,11 +8,11 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flawscope import FlawscopeError
+from flawscope.boards.geometry.measuring import knottiness
 from flawscope.boards.grading.decisions import Decisions
 from flawscope.boards.grading.products import Product, read_products
 from flawscope.boards.grading.rules import PRESETS, Rules, read_rules
 from flawscope.boards.grading.saw import Saw
-from flawscope.boards.measuring import knottiness
 from flawscope.core.results import BoardResult, MeasuredBoard, MeasuredDefect
 
 

@@ -13,15 +13,17 @@ import pytest
 from helpers import free_port, logged, needs_program, png, save, wait_for
 
 import flawscope
-from flawscope.boards.joining import Grouping
+from flawscope.batch.job import Station
+from flawscope.batch.processes import with_helpers
+from flawscope.batch.run import Job
+from flawscope.boards.geometry.joining import Grouping
 from flawscope.demo.parts import generate_weld
 from flawscope.io.folders import find_pictures
 from flawscope.io.images import Encoded
-from flawscope.line import arrivals, mqtt, watch
-from flawscope.line.batch import Job
-from flawscope.line.processes import with_helpers
-from flawscope.line.shift import Shift
-from flawscope.line.station import Station
+from flawscope.station.outputs import mqtt
+from flawscope.station.sources import arrivals
+from flawscope.station.sources import folder as watch
+from flawscope.station.station import Shift
 
 FLAWSCOPE = (sys.executable, "-m", "flawscope")
 DASK = (sys.executable, "-m", "dask")

@@ -4,8 +4,8 @@ from helpers import save
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flawscope.boards.survey import survey
-from flawscope.boards.view import WORKING_MM
+from flawscope.boards.geometry.board import survey
+from flawscope.boards.geometry.face import WORKING_MM
 from flawscope.core.results import Defect, MeasuredBoard
 from flawscope.demo.boards import Flaw, generate_board
 from flawscope.io.images import read_picture

@@ -4,7 +4,7 @@ from helpers import write_yolo_set
 
 import flawscope
 from flawscope import FlawscopeError, boards
-from flawscope.boards import training_set
+from flawscope.boards.training import training_set
 from flawscope.core.progress import silent
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
@@ -29,7 +29,7 @@ def test_fine_tuning_on_other_kinds(cli, data, tmp_path):
 
 
 def test_training_resumes(data, tmp_path, monkeypatch):
-    from flawscope.boards.net import loop
+    from flawscope.boards.training.net import loop
 
     monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
     options = {"from_scratch": True, "minutes": 0.04, "checkpoints": tmp_path}
@@ -51,8 +51,8 @@ def test_training_resumes(data, tmp_path, monkeypatch):
 
 @pytest.mark.parametrize("name", ["finder", "checker"])
 def test_the_exported_networks_equal_pytorch(timber, board, name):
-    from flawscope.boards.net.export import export
-    from flawscope.boards.net.network import Checker, Finder
+    from flawscope.boards.training.net.export import export
+    from flawscope.boards.training.net.network import Checker, Finder
     from flawscope.core.onnx import Session
 
     network = {"finder": Finder, "checker": Checker}[name](len(timber.detector.kinds)).eval()

@@ -15,8 +15,8 @@ from flawscope import FlawscopeError, PictureError, parts
 from flawscope.core.curves import auroc
 from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.io.parts_data import read_mask, read_parts
-from flawscope.parts import training
-from flawscope.parts.deciding import Thresholds
+from flawscope.parts.deciding.thresholds import Thresholds
+from flawscope.parts.training import train as training
 
 
 @pytest.mark.parametrize("method", ["sfd", "sfd-paper", "sgf", "spec", "patch", "auto"])
@@ -206,7 +206,7 @@ def test_compare(cli, tmp_path, monkeypatch):
     assert measures["always_good_error"] == pytest.approx(1 / 3)
     assert all(trial["error"] < 0.25 for trial in measures["trials"])
     assert "Wilcoxon" in ran.out
-    monkeypatch.setattr("flawscope.parts.comparison.PAPER_LEVELS", (16,))
+    monkeypatch.setattr("flawscope.parts.evaluation.comparison.PAPER_LEVELS", (16,))
     assert [t.name for t in parts.compare(data, paper=True).trials] == [
         f"{name} at 16 levels" for name in ("sfd", "sgf", "spec")
     ]

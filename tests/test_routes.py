@@ -26,12 +26,12 @@ from PIL import Image
 
 import flawscope
 from flawscope import FlawscopeError, PictureError, boards, parts
-from flawscope.boards import locate
+from flawscope.boards.geometry import locate
 from flawscope.boards.inspector import SHIPPED
 from flawscope.core.results import Defect
 from flawscope.demo.boards import Flaw, generate_board
 from flawscope.demo.parts import generate_weld
-from flawscope.line.shift import Shift
+from flawscope.station.station import Shift
 
 KNOTS = [Flaw("dead_knot", 80, 45, 16, 18), Flaw("dead_knot", 300, 95, 20, 22)]
 GRADED = {"mm_per_px": 0.5, "rules": "clear"}
@@ -282,7 +282,7 @@ def test_an_install_and_a_home_that_cannot_be_written(weld_model, tmp_path):
     """Files stand where the caches' folders would go, which stops even an administrator."""
     package = Path(flawscope.__file__).parent
     shutil.copytree(package, tmp_path / "flawscope", ignore=shutil.ignore_patterns("__pycache__"))
-    (blocked := tmp_path / "flawscope" / "features" / "__pycache__").touch()
+    (blocked := tmp_path / "flawscope" / "features" / "threshold_stack" / "__pycache__").touch()
     homes = dict.fromkeys(("HOME", "XDG_CACHE_HOME", "NUMBA_CACHE_DIR"), str(blocked))
     path = save(generate_weld(500)[0], tmp_path / "a.png")
     command = ["-m", "flawscope", "parts", "inspect", path, "--model", weld_model, "--jsonl"]

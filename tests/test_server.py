@@ -12,13 +12,13 @@ from helpers import client_of, logged, png, save, wait_for
 from PIL import Image
 
 import flawscope
-from flawscope.boards.joining import Grouping
+from flawscope.boards.geometry.joining import Grouping
 from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import generate_weld
 from flawscope.io.labels.dataset import read_dataset
-from flawscope.line import drift
-from flawscope.line.server import guard
-from flawscope.line.shift import Shift
+from flawscope.station import drift
+from flawscope.station.station import Shift
+from flawscope.web import guard
 
 
 @pytest.fixture
@@ -220,7 +220,7 @@ def test_a_missing_extra_says_how_to_install_it(
 
 
 def test_retraining_boards(shift, tmp_path, monkeypatch):
-    monkeypatch.setattr("flawscope.line.retraining.find_spec", lambda name: None)
+    monkeypatch.setattr("flawscope.station.retraining.find_spec", lambda name: None)
     client, api = client_of(shift), "/api/models/timber"
     for seed in range(10):
         made = generate_board(random_flaws(seed, 4, 200), length_mm=200, seed=seed)

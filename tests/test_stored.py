@@ -10,8 +10,8 @@ from helpers import assert_same_knots, write_yolo_set
 import flawscope
 from flawscope import boards
 from flawscope.core.results import Defect
-from flawscope.line.corrections import data_set
-from flawscope.line.log import Log
+from flawscope.station.corrections import data_set
+from flawscope.station.log.log import Log
 
 STORED = Path(__file__).with_name("stored")
 VERSIONS = pytest.mark.parametrize(

@@ -21,7 +21,7 @@ from flawscope.core.graph import Graph
 from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import generate_weld
 from flawscope.io.images import Encoded
-from flawscope.line.shift import Shift
+from flawscope.station.station import Shift
 
 
 def tiny_backbone(folder):
@@ -49,7 +49,7 @@ def main(folder, scratch):
         boards.train(planks, method=method, mm_per_px=0.6, **options).save(f"{method}.flaw")
         answers[method] = load(f"{method}.flaw").inspect("board.png", mm_per_px=0.6).to_dict()
     for method in ("auto", "patch", "sfd", "sfd-paper", "sgf", "spec"):
-        with patch("flawscope.parts.choosing.build_backbone", tiny_backbone):
+        with patch("flawscope.parts.training.method_choice.build_backbone", tiny_backbone):
             model = parts.train(welds, method=method)
         del model.summary["data"]
         model.save(f"{method}.flaw")

@@ -5,12 +5,12 @@ from typing import TYPE_CHECKING
 from flawscope.core.lazy import exporter
 
 if TYPE_CHECKING:
-    from flawscope.boards.evaluation import evaluate
+    from flawscope.boards.evaluation.evaluate import evaluate
     from flawscope.boards.grading.products import Product, read_products
     from flawscope.boards.grading.rules import read_rules
     from flawscope.boards.grading.saw import Saw
     from flawscope.boards.inspector import BoardInspector
-    from flawscope.boards.training import train
+    from flawscope.boards.training.train import train
 
 __all__ = ["BoardInspector", "Product", "Saw", "evaluate", "read_products", "read_rules", "train"]
 __getattr__ = exporter(
@@ -19,9 +19,9 @@ __getattr__ = exporter(
         "BoardInspector": "inspector",
         "Product": "grading.products",
         "Saw": "grading.saw",
-        "evaluate": "evaluation",
+        "evaluate": "evaluation.evaluate",
         "read_products": "grading.products",
         "read_rules": "grading.rules",
-        "train": "training",
+        "train": "training.train",
     },
 )

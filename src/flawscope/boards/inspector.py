@@ -8,16 +8,16 @@ from typing import TYPE_CHECKING, Any, Self
 import cv2
 import numpy as np
 
-from flawscope.boards.bow.detector import BowDetector
-from flawscope.boards.bow.published import PaperDetector
-from flawscope.boards.detector import Detections, Detector
+from flawscope.boards.detectors.bow.detector import BowDetector
+from flawscope.boards.detectors.bow.published import PaperDetector
+from flawscope.boards.detectors.detector import Detections, Detector
+from flawscope.boards.detectors.net.detector import NetDetector
+from flawscope.boards.detectors.scale_guess import choose_scale
+from flawscope.boards.geometry.board import Survey, survey
+from flawscope.boards.geometry.face import Face, straighten
+from flawscope.boards.geometry.locate import NO_BOARD, Location
+from flawscope.boards.geometry.scale import ScaleLike, parse_scale
 from flawscope.boards.grading.saw import Saw
-from flawscope.boards.locate import NO_BOARD, Location
-from flawscope.boards.net.detector import NetDetector
-from flawscope.boards.scale import ScaleLike, parse_scale
-from flawscope.boards.survey import Survey, survey
-from flawscope.boards.unscaled import choose_scale
-from flawscope.boards.view import View, make_view
 from flawscope.core import boxes as geometry
 from flawscope.core.conditions import measure_conditions
 from flawscope.core.errors import FlawscopeError
@@ -70,9 +70,9 @@ class BoardInspector:
         scale = parse_scale(mm_per_px)
         picture = read_picture(source, bit_depth=bit_depth or self.bit_depth)
         seen = survey(picture, scale=scale, board_width=board_width, length_axis=length_axis)
-        view = self.view(seen)
-        found = self._find(seen, view, DOUBTFUL_SHARE * min_score) if view else []
-        conditions = measure_conditions(view.pixels) if view else None
+        face = self.face(seen)
+        found = self._find(seen, face, DOUBTFUL_SHARE * min_score) if face else []
+        conditions = measure_conditions(face.pixels) if face else None
         result = replace(self.conclude(seen, found, min_score), conditions=conditions)
         if rules is None and products is None:
             return result
@@ -82,19 +82,19 @@ class BoardInspector:
         assert isinstance(decided, BoardResult)
         return decided
 
-    def view(self, seen: Survey) -> View | None:
+    def face(self, seen: Survey) -> Face | None:
         """What the detector is shown of a surveyed picture; None if there is no board."""
         picture, location = seen.picture, seen.location
         if location.problem == NO_BOARD:
             return None
-        return make_view(
+        return straighten(
             picture, location, seen.scale or choose_scale(self.detector, picture, location)
         )
 
-    def _find(self, seen: Survey, view: View, min_score: float) -> list[Defect]:
+    def _find(self, seen: Survey, face: Face, min_score: float) -> list[Defect]:
         picture, location = seen.picture, seen.location
-        found = self.detector.detect(view, max(min_score, LOWEST_SCORE))
-        found = found._replace(boxes=view.boxes_in_picture(found.boxes))
+        found = self.detector.detect(face, max(min_score, LOWEST_SCORE))
+        found = found._replace(boxes=face.boxes_in_picture(found.boxes))
         return self._defects(_on_the_wood(found, picture, location), location.length_axis)
 
     def conclude(self, seen: Survey, found: list[Defect], min_score: float) -> BoardResult:

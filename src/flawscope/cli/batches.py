@@ -10,8 +10,8 @@ from typer import Exit
 from flawscope.cli.terminal import note, progress_bar, show, show_headlines
 
 if TYPE_CHECKING:
+    from flawscope.batch.job import Station
     from flawscope.core.results import Result
-    from flawscope.line.station import Station
 
 
 def inspect_paths(
@@ -26,10 +26,10 @@ def inspect_paths(
     faces: str | None = None,
 ) -> None:
     """Inspect every picture that `paths` name."""
-    from flawscope.boards.joining import Grouping
+    from flawscope.batch.processes import with_helpers
+    from flawscope.batch.run import Executor, run_batch
+    from flawscope.boards.geometry.joining import Grouping
     from flawscope.io.folders import find_pictures
-    from flawscope.line.batch import Executor, run_batch
-    from flawscope.line.processes import with_helpers
 
     def each(result: "Result") -> None:
         if jsonl:
@@ -39,7 +39,7 @@ def inspect_paths(
     with ExitStack() as stack:
         executor: Executor = with_helpers
         if cluster:
-            from flawscope.line.cluster import cluster_executor
+            from flawscope.batch.cluster import cluster_executor
 
             executor = stack.enter_context(cluster_executor(cluster))
         progress = stack.enter_context(progress_bar())

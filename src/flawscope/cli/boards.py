@@ -38,8 +38,8 @@ def inspect(
     threads: o.Threads = None,
 ) -> None:
     """Find and measure the defects on boards; grade them and plan their cuts."""
+    from flawscope.batch.job import Station
     from flawscope.boards.inspector import BoardInspector
-    from flawscope.line.station import Station
     from flawscope.models import load_as
 
     inspect_paths(
@@ -142,8 +142,8 @@ def train(
     bow and bow-paper also learn from two folders of crops, knot/ and clear/.
     If net is stopped, the same command goes on from its last checkpoint.
     """
-    from flawscope.boards import training
     from flawscope.boards.inspector import BoardInspector
+    from flawscope.boards.training import train as training
     from flawscope.io.atomic import check_writable
     from flawscope.models import load_as
     from flawscope.report.tables import model_facts
@@ -168,7 +168,7 @@ def train(
         )
     model.save(out)
     if method == "net":
-        from flawscope.boards.net.training import remove_checkpoints
+        from flawscope.boards.training.net.stages import remove_checkpoints
 
         remove_checkpoints(checkpoints)
     show(model_facts(f"Saved {out}", model.describe()))
@@ -193,10 +193,10 @@ def evaluate(
     threads: o.Threads = None,
 ) -> None:
     """Measure a model against labelled boards."""
-    from flawscope.boards.evaluation import evaluate
+    from flawscope.boards.evaluation.evaluate import evaluate
     from flawscope.boards.inspector import BoardInspector
     from flawscope.models import load_as
-    from flawscope.report.board_evaluation import evaluation_tables, write_evaluation
+    from flawscope.report.boards.evaluation import evaluation_tables, write_evaluation
 
     inspector = load_as(BoardInspector, model)
     o.claim(out)
@@ -224,9 +224,9 @@ def figures(
     threads: o.Threads = None,
 ) -> None:
     """Rerun the knot paper's experiments, and draw its figures."""
-    from flawscope.boards.bow.experiments import SIZES, run_experiments
-    from flawscope.boards.scale import parse_scale
-    from flawscope.report.knot_figures import results_table, write_figures
+    from flawscope.boards.geometry.scale import parse_scale
+    from flawscope.boards.training.paper_experiments import SIZES, run_experiments
+    from flawscope.report.boards.paper_figures import results_table, write_figures
 
     def test_set(text: str) -> tuple[Path, tuple[float, float] | None]:
         path, _, scale = text.rpartition("=")

@@ -7,8 +7,9 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from flawscope.cli import boards, line, parts
+from flawscope.cli import boards, parts
 from flawscope.cli import options as o
+from flawscope.cli import station as line
 from flawscope.cli.batches import inspect_paths
 from flawscope.cli.terminal import note, progress_bar, show
 from flawscope.core.errors import FlawscopeError
@@ -40,11 +41,11 @@ def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("flawscope-demo"),
 ) -> None:
     """Do both jobs on generated pictures, offline, and write a report."""
+    from flawscope.batch.job import Station, board_options
     from flawscope.demo import files
-    from flawscope.io.claims import claim_folder
-    from flawscope.line.station import Station, board_options
+    from flawscope.io.output_folders import claim_folder
     from flawscope.models import load
-    from flawscope.parts.training import train
+    from flawscope.parts.training.train import train
     from flawscope.report.output import write_index
 
     claim_folder(out)
@@ -66,7 +67,7 @@ def demo(
 @app.command()
 def fetch(folder: Annotated[Path, Argument(metavar="DIR", help="Where to save it.")]) -> None:
     """Save the pretrained backbone, to carry to a PC without a network."""
-    from flawscope.features import backbone
+    from flawscope.features.patches import backbone
 
     print(f"Saved {backbone.fetch(folder)}. Train with --backbone {folder}")
 

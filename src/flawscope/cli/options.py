@@ -96,15 +96,15 @@ Backbone = Annotated[
 def claim(out: Path | None) -> None:
     """Fail now, and not after the work, if no report can be written to `out`."""
     if out:
-        from flawscope.io.claims import claim_report
+        from flawscope.io.output_folders import claim_report
 
         claim_report(out)
 
 
 def inspection_options(context: Context) -> dict[str, Any]:
     """The options of `BoardInspector.inspect` that the running command was given."""
+    from flawscope.batch.job import board_options
     from flawscope.boards.grading.saw import Saw
-    from flawscope.line.station import board_options
 
     given = context.params
     names = (

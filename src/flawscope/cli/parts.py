@@ -35,7 +35,7 @@ def train(
 ) -> None:
     """Learn from a folder that holds good/ and any defective classes."""
     from flawscope.io.atomic import check_writable
-    from flawscope.parts import training
+    from flawscope.parts.training import train as training
     from flawscope.report.tables import model_facts
 
     check_writable(out)
@@ -85,7 +85,7 @@ def inspect(
     threads: o.Threads = None,
 ) -> None:
     """Pass or fail pictures of parts."""
-    from flawscope.line.station import Station
+    from flawscope.batch.job import Station
     from flawscope.models import load_as
     from flawscope.parts.inspector import PartInspector
 
@@ -104,9 +104,9 @@ def evaluate(
 ) -> None:
     """Measure escapes and false rejects on labelled pictures."""
     from flawscope.models import load_as
-    from flawscope.parts.evaluation import evaluate
+    from flawscope.parts.evaluation.evaluate import evaluate
     from flawscope.parts.inspector import PartInspector
-    from flawscope.report.part_evaluation import evaluation_tables, write_evaluation
+    from flawscope.report.parts.evaluation import evaluation_tables, write_evaluation
 
     inspector = load_as(PartInspector, model)
     o.claim(out)
@@ -138,8 +138,8 @@ def compare(
     threads: o.Threads = None,
 ) -> None:
     """Compare methods by grouped 10-fold cross-validation."""
-    from flawscope.parts.comparison import USUAL_METHODS, compare
-    from flawscope.report.part_comparison import comparison_tables, write_comparison
+    from flawscope.parts.evaluation.comparison import USUAL_METHODS, compare
+    from flawscope.report.parts.comparison import comparison_tables, write_comparison
 
     o.claim(out)
     with progress_bar(log=True) as progress:
@@ -174,11 +174,11 @@ def features(
     threads: o.Threads = None,
 ) -> None:
     """Export each picture's descriptor."""
-    from flawscope.features.descriptors import Descriptor
+    from flawscope.features.threshold_stack.descriptors import Descriptor
+    from flawscope.features.threshold_stack.table import describe_files
     from flawscope.io.atomic import check_writable
     from flawscope.io.folders import find_pictures
-    from flawscope.parts.features_table import describe_files
-    from flawscope.report.features_file import write_features
+    from flawscope.report.parts.features_file import write_features
 
     descriptor = Descriptor(method, levels, (size, size) if size else None, sigma, colour=colour)
     check_writable(out)

@@ -5,13 +5,13 @@ from typing import TYPE_CHECKING
 from flawscope.core.lazy import exporter
 
 if TYPE_CHECKING:
-    from flawscope.features.dictionary import VisualWords
     from flawscope.features.selection import CorrelationSelector
-    from flawscope.features.transformers import (
+    from flawscope.features.threshold_stack.transformers import (
         Specularity,
         StatisticalFourier,
         StatisticalGeometric,
     )
+    from flawscope.features.visual_words.dictionary import VisualWords
 
 __all__ = [
     "CorrelationSelector",
@@ -24,9 +24,9 @@ __getattr__ = exporter(
     __name__,
     {
         "CorrelationSelector": "selection",
-        "Specularity": "transformers",
-        "StatisticalFourier": "transformers",
-        "StatisticalGeometric": "transformers",
-        "VisualWords": "dictionary",
+        "Specularity": "threshold_stack.transformers",
+        "StatisticalFourier": "threshold_stack.transformers",
+        "StatisticalGeometric": "threshold_stack.transformers",
+        "VisualWords": "visual_words.dictionary",
     },
 )

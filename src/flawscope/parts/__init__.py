@@ -5,18 +5,18 @@ from typing import TYPE_CHECKING
 from flawscope.core.lazy import exporter
 
 if TYPE_CHECKING:
-    from flawscope.parts.comparison import compare
-    from flawscope.parts.evaluation import evaluate
+    from flawscope.parts.evaluation.comparison import compare
+    from flawscope.parts.evaluation.evaluate import evaluate
     from flawscope.parts.inspector import PartInspector
-    from flawscope.parts.training import train
+    from flawscope.parts.training.train import train
 
 __all__ = ["PartInspector", "compare", "evaluate", "train"]
 __getattr__ = exporter(
     __name__,
     {
         "PartInspector": "inspector",
-        "compare": "comparison",
-        "evaluate": "evaluation",
-        "train": "training",
+        "compare": "evaluation.comparison",
+        "evaluate": "evaluation.evaluate",
+        "train": "training.train",
     },
 )

@@ -15,10 +15,10 @@ from flawscope.core.results import PartResult, Region, Verdict
 from flawscope.io.images import Source, read_picture
 from flawscope.io.modelfile import ModelFile
 from flawscope.io.parts_data import GOOD
-from flawscope.parts.blend import Blend
-from flawscope.parts.deciding import Thresholds
-from flawscope.parts.panel import Panel
-from flawscope.parts.preparation import Preparation, Window
+from flawscope.parts.deciding.blend import Blend
+from flawscope.parts.deciding.thresholds import Thresholds
+from flawscope.parts.methods.ensemble import Ensemble
+from flawscope.parts.preparation.window import Preparation, Window
 
 _MOST_REGIONS = 10
 _WARM = 0.3
@@ -31,7 +31,7 @@ class PartInspector:
     method: str
     classes: list[str]
     preparation: Preparation
-    panel: Panel = field(repr=False)
+    ensemble: Ensemble = field(repr=False)
     blend: Blend | None = field(repr=False)
     thresholds: Thresholds | None = field(repr=False)
     """None, like `blend`, where there is no good class."""
@@ -53,8 +53,8 @@ class PartInspector:
         """
         picture = read_picture(source, bit_depth=bit_depth or self.bit_depth)
         pixels, window = self.preparation(picture)
-        descriptions = self.panel.describe(pixels)
-        reading = self.panel.read(descriptions)
+        descriptions = self.ensemble.describe(pixels)
+        reading = self.ensemble.read(descriptions)
         logits = np.zeros(len(self.classes)) if reading.logits is None else reading.logits
         verdict: Verdict | None = None
         heat, first = None, 0
@@ -77,7 +77,7 @@ class PartInspector:
             label=GOOD if looks_good else max(classes, key=classes.__getitem__),
             classes=classes if len(classes) > 1 else {},
             regions=_regions(heat, window) if heat is not None and verdict != "pass" else [],
-            reasons=self.panel.reasons(descriptions) if verdict != "pass" else [],
+            reasons=self.ensemble.reasons(descriptions) if verdict != "pass" else [],
             nearest_good=None if reading.nearest is None else list(self.examples)[reading.nearest],
             conditions=measure_conditions(pixels),
             heat=heat,
@@ -120,7 +120,7 @@ class PartInspector:
         if limits := self.thresholds:
             file.manifest["rates"] = (limits.parts, limits.false_reject, limits.review)
             file.arrays |= {"good_scores": limits.good, "defective_scores": limits.defective}
-        self.panel.store(file)
+        self.ensemble.store(file)
         file.save(Path(path))
 
     @classmethod
@@ -138,7 +138,7 @@ class PartInspector:
             file.setting("method", str),
             file.setting("classes", list[str]),
             file.setting("preparation", Preparation),
-            Panel.restore(file),
+            Ensemble.restore(file),
             blend,
             thresholds,
             {name: jpeg.tobytes() for name, jpeg in zip(sizes, pieces, strict=False)},

@@ -13,9 +13,10 @@ from flawscope.core.threads import parallel_map
 from flawscope.io.atomic import write_file
 from flawscope.io.folders import shared_start
 from flawscope.io.images import read_picture, shrink_to
-from flawscope.report import board_results, part_results
+from flawscope.report.boards import results as board_results
 from flawscope.report.overlay import beside
 from flawscope.report.page import Figure, Gallery, embed, render_page
+from flawscope.report.parts import results as part_results
 from flawscope.report.tables import Table
 
 OVERLAYS = "overlays"

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flawscope.boards.grading.grade import Face, tallies
+from flawscope.boards.grading.grade import MeasuredFace, tallies
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import Rules
 from flawscope.boards.grading.saw import Saw
@@ -17,7 +17,7 @@ _PER_MM = 10
 
 
 def plan_cuts(
-    faces: Sequence[Face], products: Sequence[Product], rules: Rules | None, saw: Saw
+    faces: Sequence[MeasuredFace], products: Sequence[Product], rules: Rules | None, saw: Saw
 ) -> list[Piece]:
     """Pieces in order along the board. No other plan is worth more."""
     first = _units(saw.trim)
@@ -53,7 +53,9 @@ def _units(millimetres: float) -> int:
     return round(millimetres * _PER_MM)
 
 
-def _barred(faces: Sequence[Face], rules: Rules | None, grades: list[str | None]) -> list[Array]:
+def _barred(
+    faces: Sequence[MeasuredFace], rules: Rules | None, grades: list[str | None]
+) -> list[Array]:
     """For each grade, pairs (a, b), as (2, n): no piece may both start before a and end after b.
 
     A defect that breaks a limit by itself bars any piece that touches it. Towards a count or a

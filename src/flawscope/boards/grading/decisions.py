@@ -6,7 +6,7 @@ from collections.abc import Collection, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any, Self
 
-from flawscope.boards.grading.grade import Face, grade
+from flawscope.boards.grading.grade import MeasuredFace, grade
 from flawscope.boards.grading.products import Product, read_products
 from flawscope.boards.grading.rules import Rules, read_rules
 from flawscope.boards.grading.saw import Saw
@@ -63,7 +63,7 @@ class Decisions:
         outcome["pieces"] = []
         seen = [result for result in results if isinstance(result, BoardResult)]
         self.check({kind for r in seen for kind in (*r.kinds, *(d.kind for d in r.defects))})
-        faces = [face for face in map(Face.of, seen) if face]
+        faces = [face for face in map(MeasuredFace.of, seen) if face]
         if len(seen) < len(results) or any(len(seen) < result.faces for result in seen):
             return outcome, [_WITHHELD + "a face or frame of this board could not be read."]
         if all(result.mm_per_px is None for result in seen):

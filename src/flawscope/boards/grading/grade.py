@@ -7,8 +7,8 @@ from typing import NamedTuple
 
 import numpy as np
 
+from flawscope.boards.geometry.measuring import worst_window
 from flawscope.boards.grading.rules import EVERY_KIND, Limit, Rules
-from flawscope.boards.measuring import worst_window
 from flawscope.core.arrays import Array
 from flawscope.core.results import BoardResult, Grading, MeasuredBoard, MeasuredDefect
 
@@ -19,7 +19,7 @@ _COLUMNS = ("start", "end", "along", "diameter", "width", "length", "to_edge")
 
 
 @dataclass(frozen=True)
-class Face:
+class MeasuredFace:
     """A measured face's defects as columns: its `defects`, then its `doubtful` ones."""
 
     result: BoardResult
@@ -30,7 +30,7 @@ class Face:
     mm: dict[str, Array]
 
     @classmethod
-    def of(cls, result: BoardResult) -> "Face | None":
+    def of(cls, result: BoardResult) -> "MeasuredFace | None":
         """None unless the board and all its defects were measured."""
         every = [*result.defects, *result.doubtful]
         measured = [defect for defect in every if isinstance(defect, MeasuredDefect)]
@@ -56,7 +56,9 @@ class Tally(NamedTuple):
     """For each grade."""
 
 
-def tallies(face: Face, rules: Rules, present: Array, stretch: float = 1.0) -> Iterator[Tally]:
+def tallies(
+    face: MeasuredFace, rules: Rules, present: Array, stretch: float = 1.0
+) -> Iterator[Tally]:
     """For each limit, among the defects that are `present`, with sizes times `stretch`."""
     counted = present & (face.mm["diameter"] * stretch >= rules.ignore_below_mm)
     for limit in rules.limit:
@@ -72,13 +74,13 @@ def tallies(face: Face, rules: Rules, present: Array, stretch: float = 1.0) -> I
 
 
 class _Worst(NamedTuple):
-    face: Face
+    face: MeasuredFace
     tally: Tally
     amount: float
     defect: int
 
 
-def grade(faces: Sequence[Face], rules: Rules) -> tuple[str, Grading]:
+def grade(faces: Sequence[MeasuredFace], rules: Rules) -> tuple[str, Grading]:
     """The best grade whose limits hold on every face."""
     rank, cause = _rank(faces, rules, [face.reported for face in faces])
     sure = [f.reported & (f.scores >= f.result.min_score + SCORE_DOUBT) for f in faces]
@@ -101,7 +103,7 @@ def grade(faces: Sequence[Face], rules: Rules) -> tuple[str, Grading]:
 
 
 def _rank(
-    faces: Sequence[Face], rules: Rules, present: Sequence[Array], stretch: float = 1.0
+    faces: Sequence[MeasuredFace], rules: Rules, present: Sequence[Array], stretch: float = 1.0
 ) -> tuple[int, _Worst | None]:
     """The grade's index, and what broke the grade before it."""
     worsts = []
@@ -136,7 +138,7 @@ def _explain(cause: _Worst, rules: Rules, rank: int) -> str:
     )
 
 
-def _not_checked(faces: Sequence[Face], rules: Rules) -> list[str]:
+def _not_checked(faces: Sequence[MeasuredFace], rules: Rules) -> list[str]:
     limited = {kind for limit in rules.limit for kind in limit.kinds} - {EVERY_KIND}
     sought = set(faces[0].result.kinds) or limited
     unchecked = ["wane", "rot", "warp", *["other faces"] * (len(faces) < 4)]

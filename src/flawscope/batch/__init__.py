@@ -1,0 +1,1 @@
+"""Inspecting a folder of pictures, on this PC or on a cluster."""

@@ -1,0 +1,85 @@
+"""A batch of small pictures on several processes.
+
+Python itself takes half of a small picture's time, and threads can only take turns at that.
+"""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Iterable, Iterator, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import suppress
+
+from flawscope.batch.run import Drawn, Job, chunks
+from flawscope.boards.geometry.joining import BoardFiles
+from flawscope.core.errors import PictureError
+from flawscope.core.threads import parallel_map, set_threads, threads
+from flawscope.io.images import picture_size
+
+_FEWEST_PICTURES = 200
+_MOST_PIXELS = 250_000
+_MOST_HELPERS = 31
+
+_job: Job
+
+
+def with_helpers(job: Job, units: Iterable[BoardFiles]) -> Iterator[list[Drawn]]:
+    """An executor. It works on by itself while its helpers start, and if they fail."""
+    todo, count = list(units), min(threads() - 1, _MOST_HELPERS)
+    if not count or not _many_and_small(todo):
+        yield from parallel_map(job, todo)
+        return
+    idle = threading.Semaphore(0)
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start, (job,))
+
+    def call_helpers() -> None:
+        with suppress(RuntimeError, OSError):  # the batch has ended, or no process can start
+            for _ in range(count):
+                pool.submit(_help, []).add_done_callback(lambda _: idle.release())
+
+    def work(chunk: Sequence[BoardFiles]) -> list[list[Drawn]]:
+        if idle.acquire(blocking=False):
+            with suppress(BrokenExecutor):
+                done = pool.submit(_help, chunk).result()
+                idle.release()
+                return done
+        return list(map(job, chunk))
+
+    # Handing over the job blocks until the helper has started.
+    threading.Thread(target=call_helpers, name="helpers").start()
+    try:
+        for done in parallel_map(work, chunks(todo)):
+            yield from done
+    finally:
+        pool.shutdown(wait=False, cancel_futures=True)
+
+
+def _many_and_small(units: Sequence[BoardFiles]) -> bool:
+    if len(units) < _FEWEST_PICTURES:
+        return False
+    frames = units[len(units) // 2].faces[0]
+    try:
+        width, height = picture_size(frames[0])
+    except PictureError:
+        return False
+    return len(frames) * width * height < _MOST_PIXELS
+
+
+def _start(job: Job) -> None:
+    global _job
+    _job = job
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+    set_threads(1)
+    threading.Thread(target=_end_with_parent, daemon=True).start()
+
+
+def _end_with_parent() -> None:
+    parent = multiprocessing.parent_process()
+    assert parent
+    parent.join()
+    os._exit(1)
+
+
+def _help(chunk: Sequence[BoardFiles]) -> list[list[Drawn]]:
+    return list(map(_job, chunk))

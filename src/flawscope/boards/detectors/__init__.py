@@ -1,0 +1,1 @@
+"""Ways of finding defects on a straightened face. Each implements `detector.Detector`."""

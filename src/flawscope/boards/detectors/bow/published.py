@@ -1,0 +1,120 @@
+"""The `bow-paper` method, stage by stage as in Hittawe et al. 2015."""
+
+from dataclasses import dataclass
+from typing import NamedTuple, Self
+
+import cv2
+import numpy as np
+
+from flawscope.boards.detectors.bow.candidates import component_boxes
+from flawscope.boards.detectors.detector import Detections
+from flawscope.boards.geometry.face import Face
+from flawscope.core import boxes as geometry
+from flawscope.core.arrays import Array, Boxes, Pixels, sigmoid
+from flawscope.core.errors import require_extra
+from flawscope.features.visual_words.histograms import word_histograms
+from flawscope.features.visual_words.surf import CONTEXT, surf_descriptors
+from flawscope.io.images import to_grey
+from flawscope.io.modelfile import ModelFile
+
+_LARGEST = 160
+"""Working pixels. Larger dark regions are grain or shadow, and would take SURF very long."""
+
+
+def require_surf() -> None:
+    """Say how to get SURF, if it is missing."""
+    require_extra("surf", "The bow-paper method (bow works without it)", "mahotas")
+
+
+def wood_grey(face: Face) -> Pixels:
+    """Grey, with the belt painted over: otherwise Otsu only tells belt from board."""
+    grey = to_grey(face.pixels)
+    wood = int(to_grey(face.colour.astype(np.uint8)[None, None])[0, 0])
+    dark = (grey < 0.45 * wood).view(np.uint8)
+    lines = (
+        cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones(shape)) for shape in ((101, 1), (1, 101))
+    )
+    return np.where(cv2.dilate(cv2.max(*lines), np.ones((7, 7))), np.uint8(wood), grey)
+
+
+def stretch_contrast(grey: Pixels, *, slope: float) -> Pixels:
+    """Equation 1, scaled to 0..255."""
+    table = 255 / (1 + (grey.mean() / (np.arange(256) + 1e-6)) ** slope)
+    return cv2.LUT(grey, table.round().astype(np.uint8))
+
+
+def below_otsu(grey: Pixels) -> Pixels:
+    """255 where it is darker than Otsu's threshold."""
+    return cv2.threshold(grey, 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
+
+
+def open_and_close(mask: Pixels, radius: int) -> Pixels:
+    """By a disc."""
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
+    return cv2.morphologyEx(cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc), cv2.MORPH_CLOSE, disc)
+
+
+def find_candidates(grey: Pixels, *, slope: float, radius: int) -> Boxes:
+    """Dark regions that may be knots (section 2.1)."""
+    dark = below_otsu(stretch_contrast(grey, slope=slope))
+    boxes = component_boxes(open_and_close(dark, radius))[0]
+    return boxes[geometry.sides(boxes).max(axis=1) <= _LARGEST]
+
+
+def describe_regions(pixels: Pixels, boxes: Boxes) -> list[Array]:
+    """Each region's SURF descriptors (section 2.2)."""
+    padded = cv2.copyMakeBorder(pixels, *[CONTEXT] * 4, cv2.BORDER_REFLECT)
+    corners = geometry.clip(boxes, *pixels.shape[1::-1]).round().astype(int)
+    return [
+        surf_descriptors(padded[y0 : y1 + 2 * CONTEXT, x0 : x1 + 2 * CONTEXT])
+        for x0, y0, x1, y1 in corners
+    ]
+
+
+class Learned(NamedTuple):
+    """What the paper leaves open, then the dictionary and the linear SVM."""
+
+    slope: Array
+    radius: Array
+    words: Array
+    weights: Array
+    bias: Array
+
+
+@dataclass
+class PaperDetector:
+    """Implements `Detector`."""
+
+    kinds: list[str]
+    learned: Learned
+    method: str = "bow-paper"
+
+    def candidates(self, face: Face) -> Boxes:
+        """The regions that the classifier is shown."""
+        slope, radius = float(self.learned.slope), int(self.learned.radius)
+        return find_candidates(wood_grey(face), slope=slope, radius=radius)
+
+    def stages(self, face: Face) -> dict[str, Pixels]:
+        """The pictures of the paper's Figure 1."""
+        stretched = stretch_contrast(wood_grey(face), slope=float(self.learned.slope))
+        cleaned = open_and_close(below_otsu(stretched), int(self.learned.radius))
+        return {"stretched": stretched, "Otsu": below_otsu(stretched), "opened and closed": cleaned}
+
+    def detect(self, face: Face, min_score: float) -> Detections:
+        require_surf()
+        boxes = self.candidates(face)
+        histograms = word_histograms(self.learned.words, describe_regions(face.pixels, boxes))
+        scores = sigmoid(histograms @ self.learned.weights + self.learned.bias)
+        found = Detections(boxes, scores, np.zeros(len(boxes), int), np.ones(len(boxes)))
+        return found.take(scores >= min_score)
+
+    def store(self, file: ModelFile) -> None:
+        file.put("bow", self.learned)
+
+    @classmethod
+    def restore(cls, file: ModelFile, kinds: list[str]) -> Self:
+        """The detector that `store` put into `file`."""
+        file.array("bow/weights", len(file.array("bow/words", None, 64)))
+        for name, least, most in (("slope", 1, 32), ("radius", 0, 16), ("bias", -1e9, 1e9)):
+            file.number(f"bow/{name}", least, most)
+        return cls(kinds, file.take("bow", Learned))

@@ -1,0 +1,1 @@
+"""The timber network. It runs in ONNX Runtime and needs no PyTorch."""

@@ -1,0 +1,80 @@
+"""Boxes into millimetres, and the figures that say how knotty a face is."""
+
+import math
+from collections.abc import Sequence
+
+import numpy as np
+
+from flawscope.boards.geometry.edges import BoardEdges
+from flawscope.core import boxes as geometry
+from flawscope.core.arrays import Array
+from flawscope.core.results import Defect, Knottiness, MeasuredDefect, is_knot
+
+
+def measure(
+    defects: Sequence[Defect], shape: BoardEdges, *, has_edges: bool
+) -> list[MeasuredDefect]:
+    """Each defect in the board's own axes."""
+    boxes = np.array([defect.box for defect in defects], float).reshape(-1, 4)
+    across, along = geometry.centres(geometry.transform(boxes, shape.from_picture)).T
+    width, length = _true_sides(geometry.sides(boxes), shape.from_picture[:, :2]).T
+    left, right = shape.edges_at(along)
+    to_edge = np.maximum(np.minimum(across - left, right - across) - width / 2, 0)
+    start, end = np.clip([along - length / 2, along + length / 2], 0, shape.length)
+    rows = np.array(
+        [start, end, along, across - left, width, length, (width + length) / 2, to_edge]
+    )
+    return [
+        MeasuredDefect(
+            defect.kind,
+            defect.box,
+            defect.score,
+            defect.kind_score,
+            start_mm=row[0],
+            end_mm=row[1],
+            along_mm=row[2],
+            across_mm=row[3],
+            width_mm=row[4],
+            length_mm=row[5],
+            diameter_mm=row[6],
+            to_edge_mm=row[7] if has_edges else None,
+        )
+        for defect, row in zip(defects, rows.T.round(1).tolist(), strict=True)
+    ]
+
+
+def _true_sides(sides: Array, linear: Array) -> Array:
+    """The axes of the ellipse that lies along the board and has this box in the picture."""
+    squares = sides**2
+    direct = squares @ (linear**2).T
+    turn = (linear / np.linalg.norm(linear, axis=0)) ** 2
+    if abs(np.linalg.det(turn)) < 0.5:  # near 45 degrees, a box no longer tells the two apart
+        return np.sqrt(direct)
+    solved = squares @ np.linalg.inv(np.linalg.inv(linear) ** 2).T
+    return np.sqrt(np.maximum(solved, np.minimum(direct, 1)))
+
+
+def worst_window(places: Array, amounts: Array, length: float) -> tuple[float, int]:
+    """The greatest sum within `length`, and the index of the largest amount in it (-1 if none)."""
+    if not len(places):
+        return 0.0, -1
+    order = np.argsort(places, kind="stable")
+    ends = np.searchsorted(places[order], places[order] + length, "right")
+    running = np.append(0, np.cumsum(amounts[order]))
+    sums = running[ends] - running[:-1]
+    first = int(sums.argmax())
+    inside = order[first : ends[first]]
+    return float(sums[first]), int(inside[amounts[inside].argmax()])
+
+
+def knottiness(defects: Sequence[MeasuredDefect], length: float, width: float) -> Knottiness:
+    """Of a face with these defects."""
+    knots = [(d.along_mm, d.width_mm, d.length_mm) for d in defects if is_knot(d.kind)]
+    along, widths, lengths = np.array(knots).reshape(-1, 3).T
+    return Knottiness(
+        knots_per_m=round(1000 * len(knots) / length, 2),
+        knots_in_worst_metre=int(worst_window(along, np.ones(len(knots)), 1000)[0]),
+        area_share=round(float(widths @ lengths) * math.pi / 4 / (length * width), 5),
+        largest_knot_share=round(float(widths.max(initial=0)) / width, 3),
+        worst_150_mm_share=round(worst_window(along, widths, 150)[0] / width, 3),
+    )

@@ -1,1 +1,0 @@
-"""The timber network. Inspecting starts at `detector`, and needs no PyTorch."""

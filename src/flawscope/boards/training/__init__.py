@@ -1,0 +1,1 @@
+"""From labelled boards to a model. `train` is the way in."""

@@ -1,0 +1,89 @@
+"""Labelled boards, held small enough to train on."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+
+import cv2
+import numpy as np
+
+from flawscope.boards.geometry.face import WORKING_MM, Face, judged_scale, reduce, working_size
+from flawscope.boards.geometry.locate import locate
+from flawscope.core.arrays import Array, Boxes, Scale
+from flawscope.core.results import Axis
+from flawscope.io.images import Picture, to_rgb
+from flawscope.io.labels.marks import Mark
+
+
+@dataclass(frozen=True)
+class Example:
+    """One labelled picture with the grain running down, at up to three times the working scale."""
+
+    pixels: Array
+    """RGB, and a fourth channel that is 255 on the board and 0 on the belt."""
+    colour: Array
+    to_working: Array
+    """Working pixels per pixel of this, along x and y."""
+    boxes: Boxes
+    kinds: Array
+    """Indices into the kinds being learned."""
+    is_crop: bool = False
+    """Whether it shows just one knot, or just clear wood."""
+
+    @property
+    def working_boxes(self) -> Boxes:
+        """The boxes in working pixels."""
+        return self.boxes * np.tile(self.to_working, 2)
+
+    def face(self) -> Face:
+        """The whole picture as a detector takes it, mapped from working pixels."""
+        extent = self.to_working * self.pixels.shape[1::-1]
+        size = np.ceil(extent / 2).astype(int) * 2 if self.is_crop else working_size(extent)
+        rgb, fit = (
+            cv2.cvtColor(self.pixels, cv2.COLOR_RGBA2RGB),
+            np.eye(2, 3) * (size / extent)[:, None],
+        )
+        return Face(
+            cv2.resize(rgb, size.tolist()), self.colour, fit, rgb, fit * self.to_working[:, None]
+        )
+
+    def without_detail(self) -> "Example":
+        """The same at the size of its view, which takes less memory."""
+        size = working_size(self.to_working * self.pixels.shape[1::-1])
+        zoom = size / self.pixels.shape[1::-1]
+        pixels, boxes = cv2.resize(self.pixels, size.tolist()), self.boxes * np.tile(zoom, 2)
+        return replace(self, pixels=pixels, to_working=self.to_working / zoom, boxes=boxes)
+
+
+def random_regions(example: Example, face: Face, count: int) -> Boxes:
+    """Knot-sized boxes anywhere in its view, which serve as clear wood where they meet no label."""
+    rng = np.random.default_rng(int(example.pixels[::16, ::16].sum()))
+    middles, halves = (
+        rng.random((count, 2)) * face.pixels.shape[1::-1],
+        rng.uniform(3, 14, (count, 2)),
+    )
+    return np.hstack([middles - halves, middles + halves])
+
+
+def make_example(
+    picture: Picture,
+    marks: Sequence[Mark],
+    kinds: Sequence[str],
+    *,
+    scale: Scale | None,
+    length_axis: Axis | None,
+) -> Example:
+    """Prepare a picture as inspection would. Marks of other kinds are left out."""
+    location = locate(picture.pixels, scale or (1, 1), length_axis)
+    zoom = np.array(scale or judged_scale(location)) / WORKING_MM
+    reduced = to_rgb(reduce(picture.pixels, zoom))
+    shrink = np.array(reduced.shape[1::-1]) / picture.size
+    wood = np.zeros(reduced.shape[:2], np.uint8)
+    cv2.fillPoly(wood, [(outline * shrink).astype(np.int32) for outline in location.outlines], 255)
+    pixels = np.dstack([reduced, wood])
+    marks = [mark for mark in marks if mark.kind in kinds]
+    boxes = np.array([mark.box for mark in marks]).reshape(-1, 4) * np.tile(shrink, 2)
+    zoom /= shrink
+    if location.length_axis == "x":
+        pixels, boxes, zoom = cv2.transpose(pixels), boxes[:, [1, 0, 3, 2]], zoom[::-1]
+    numbers = np.array([kinds.index(mark.kind) for mark in marks], int)
+    return Example(pixels, location.colour, zoom, boxes, numbers)

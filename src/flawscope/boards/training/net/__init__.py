@@ -1,0 +1,1 @@
+"""Training the timber network in PyTorch. `stages` is the way in."""

@@ -1,0 +1,102 @@
+"""Gradient descent for a set time, resumable from a checkpoint."""
+
+import itertools
+import time
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import Any
+
+import torch
+from torch import Tensor, nn
+
+from flawscope.boards.training.net.muon import Muon
+from flawscope.core.arrays import Array
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.threads import parallel_map, threads
+from flawscope.io.atomic import replacing
+
+_SAVE_EVERY_S = 60
+_LONGEST_STEP_S = 5.0
+"""A PC that slept in the middle of a step has not trained for that long."""
+
+
+@dataclass(frozen=True)
+class Run:
+    """How long and how hard to train, and where to keep the state."""
+
+    seconds: float
+    rate: float
+    checkpoint: Path | None
+    fingerprint: str
+    """Of the data and settings; a checkpoint of anything else is not resumed."""
+
+
+def descend(
+    network: nn.Module,
+    batch: Callable[[int], Sequence[Array]],
+    loss: Callable[..., Tensor],
+    run: Run,
+    progress: Callable[[float], None],
+) -> int:
+    """Train in place and return the number of steps.
+
+    `batch(step)` gives inputs as (N, H, W, C), then whatever `loss` takes after the output.
+    """
+    torch.set_num_threads(threads())
+    device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
+    network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    kernels = {n: p for n, p in network.named_parameters() if n.endswith("conv.weight")}
+    others = [p for n, p in network.named_parameters() if n not in kernels]
+    optimisers = [Muon(kernels.values(), weight_decay=0.03), torch.optim.Adam(others)]
+    parts: list[Any] = [network, *optimisers]
+    step, spent = _resume(run, parts)
+    precision = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
+
+    saved, clock = spent, time.monotonic()
+    for arrays in parallel_map(batch, itertools.count(step)):
+        if spent >= run.seconds:
+            break
+        inputs, *wanted = (torch.from_numpy(array).to(device) for array in arrays)
+        with precision:
+            output = network(inputs.permute(0, 3, 1, 2))
+        network.zero_grad()
+        loss(output.float(), *wanted).backward()  # type: ignore[no-untyped-call]
+        step += 1
+        for optimiser in optimisers:
+            share = min(step / 50, 1, (1 - spent / run.seconds) / 0.75)
+            optimiser.param_groups[0]["lr"] = run.rate * share
+            optimiser.step()
+        before, clock = clock, time.monotonic()
+        spent += min(clock - before, _LONGEST_STEP_S)
+        progress(min(spent / run.seconds, 1))
+        if run.checkpoint and (spent - saved > _SAVE_EVERY_S or spent >= run.seconds):
+            saved = spent
+            states = [part.state_dict() for part in parts]
+            with replacing(run.checkpoint) as temporary, temporary.open("wb") as file:
+                torch.save((run.fingerprint, step, spent, states), file)
+    network.cpu().eval()
+    return step
+
+
+def _resume(run: Run, parts: list[Any]) -> tuple[int, float]:
+    if run.checkpoint is None or not run.checkpoint.exists():
+        return 0, 0.0
+    try:
+        fingerprint, step, spent, states = torch.load(run.checkpoint, "cpu", weights_only=True)
+    except Exception as error:  # unpickling has no error of its own
+        raise FlawscopeError(f"{run.checkpoint} is damaged; delete it to start afresh") from error
+    if fingerprint != run.fingerprint:
+        raise FlawscopeError(
+            f"{run.checkpoint} is from unfinished training on other data or settings; "
+            "repeat that command to finish it, or delete the file to start afresh"
+        )
+    for part, state in zip(parts, states, strict=True):
+        part.load_state_dict(state)
+    return step, spent
+
+
+def _has_bfloat16(device: torch.device) -> bool:
+    if device.type == "cuda":
+        return torch.cuda.is_bf16_supported(including_emulation=False)
+    return device.type == "cpu" and bool(torch.cpu.get_capabilities().get("avx512_bf16"))

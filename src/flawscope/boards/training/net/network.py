@@ -1,0 +1,74 @@
+"""The two networks in PyTorch. Both take pixels over the wood's colour, less one."""
+
+import torch
+from torch import Tensor, nn
+
+from flawscope.boards.detectors.net import checking, layout
+from flawscope.boards.geometry import closeups
+
+
+class Block(nn.Module):
+    """Convolution, batch norm and ReLU, with a shortcut where the shape is kept."""
+
+    def __init__(
+        self, inputs: int, outputs: int, *, size: int = 3, stride: int = 1, stretch: int = 1
+    ) -> None:
+        super().__init__()
+        padding = (stretch, 1) if size == 3 else (0, 0)
+        self.conv = nn.Conv2d(inputs, outputs, size, stride, padding, (stretch, 1), bias=False)
+        self.norm = nn.BatchNorm2d(outputs, momentum=0.03)
+        self.shortcut = inputs == outputs and stride == 1
+
+    def forward(self, x: Tensor) -> Tensor:
+        y = self.norm(self.conv(x))
+        return torch.relu_(y + x if self.shortcut else y)
+
+
+class Finder(nn.Module):
+    """A board into the maps of `layout`, at about 720 multiplications a pixel."""
+
+    def __init__(self, kinds: int) -> None:
+        super().__init__()
+        self.fine = nn.Sequential(
+            Block(3, 16, size=4, stride=4), Block(16, 32, stride=2), Block(32, 32)
+        )
+        self.coarse = nn.Sequential(
+            Block(32, 48, stride=2), Block(48, 48), Block(48, 48, stretch=2), Block(48, 48)
+        )
+        self.lateral = Block(48, 32, size=1)
+        self.head = Block(32, 32)
+        self.out = nn.Conv2d(32, layout.KINDS + kinds, 1)
+        with torch.no_grad():
+            assert self.out.bias is not None
+            self.out.weight *= 0.1
+            self.out.bias[: layout.KINDS] = torch.tensor([-4, -4, -1, -1, 1, 1, -0.5, -4, 0.5, 4])
+
+    def forward(self, x: Tensor) -> Tensor:
+        fine = self.fine(x)
+        context = nn.functional.interpolate(self.lateral(self.coarse(fine)), scale_factor=2.0)
+        maps: Tensor = self.out(self.head(fine + context))
+        return maps
+
+
+class Checker(nn.Module):
+    """Close-ups of what the finder proposes into the answers of `checking`, (N, answers, 1, 1)."""
+
+    def __init__(self, kinds: int) -> None:
+        super().__init__()
+        self.body = nn.Sequential(
+            Block(3, 16, stride=2),
+            Block(16, 32, stride=2),
+            Block(32, 32),
+            Block(32, 64, stride=2),
+            Block(64, 64),
+            Block(64, 64, stride=2),
+            Block(64, 64),
+        )
+        self.drop = nn.Dropout(0.15)
+        self.out = nn.Conv2d(64, checking.KINDS + kinds, closeups.SIDE // 16)
+        with torch.no_grad():
+            self.out.weight *= 0.1
+
+    def forward(self, x: Tensor) -> Tensor:
+        answers: Tensor = self.out(self.drop(self.body(x)))
+        return answers

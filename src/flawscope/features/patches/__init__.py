@@ -1,0 +1,1 @@
+"""Features of small patches, from a pretrained network."""

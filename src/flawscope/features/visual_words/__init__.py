@@ -1,0 +1,1 @@
+"""Bags of visual words: local descriptors, a dictionary of them, and histograms."""

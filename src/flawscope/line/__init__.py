@@ -1,1 +1,0 @@
-"""Running inspectors over many pictures."""

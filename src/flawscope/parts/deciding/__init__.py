@@ -1,0 +1,1 @@
+"""From the methods' signals to a score, a verdict and the suspect regions."""

@@ -1,0 +1,62 @@
+"""The methods that a model uses, acting as one."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any, Self
+
+from flawscope.core.arrays import Pixels
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.onnx import Session
+from flawscope.core.threads import one_blas_thread
+from flawscope.io.modelfile import ModelFile
+from flawscope.parts.methods.method import Method, Reading, Scorer
+from flawscope.parts.methods.patch import PatchMethod
+
+
+@dataclass(frozen=True)
+class Ensemble:
+    """Each method beside what it learned."""
+
+    methods: Sequence[Method]
+    scorers: Sequence[Scorer]
+
+    def describe(self, pixels: Pixels) -> list[Any]:
+        """A description by each method."""
+        return [method.describe(pixels) for method in self.methods]
+
+    def read(self, descriptions: Sequence[Any]) -> Reading:
+        """The signals of all the methods."""
+        with one_blas_thread():
+            pairs = zip(self.scorers, descriptions, strict=True)
+            return Reading.join([scorer.read(described) for scorer, described in pairs])
+
+    def reasons(self, descriptions: Sequence[Any]) -> list[str]:
+        """What weighed most with each."""
+        pairs = zip(self.scorers, descriptions, strict=True)
+        return [reason for scorer, described in pairs for reason in scorer.reasons(described)]
+
+    def store(self, file: ModelFile) -> None:
+        """Put it all into `file`."""
+        for method, scorer in zip(self.methods, self.scorers, strict=True):
+            method.store(file)
+            scorer.store(file)
+
+    @classmethod
+    def restore(cls, file: ModelFile) -> Self:
+        """The panel that `store` put into `file`."""
+        methods: list[Method] = []
+        if "zoom" in file.manifest:
+            zoom = file.setting("zoom", float)
+            if not 0 < zoom <= 128:
+                raise FlawscopeError(f"its zoom, {zoom}, is out of range")
+            methods.append(PatchMethod(Session(file.graph("backbone"), spread=True), zoom))
+        if "descriptor" in file.manifest:  # imported only now, as Numba is slow to load
+            from flawscope.features.threshold_stack.descriptors import Descriptor
+            from flawscope.parts.methods.sfd_paper import PaperMethod
+            from flawscope.parts.methods.threshold_stack import ThresholdStackMethod
+
+            kind = PaperMethod if file.has("svm") else ThresholdStackMethod
+            methods.append(kind(file.setting("descriptor", Descriptor)))
+        if not methods:
+            raise FlawscopeError("its method is unknown to this Flawscope; upgrade")
+        return cls(methods, [method.restore_scorer(file) for method in methods])

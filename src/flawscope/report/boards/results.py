@@ -1,0 +1,180 @@
+"""Inspected boards as a table, spreadsheets and the sections of a page."""
+
+import json
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import fields
+from typing import Any
+
+from flawscope.core.results import (
+    BoardResult,
+    Failure,
+    Knottiness,
+    MeasuredBoard,
+    MeasuredDefect,
+    Result,
+    is_knot,
+)
+from flawscope.report.boards.coco import coco
+from flawscope.report.boards.diagram import board_diagram
+from flawscope.report.page import Figure, Gallery
+from flawscope.report.tables import Table, describe_defects, text, to_csv, words
+
+TITLE = "Board inspection"
+
+_CORNERS = ("x0", "y0", "x1", "y1")
+_MILLIMETRES = [field.name for field in fields(MeasuredDefect) if field.name.endswith("_mm")]
+_DEFECT_COLUMNS = ("image", "kind", "score", "kind_score", *_CORNERS, *_MILLIMETRES)
+_BOARD_COLUMNS = (
+    *("image", "board_id", "status", "grade", "rule", "borderline", "value", "yield_share"),
+    *("length_mm", "width_mm", "knots", "defects", *(field.name for field in fields(Knottiness))),
+    "messages",
+)
+_CUT_COLUMNS = ("board", "piece", "product", "start_mm", "end_mm", "length_mm", "price")
+_DRAWN = 100
+
+
+def table(results: Sequence[Result]) -> Table:
+    """A row for each picture."""
+    header = ("Picture", "Size, mm", "Defects", "Grade", "Pieces", "Value", "Notes")
+    rows = []
+    for r in results:
+        if isinstance(r, Failure):
+            rows.append((r.image, "", "NOT INSPECTED", "", "", "", r.error))
+        elif isinstance(r, BoardResult):
+            board = r.board if isinstance(r.board, MeasuredBoard) else None
+            size = f"{board.length_mm:.0f} x {board.width_mm:.0f}" if board else ""
+            grade = (r.grade or "") + (
+                " (borderline)" if r.grading and r.grading.borderline else ""
+            )
+            pieces = "" if r.value is None else str(len(r.pieces))
+            notes = " ".join(filter(None, [r.grading.rule if r.grading else None, *r.messages]))
+            rows.append((r.image, size, describe_defects(r), grade, pieces, text(r.value), notes))
+    return Table("Boards", header, rows).without_empty_columns()
+
+
+def headlines(results: Sequence[Result]) -> dict[str, Any]:
+    """The batch in a few figures."""
+    faces = _faces(results)
+    kinds = [defect.kind for face in faces for defect in face.defects]
+    knots = sum(map(is_knot, kinds))
+    figures: dict[str, Any] = {
+        "inspected": len(faces),
+        "knots": knots,
+        "other defects": len(kinds) - knots,
+    }
+    if cut := [first for first, *_ in _boards(results) if first.value is not None]:
+        lengths = [getattr(board.board, "length_mm", 0) for board in cut]
+        used = sum((board.yield_share or 0) * n for board, n in zip(cut, lengths, strict=True))
+        figures["value"] = f"{sum(board.value or 0 for board in cut):.2f}"
+        figures["yield"] = f"{used / sum(lengths):.1%}"
+    return figures
+
+
+def concern(result: BoardResult) -> float:
+    """Higher for the boards that a report should show first."""
+    return len(result.defects)
+
+
+def caption(result: BoardResult) -> str:
+    """What to write under the picture."""
+    grade = [f"Grade {result.grade}."] if result.grade else []
+    return " ".join([*grade, f"Defects: {describe_defects(result)}.", *result.messages])
+
+
+def sections(results: Sequence[Result]) -> list[Table | Gallery]:
+    """What the page shows before the pictures."""
+    boards = _boards(results)
+    kinds = Counter(d.kind for face in _faces(results) for d in face.defects).most_common()
+    grades = Counter(first.grade or "no grade" for first, *_ in boards)
+    mix = [(name, str(n), f"{n / len(boards):.0%}") for name, n in sorted(grades.items())]
+    unchecked = {
+        item: None for first, *_ in boards if first.grading for item in first.grading.not_checked
+    }
+    notes = {first.grading.note for first, *_ in boards if first.grading}
+    drawn = [faces for faces in boards if faces[0].grade or faces[0].value is not None][:_DRAWN]
+    longest = max((getattr(faces[0].board, "length_mm", 1) for faces in drawn), default=1)
+    figures = [
+        Figure(board_diagram(faces, longest), _name(faces[0]), _decision(faces[0]), wide=True)
+        for faces in drawn
+    ]
+    note = "A ring marks the defect that decided the grade; green bars are the pieces to cut."
+    return [
+        Table("Grade mix", ("Grade", "Boards", "Share"), mix if set(grades) - {"no grade"} else []),
+        Table("The grades do not cover", (), [(words(", ".join(unchecked)),)] if unchecked else []),
+        Table("About the rules", (), [(note,) for note in notes if note]),
+        Table("Defects", ("Kind", "Count"), [(words(kind), str(n)) for kind, n in kinds]),
+        Gallery(
+            "Grades and cuts, to scale",
+            figures,
+            note + f" The first {_DRAWN} boards." * (len(boards) > _DRAWN),
+        ),
+    ]
+
+
+def files(results: Sequence[Result]) -> dict[str, str]:
+    """The text of each file that `--out` holds for boards."""
+    faces = _faces(results)
+    defects = (
+        {"image": face.image, **vars(defect), **dict(zip(_CORNERS, defect.box, strict=True))}
+        for face in faces
+        for defect in face.defects
+    )
+    return {
+        "defects.csv": to_csv(_DEFECT_COLUMNS, defects),
+        "boards.csv": to_csv(_BOARD_COLUMNS, map(_board_row, results)),
+        # Written even when empty, so that a saw never gets an earlier run's list.
+        "cuts.csv": to_csv(_CUT_COLUMNS, _cut_rows(results)),
+        "coco.json": json.dumps(coco([face for face in faces if not face.frames])),
+    }
+
+
+def _faces(results: Sequence[Result]) -> list[BoardResult]:
+    return [result for result in results if isinstance(result, BoardResult)]
+
+
+def _boards(results: Sequence[Result]) -> list[list[BoardResult]]:
+    boards: dict[str | int, list[BoardResult]] = {}
+    for i, face in enumerate(_faces(results)):
+        boards.setdefault(face.board_id or i, []).append(face)
+    return list(boards.values())
+
+
+def _name(face: BoardResult) -> str:
+    return face.board_id or face.image
+
+
+def _decision(face: BoardResult) -> str:
+    said = []
+    if face.grading:
+        said += [
+            f"Grade {face.grade}",
+            face.grading.rule and face.grading.rule.capitalize(),
+            face.grading.borderline,
+        ]
+    if face.value is not None:
+        said.append(
+            f"{len(face.pieces)} pieces worth {text(face.value)}, yield {face.yield_share:.0%}"
+        )
+    return ". ".join(filter(None, said)) + "."
+
+
+def _board_row(result: Result) -> dict[str, Any]:
+    if not isinstance(result, BoardResult):
+        return vars(result) | {"messages": getattr(result, "error", "")}
+    board = result.board if isinstance(result.board, MeasuredBoard) else None
+    return {
+        **(vars(board) | vars(board.knottiness) if board else {}),
+        **(vars(result.grading) if result.grading else {}),
+        **vars(result),
+        "knots": sum(is_knot(defect.kind) for defect in result.defects),
+        "defects": len(result.defects),
+        "messages": " ".join(result.messages),
+    }
+
+
+def _cut_rows(results: Sequence[Result]) -> Iterator[dict[str, Any]]:
+    for first, *_ in _boards(results):
+        for number, piece in enumerate(first.pieces, 1):
+            length = round(piece.end_mm - piece.start_mm, 1)
+            yield {"board": _name(first), "piece": number, "length_mm": length, **vars(piece)}

@@ -1,0 +1,113 @@
+"""A comparison of methods as tables and a page, with the SFD paper's Figures 1 and 3."""
+
+import json
+from pathlib import Path
+from typing import Any
+
+import cv2
+import numpy as np
+
+from flawscope.core.arrays import Pixels
+from flawscope.features.threshold_stack.outlines import grey_levels
+from flawscope.io.atomic import write_file
+from flawscope.io.images import shrink_to, to_grey, to_rgb
+from flawscope.parts.evaluation.comparison import Comparison
+from flawscope.report.page import Figure, Gallery, embed, render_page
+from flawscope.report.plots import embed_plot, new_plot
+from flawscope.report.tables import Table, facts, share, text
+
+_STACK_SHOWN = 7
+
+
+def comparison_tables(measures: dict[str, Any]) -> list[Table]:
+    """The measures, as the command prints them."""
+    rows = [
+        (
+            t["method"],
+            text(t["levels"]),
+            f"{t['error']:.1%}",
+            f"{t['balanced_error']:.1%}",
+            share(t["auroc"]),
+        )
+        for t in measures["trials"]
+    ]
+    if measures["always_good_error"] is not None:
+        rows.append(('always "good"', "", f"{measures['always_good_error']:.1%}", "50.0%", "0.500"))
+    header = ("Method", "Grey levels", "Error", "Balanced error", "AUROC")
+    tests = [(test["better"], test["worse"], f"{test['p']:.3f}") for test in measures["wilcoxon"]]
+    return [
+        Table(
+            f"Held-out errors on {measures['pictures']} pictures", header, rows
+        ).without_empty_columns(),
+        Table(
+            "Wilcoxon signed-rank tests on the folds' errors",
+            ("Lower error", "Higher error", "p"),
+            tests,
+        ),
+        facts("The data", {"notes": measures["notes"]}),
+    ]
+
+
+def write_comparison(comparison: Comparison, out: Path) -> Path:
+    """Write `comparison.json` and `report.html`, and return the latter."""
+    measures = comparison.measures()
+    write_file(out / "comparison.json", json.dumps(measures, indent=1))
+    parts = comparison.parts
+    firsts = np.unique(parts.labels.numbers, return_index=True)[1][:4]
+    stacks = [
+        Figure(embed(stack_picture(parts.pixels(i)[0])), parts.name(i), wide=True) for i in firsts
+    ]
+    sections: list[Table | Gallery] = [
+        *comparison_tables(measures),
+        Gallery(
+            "Errors", [_errors(measures, key) for key in ("error", "balanced_error")], size="large"
+        ),
+        Gallery(
+            "The threshold stack",
+            stacks,
+            "Binary images at rising grey levels, with their white components outlined.",
+        ),
+    ]
+    write_file(out / "report.html", render_page("Methods compared", {}, sections))
+    return out / "report.html"
+
+
+def stack_picture(pixels: Pixels) -> Pixels:
+    """The paper's Figure 1: a picture, then some of its binary images."""
+    grey = grey_levels(shrink_to(to_grey(pixels), 128, 128), levels=256, sigma=1)
+    zoom = max(150 // max(grey.shape), 1)
+    grey = np.kron(grey, np.ones((zoom, zoom), np.uint8))
+    panels = [(to_rgb(grey), "picture")]
+    for level in np.linspace(grey.min(), grey.max(), _STACK_SHOWN + 2)[1:-1].astype(int):
+        white = (grey >= level).astype(np.uint8) * 255
+        outlines = cv2.findContours(white, cv2.RETR_LIST, cv2.CHAIN_APPROX_NONE)[0]
+        panels.append(
+            (cv2.drawContours(to_rgb(white), outlines, -1, (215, 30, 30)), f"level {level}")
+        )
+    framed = []
+    for panel, name in panels:
+        panel = cv2.copyMakeBorder(panel, 22, 4, 4, 4, cv2.BORDER_CONSTANT, value=(225,) * 3)
+        framed.append(
+            cv2.putText(
+                panel, name, (5, 15), cv2.FONT_HERSHEY_SIMPLEX, 0.45, (0,) * 3, 1, cv2.LINE_AA
+            )
+        )
+    return np.hstack(framed)
+
+
+def _errors(measures: dict[str, Any], key: str) -> Figure:
+    trials, by_level = measures["trials"], bool(measures["trials"][0]["levels"])
+    axes = new_plot("Grey levels" if by_level else "", f"{key.replace('_', ' ').capitalize()}, %")
+    for method in dict.fromkeys(trial["method"] for trial in trials):
+        own = [trial for trial in trials if trial["method"] == method]
+        errors = [100 * trial[key] for trial in own]
+        if by_level:
+            axes.plot([str(trial["levels"]) for trial in own], errors, "o-", label=method.upper())
+        else:
+            axes.bar(method, errors, color="#3b6ea5")
+    if key == "error" and measures["always_good_error"] is not None:
+        axes.axhline(
+            100 * measures["always_good_error"], color="k", linestyle=":", label='always "good"'
+        )
+    axes.set_ylim(bottom=0)
+    return Figure(embed_plot(axes), "The paper's Figure 3" if by_level and key == "error" else "")

@@ -1,0 +1,96 @@
+"""An evaluation on parts, as tables and a page."""
+
+import json
+from pathlib import Path
+
+import numpy as np
+
+from flawscope.core.results import PartResult
+from flawscope.core.threads import parallel_map
+from flawscope.io.atomic import write_file
+from flawscope.io.images import read_picture, shrink_to
+from flawscope.io.parts_data import GOOD, Sample
+from flawscope.parts.evaluation.evaluate import PartEvaluation
+from flawscope.report.overlay import beside, overlay
+from flawscope.report.page import Figure, Gallery, embed, render_page
+from flawscope.report.parts import results as part_results
+from flawscope.report.tables import Table, facts, share, words
+
+_SHOWN = 12
+
+
+def evaluation_tables(evaluation: PartEvaluation) -> list[Table]:
+    """The measures, as the command prints them."""
+    measures = evaluation.measures
+    summary = {"pictures": measures["pictures"], "not judged": measures["unreadable"]}
+    if measures["auroc"] is not None:
+        low, high = measures["auroc_interval"]
+        summary["AUROC"] = f"{measures['auroc']:.3f} (95% interval {low:.3f} to {high:.3f})"
+    outcomes = measures["outcomes"]
+    said = ("pass", "review", "fail") if evaluation.model.thresholds else evaluation.model.classes
+    rows = [(label, *(str(counts[name]) for name in said)) for label, counts in outcomes.items()]
+    rates = {name: str(rate) for name, rate in evaluation.rates.items()}
+    return [facts("Summary", summary | rates), Table("Outcomes", ("True class", *said), rows)]
+
+
+def write_evaluation(evaluation: PartEvaluation, out: Path, *, bit_depth: int | None) -> Path:
+    """Write `evaluation.json` and `report.html`, and return the latter."""
+    write_file(out / "evaluation.json", json.dumps(evaluation.measures, indent=1))
+    model = evaluation.model
+
+    def figure(judged: tuple[Sample, PartResult]) -> Figure:
+        picture = read_picture(judged[0].path, bit_depth=bit_depth or model.bit_depth)
+        result = model.inspect(picture)
+        drawn = beside(
+            shrink_to(overlay(picture.pixels, result), 320, 320),
+            model.examples.get(result.nearest_good or ""),
+        )
+        return Figure(
+            embed(drawn), f"{judged[0].label}: {judged[0].path.name}", part_results.caption(result)
+        )
+
+    def gallery(title: str, judged: list[tuple[Sample, PartResult]]) -> Gallery:
+        return Gallery(
+            f"{title} ({len(judged)})",
+            list(parallel_map(figure, judged[:_SHOWN])),
+            "The worst first.",
+        )
+
+    ranked = sorted(evaluation.judged, key=lambda judged: judged[1].score)
+    misnamed = [
+        (s, r)
+        for s, r in ranked
+        if r.classes and GOOD not in (s.label, r.label) and r.label != s.label
+    ]
+    headlines = {words(name): f"{rate.value:.1%}" for name, rate in evaluation.rates.items()}
+    if evaluation.measures["auroc"] is not None:
+        headlines["AUROC"] = share(evaluation.measures["auroc"])
+    sections: list[Table | Gallery] = [
+        *evaluation_tables(evaluation),
+        Gallery("Scores", _histogram(evaluation), size="large"),
+        gallery("Escapes", [(s, r) for s, r in ranked if s.label != GOOD and r.verdict == "pass"]),
+        gallery(
+            "False rejects",
+            [(s, r) for s, r in ranked[::-1] if s.label == GOOD and r.verdict == "fail"],
+        ),
+        gallery("Wrongly named", misnamed),
+    ]
+    write_file(out / "report.html", render_page("Evaluation on parts", headlines, sections))
+    return out / "report.html"
+
+
+def _histogram(evaluation: PartEvaluation) -> list[Figure]:
+    from flawscope.report.plots import embed_plot, new_plot
+
+    if (limits := evaluation.model.thresholds) is None:
+        return []
+    axes = new_plot("Score", "Pictures")
+    scores = {"good": evaluation.scores(good=True), "defective": evaluation.scores(good=False)}
+    every = np.concatenate([*scores.values()])
+    top = max(np.quantile(every, 0.95), limits.fail_above + 1)
+    bins = np.linspace(min(every.min(), limits.review_above), top, 41).tolist()
+    for (name, values), colour in zip(scores.items(), ("#2f7d57", "#c0392b"), strict=True):
+        axes.hist(np.minimum(values, top), bins, alpha=0.6, color=colour, label=name)
+    axes.axvline(limits.review_above, color="#b7791f", linestyle="--", label="review above")
+    axes.axvline(limits.fail_above, color="k", label="fail above")
+    return [Figure(embed_plot(axes), "Higher scores are gathered in the last bar.")]

@@ -1,0 +1,1 @@
+"""HTTP and the operator's page, over a station."""
