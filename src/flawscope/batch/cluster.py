@@ -23,7 +23,7 @@ _PATIENCE_S = 60
 @contextmanager
 def cluster_executor(address: str) -> Iterator[Executor]:
     """Work that a lost worker held is done again by another."""
-    require_extra("cluster", "--cluster", "distributed")
+    require_extra("cluster", "`cluster`", "distributed")
     from distributed import Client
 
     try:
@@ -64,7 +64,7 @@ def _outcome(chunk: Sequence[BoardFiles], future: Any) -> list[list[Drawn]]:
     try:
         return future.result()
     except KilledWorker:
-        cause = "was not inspected, as the workers that took it died; try again with --resume"
+        cause = "was not inspected, as the workers that took it died; try again with `resume`"
         return [
             [
                 Drawn(Failure(image=str(first), error=f"{first} {cause}", board_id=unit.board_id))
@@ -74,5 +74,5 @@ def _outcome(chunk: Sequence[BoardFiles], future: Any) -> list[list[Drawn]]:
         ]
     except (CancelledError, OSError) as error:
         raise FlawscopeError(
-            f"the cluster was lost ({type(error).__name__}); with --out, --resume goes on from here"
+            f"the cluster was lost ({type(error).__name__}); with `out`, `resume` goes on from here"
         ) from error

@@ -1,4 +1,4 @@
-"""What a batch has finished so far, so that `--resume` can go on from there."""
+"""What a batch has finished so far, so that `resume` can go on from there."""
 
 import hashlib
 import json

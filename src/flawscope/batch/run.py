@@ -69,7 +69,7 @@ def run_batch(
 ) -> list[Result]:
     """The results in order; `each` sees them as they come. `out` gets the report and its files."""
     if resume and out is None:
-        raise FlawscopeError("--resume needs the --out folder of the run that was stopped")
+        raise FlawscopeError("`resume` needs the `out` folder of the run that was stopped")
     results: list[Result] = []
     overlays: dict[str, str] = {}
     with ExitStack() as stack:

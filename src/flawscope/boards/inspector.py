@@ -66,7 +66,7 @@ class BoardInspector:
         """
         min_score = self.threshold if min_score is None else min_score
         if not 0 <= min_score <= 1:
-            raise FlawscopeError(f"--min-score must be from 0 to 1, not {min_score}")
+            raise FlawscopeError(f"`min_score` must be from 0 to 1, not {min_score}")
         scale = parse_scale(mm_per_px)
         picture = read_picture(source, bit_depth=bit_depth or self.bit_depth)
         seen = survey(picture, scale=scale, board_width=board_width, length_axis=length_axis)

@@ -1,5 +1,6 @@
 """Tables and progress bars. Rich is imported late, as scripts never need it."""
 
+import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -29,7 +30,7 @@ def show(*tables: "Table") -> None:
         for name in table.header or [""] * len(table.rows[0]):
             grid.add_column(Text(name), overflow="fold")
         for row in table.rows[:_MOST_ROWS]:
-            grid.add_row(*map(Text, row))
+            grid.add_row(*(Text(with_flags(cell)) for cell in row))
         console.print(Text(table.title, "bold"), grid, sep="\n")
         if len(table.rows) > _MOST_ROWS:
             console.print(
@@ -43,9 +44,18 @@ def show_headlines(headlines: Mapping[str, Any]) -> None:
     print(", ".join(f"{name}: {value}" for name, value in headlines.items()).capitalize())
 
 
+def with_flags(message: str) -> str:
+    """The library's messages put a setting's name in backticks; here it becomes its flag."""
+
+    def flag(match: re.Match[str]) -> str:
+        return f"--{match[1].replace('_', '-')}"
+
+    return re.sub(r"`([a-z_]+)`", flag, message)
+
+
 def note(message: str) -> None:
     """Say something without disturbing `--jsonl`."""
-    print(message, file=sys.stderr)
+    print(with_flags(message), file=sys.stderr)
 
 
 @contextmanager

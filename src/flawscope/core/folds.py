@@ -42,8 +42,8 @@ def link(*keys: Sequence[Hashable]) -> Array:
 
 
 def group_numbers(paths: Sequence[Path], digests: Sequence[Hashable], pattern: str | None) -> Array:
-    """Groups that keep together exact copies, and the pictures that `--group` names alike."""
-    return link(digests, *([captures(paths, pattern, option="--group")] if pattern else []))
+    """Groups that keep together exact copies, and the pictures that `group` names alike."""
+    return link(digests, *([captures(paths, pattern, option="`group`")] if pattern else []))
 
 
 def copies(paths: Sequence[Path], digests: Sequence[Hashable]) -> list[list[str]]:

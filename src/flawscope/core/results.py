@@ -15,7 +15,7 @@ class Record:
     """A result that can be written as JSON."""
 
     def to_dict(self) -> dict[str, Any]:
-        """The same object that `--jsonl` prints."""
+        """The result as JSON has it."""
         plain: dict[str, Any] = _plain(self)
         return plain
 

@@ -72,7 +72,7 @@ def read_picture(source: Source, *, bit_depth: int | None = None) -> Picture:
     if isinstance(source, Picture):
         return source
     if bit_depth is not None and not 8 <= bit_depth <= 16:
-        raise FlawscopeError(f"--bit-depth must be from 8 to 16, not {bit_depth}")
+        raise FlawscopeError(f"`bit_depth` must be from 8 to 16, not {bit_depth}")
     name = name_of(source)
     values = _values(source, name)
     if values.ndim == 2:
@@ -279,11 +279,11 @@ def _to_bytes(values: Array, name: str, bit_depth: int | None) -> Array:
         if bit_depth is None and brightest <= 4095:
             raise PictureError(
                 f"{name} is stored in 16 bits but no value is above {brightest}, so it may be a "
-                "12-bit picture or a dark one; say which with --bit-depth 12 or --bit-depth 16"
+                "12-bit picture or a dark one; say which with `bit_depth` 12 or `bit_depth` 16"
             )
         top = 2 ** (bit_depth or 16) - 1
         if brightest > top:
-            raise PictureError(f"{name} has values up to {brightest}, past --bit-depth {bit_depth}")
+            raise PictureError(f"{name} has values up to {brightest}, past `bit_depth` {bit_depth}")
         table = (np.arange(top + 1) * (255 / top)).round().astype(np.uint8)
         return table[values]
     if values.dtype.kind in "fb" and 0 <= values.min() <= values.max() <= 1:

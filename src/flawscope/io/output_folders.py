@@ -14,7 +14,7 @@ def claim_folder(folder: Path) -> None:
     """Mark a whole folder as output, unless it holds someone's own files."""
     if not (folder / OUTPUT_MARK).exists() and folder.is_dir() and any(folder.iterdir()):
         raise FlawscopeError(
-            f"{folder} holds files that Flawscope did not write; choose another --out"
+            f"{folder} holds files that Flawscope did not write; choose another `out`"
         )
     write_file(folder / OUTPUT_MARK, "Flawscope wrote this folder and will not inspect it.\n")
 
@@ -24,9 +24,9 @@ def claim_report(folder: Path) -> None:
     if (folder / _REPORT_MARK).exists():
         return
     if folder.is_file():
-        raise FlawscopeError(f"--out takes a folder, but {folder} is a file")
+        raise FlawscopeError(f"`out` takes a folder, but {folder} is a file")
     if taken := [name for name in _REPORT_FILES if (folder / name).exists()]:
         raise FlawscopeError(
-            f"{folder} holds a {taken[0]} that Flawscope did not write; choose another --out"
+            f"{folder} holds a {taken[0]} that Flawscope did not write; choose another `out`"
         )
     write_file(folder / _REPORT_MARK, "Flawscope may replace its report in this folder.\n")

@@ -89,8 +89,8 @@ def _good_names(names: list[str], good: str | None, data: Path) -> list[str]:
     found = [name for name in names if name.casefold() in wanted]
     if not found and (good or len(names) < 3 or _VERDICT_NAMES & set(map(str.casefold, names))):
         raise FlawscopeError(
-            f"which class in {data} is the good one? Name it with --good, or give "
-            f"--good {NO_GOOD} only to tell classes apart; "
+            f"which class in {data} is the good one? Name it with `good`, or give "
+            f"`good` {NO_GOOD} only to tell classes apart; "
             f"the classes are: {', '.join(names)}"
         )
     return found

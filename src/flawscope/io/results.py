@@ -36,7 +36,7 @@ def parse_result(entry: dict[str, Any]) -> Result:
 
 
 def read_board_results(path: Path) -> list[BoardResult | Failure]:
-    """A JSON Lines file, or the one in a folder that `--out` wrote."""
+    """A JSON Lines file, or the one in a batch's output folder."""
     path = path / "results.jsonl" if path.is_dir() else path
     results = []
     for number, line in enumerate(read_text(path).split("\n"), 1):

@@ -1,4 +1,4 @@
-"""The folder that `--out` names."""
+"""A batch's output folder."""
 
 import os
 from collections.abc import Mapping, Sequence

@@ -69,7 +69,7 @@ class Shift:
         grouping: Grouping | None = None,
     ) -> None:
         if not keep_days >= 0:
-            raise FlawscopeError(f"--keep-days must be 0 or more, not {keep_days}")
+            raise FlawscopeError(f"`keep_days` must be 0 or more, not {keep_days}")
         self._options, self._sender, self._keep_days = options, sender, keep_days
         self.grouping = grouping or Grouping()
         self.log = Log(folder)

@@ -146,7 +146,7 @@ def create_app(
     async def inspect_batch(
         model: str, request: Request, options: Annotated[Options, Query()]
     ) -> Response:
-        """Inspect a form's files, grouped into boards by the server's --join and --faces."""
+        """Inspect a form's files, grouped into boards by the server's `join` and `faces`."""
         served(shift, model)
         pictures = await _uploads(request)
         contents = {Path(name): data for name, data in pictures}

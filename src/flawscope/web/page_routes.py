@@ -119,7 +119,7 @@ def operator_routes(shift: Shift, backbone: Path | None) -> APIRouter:
         if isinstance(model, BoardInspector):
             if "min_score" in station.options or not 0 < wanted.review_above < 1:
                 raise FlawscopeError(
-                    "the threshold must be between 0 and 1, and not fixed by --min-score"
+                    "the threshold must be between 0 and 1, and not fixed by `min_score`"
                 )
             replace(model, threshold=wanted.review_above).save(file)
         elif model.thresholds and wanted.fail_above is not None:

@@ -15,7 +15,7 @@ from flawscope.io.images import Picture
 
 _MOST_TAPER = 0.05
 _NO_WIDTH = (
-    "--board-width gave no scale, as it needs one board with parallel edges, seen square on."
+    "`board_width` gave no scale, as it needs one board with parallel edges, seen square on."
 )
 
 
@@ -66,9 +66,9 @@ def survey(
 ) -> Survey:
     """Find the board, and take the scale from its width in millimetres if that is given."""
     if length_axis not in (None, "x", "y"):
-        raise FlawscopeError(f"--length-axis must be x or y, not {length_axis}")
+        raise FlawscopeError(f"`length_axis` must be x or y, not {length_axis}")
     if board_width is not None and (scale or not 5 <= board_width <= 3000):
-        raise FlawscopeError("give either --mm-per-px or --board-width, from 5 to 3000 mm")
+        raise FlawscopeError("give either `mm_per_px` or `board_width`, from 5 to 3000 mm")
     location = locate(picture.pixels, scale or (1, 1), length_axis)
     messages = [location.problem] if location.problem else []
     if board_width:

@@ -111,7 +111,7 @@ def straighten(picture: Picture, location: Location, scale: Scale) -> Face:
         raise PictureError(
             f"at this scale {picture.name} shows {wide:.1f} by {long:.1f} m, past the limit "
             f"of {MAX_WORKING_WIDTH * WORKING_MM / 1000:.0f} m across or "
-            f"{MAX_WORKING_PIXELS * WORKING_MM**2 / 1e6:.0f} square metres; check --mm-per-px"
+            f"{MAX_WORKING_PIXELS * WORKING_MM**2 / 1e6:.0f} square metres; check `mm_per_px`"
         )
     matrix = np.column_stack([linear, -origin]) * (size / extent)[:, None]
 

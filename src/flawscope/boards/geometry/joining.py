@@ -44,8 +44,8 @@ class Grouping:
         if not self:
             return [BoardFiles(None, [[path]]) for path in paths]
         own_names = [path.name for path in paths]
-        faces = captures(paths, self.join, option="--join") if self.join else own_names
-        names = captures(paths, self.faces, option="--faces") if self.faces else faces
+        faces = captures(paths, self.join, option="`join`") if self.join else own_names
+        names = captures(paths, self.faces, option="`faces`") if self.faces else faces
         boards: dict[str, dict[str, list[Path]]] = {}
         for path, name, face in zip(paths, names, faces, strict=True):
             boards.setdefault(str(path.parent / name), {}).setdefault(face, []).append(path)

@@ -20,7 +20,7 @@ def parse_scale(given: ScaleLike | None) -> Scale | None:
     # 1,5 may be one and a half, or 1 by 5; a wrong guess would put every size out.
     if isinstance(given, str) and re.fullmatch(r"\s*\d+,\d+(\s*[,;]\s*\d+(,\d+)?)?\s*", given):
         raise FlawscopeError(
-            f"--mm-per-px {given} looks like a decimal comma. Write decimals with a point: "
+            f"`mm_per_px` {given} looks like a decimal comma. Write decimals with a point: "
             "0.27 for square pixels, or X,Y as in 0.27,0.69 or 1.0,2.0"
         )
     parts = given.split(",") if isinstance(given, str) else given
@@ -30,6 +30,6 @@ def parse_scale(given: ScaleLike | None) -> Scale | None:
         numbers = [math.nan]
     if len(numbers) not in (1, 2) or not all(_LEAST <= number <= _MOST for number in numbers):
         raise FlawscopeError(
-            f"--mm-per-px takes one number or two (X,Y), from {_LEAST} to {_MOST:g}, not {given}"
+            f"`mm_per_px` takes one number or two (X,Y), from {_LEAST} to {_MOST:g}, not {given}"
         )
     return numbers[0], numbers[-1]

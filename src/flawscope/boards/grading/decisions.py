@@ -67,7 +67,7 @@ class Decisions:
         if len(seen) < len(results) or any(len(seen) < result.faces for result in seen):
             return outcome, [_WITHHELD + "a face or frame of this board could not be read."]
         if all(result.mm_per_px is None for result in seen):
-            return outcome, [_WITHHELD + "there is no scale (--mm-per-px or --board-width)."]
+            return outcome, [_WITHHELD + "there is no scale (`mm_per_px` or `board_width`)."]
         if len(faces) < len(seen):
             return outcome, [_WITHHELD + "the board could not be measured."]
         lengths = [face.board.length_mm for face in faces]
@@ -94,5 +94,5 @@ def _with_known_grade(product: Product, rules: Rules | None) -> Product:
         return replace(product, grade=grades[product.grade.casefold()])
     if product.grade.casefold() == "clear":
         return replace(product, grade=None)
-    known = f"the rules' grades are {', '.join(grades.values())}" if rules else "give --rules too"
+    known = f"the rules' grades are {', '.join(grades.values())}" if rules else "give `rules` too"
     raise FlawscopeError(f"the product '{product.name}' needs grade '{product.grade}'; {known}")

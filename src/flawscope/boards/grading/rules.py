@@ -131,7 +131,7 @@ def read_rules(source: str | os.PathLike[str]) -> Rules:
     presets = {preset.stem: preset for preset in sorted(PRESETS.glob("*.toml"))}
     path = Path(source) if Path(source).is_file() else presets.get(os.fspath(source))
     if path is None:
-        raise FlawscopeError(f"--rules {source} is no file, nor a preset: {', '.join(presets)}")
+        raise FlawscopeError(f"`rules` {source} is no file, nor a preset: {', '.join(presets)}")
     try:
         return Rules.model_validate(tomllib.loads(read_text(path, limit=2**20)))
     except ValidationError as error:

@@ -16,4 +16,4 @@ class Saw:
     def __post_init__(self) -> None:
         for name, value in vars(self).items():
             if not 0 <= value <= 10_000:
-                raise FlawscopeError(f"--{name} must be from 0 to 10000 mm, not {value}")
+                raise FlawscopeError(f"`{name}` must be from 0 to 10000 mm, not {value}")

@@ -109,7 +109,7 @@ def run_experiments(
 ) -> list[Experiment]:
     """Train on the `train` split of `data`; test on its `val` split and, unchanged, on `others`."""
     if not set(methods) <= {"bow", "bow-paper"} or not all(2 <= size <= 2000 for size in sizes):
-        raise FlawscopeError("--method must be bow or bow-paper, and --words from 2 to 2000")
+        raise FlawscopeError("`method` must be bow or bow-paper, and `words` from 2 to 2000")
     for method in methods:
         check_method(method)
     boards = read_training_set(

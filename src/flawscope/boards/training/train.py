@@ -39,19 +39,19 @@ def train(
     credit: str | None = None,
     progress: Progress = silent,
 ) -> BoardInspector:
-    """Learn from the `train` split of `data`; see `flawscope boards train --help`.
+    """Learn from the `train` split of `data`; see `flawscope boards train `help`.
 
     The threshold is chosen, and the summary's figures are measured, on boards held out of it.
     """
     check_method(method)
     minutes = (SCRATCH_MINUTES if from_scratch else TUNING_MINUTES) if minutes is None else minutes
     if not minutes > 0 or not (words is None or 2 <= words <= 2000):
-        raise FlawscopeError("--minutes must be above 0, and --words from 2 to 2000")
+        raise FlawscopeError("`minutes` must be above 0, and `words` from 2 to 2000")
     scale = parse_scale(mm_per_px)
     if folders := crop_folders(Path(data)):
         if method == "net":
             raise FlawscopeError(
-                "the network learns from labelled boards; for crops, use --method bow"
+                "the network learns from labelled boards; for crops, use `method` bow"
             )
         crops, kinds = read_crops(
             folders, scale=scale, length_axis=length_axis, bit_depth=bit_depth
@@ -98,9 +98,9 @@ def train(
 def check_method(method: str) -> None:
     """Refuse an unknown method, or one whose extra is missing, before any work is done."""
     if method not in METHODS:
-        raise FlawscopeError(f"--method must be one of {', '.join(METHODS)}; not {method}")
+        raise FlawscopeError(f"`method` must be one of {', '.join(METHODS)}; not {method}")
     if method == "net":
-        require_extra("train", "Training the network (--method bow works without it)", "torch")
+        require_extra("train", "Training the network (`method` bow works without it)", "torch")
     if method == "bow-paper":
         from flawscope.boards.detectors.bow.published import require_surf
 
@@ -117,7 +117,7 @@ def train_words(
     if not any(map(is_knot, boards.kinds)):
         raise FlawscopeError(
             f"{method} finds knots, but no kind ends in 'knot' ({', '.join(boards.kinds)}); "
-            "rename the classes, or use --method net"
+            "rename the classes, or use `method` net"
         )
     if method == "bow-paper":
         return train_published(boards.examples, boards.kinds, words=words, progress=progress)

@@ -87,7 +87,7 @@ def read_training_set(
     folds = assign_folds(groups, has_defects, 10 if len(items) > 1000 else 5)
     if len(np.unique(folds[has_defects])) < 2:
         raise FlawscopeError(
-            "all the labelled defects are on one board or in one --group; label at least two, "
+            "all the labelled defects are on one board or in one `group`; label at least two, "
             "so that the threshold can be chosen on boards that were not learned from"
         )
     held = folds == folds[has_defects].min()

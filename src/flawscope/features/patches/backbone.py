@@ -24,7 +24,7 @@ _STD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 
 
 def fetch(folder: Path) -> Path:
-    """Save the weights in `folder`, for `--backbone` on a PC without a network."""
+    """Save the weights in `folder`, to be carried to a PC without a network."""
     write_file(folder / WEIGHTS, _download().read_bytes())
     return folder / WEIGHTS
 
@@ -57,8 +57,8 @@ def _download() -> Path:
             f"the pretrained backbone {REPOSITORY} could not be downloaded from huggingface.co "
             f"({type(error).__name__}). You can:\n"
             "  - connect this PC to the internet and try again;\n"
-            "  - run 'flawscope fetch DIR' on another PC, copy DIR here and add --backbone DIR;\n"
-            "  - or use --method sfd, which needs no backbone but misses small flaws."
+            "  - run 'flawscope fetch DIR' on another PC, copy DIR here and give it as `backbone`;\n"
+            "  - or use `method` sfd, which needs no backbone but misses small flaws."
         ) from error
 
 

@@ -87,9 +87,9 @@ def check_rates(false_reject: float, review: float) -> None:
     """Refuse what is no share of the good parts."""
     if not 0 < false_reject <= 0.5:
         raise FlawscopeError(
-            f"--false-reject is a share up to 0.5, such as 0.01 for 1%; not {false_reject:g}"
+            f"`false_reject` is a share up to 0.5, such as 0.01 for 1%; not {false_reject:g}"
         )
     if not 0 <= review <= 0.5:
         raise FlawscopeError(
-            f"--review is a share from 0 to 0.5, such as 0.04 for 4%; not {review:g}"
+            f"`review` is a share from 0 to 0.5, such as 0.04 for 4%; not {review:g}"
         )

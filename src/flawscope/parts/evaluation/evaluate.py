@@ -87,7 +87,7 @@ def evaluate(
     samples = read_parts(Path(data), "val", good=good if model.thresholds else NO_GOOD)
     if model.thresholds and good is None and not any(sample.label == GOOD for sample in samples):
         raise FlawscopeError(
-            f"which class in {data} is the good one? Name it with --good, or --good none"
+            f"which class in {data} is the good one? Name it with `good`, or `good` none"
         )
 
     def one(sample: Sample) -> tuple[Sample, PartResult, bool | None] | str:

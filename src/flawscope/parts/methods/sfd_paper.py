@@ -42,7 +42,7 @@ class PaperMethod(ThresholdStackMethod):
         if not labels.has_good or not labels.supervised:
             raise FlawscopeError(
                 "sfd-paper picks its features by their correlation with the labels, so it "
-                "needs good pictures and at least 3 defective parts; --method sfd learns from "
+                "needs good pictures and at least 3 defective parts; `method` sfd learns from "
                 "good ones alone"
             )
         x = np.array([study.features for study in studies], float)

@@ -21,7 +21,7 @@ def parse_roi(given: str | Sequence[int] | None) -> Window | None:
     except ValueError:
         x0 = y0 = x1 = y1 = 0
     if not (0 <= x0 < x1 and 0 <= y0 < y1):
-        raise FlawscopeError(f"--roi takes two corners in whole pixels, X0,Y0,X1,Y1; not {given}")
+        raise FlawscopeError(f"`roi` takes two corners in whole pixels, X0,Y0,X1,Y1; not {given}")
     return x0, y0, x1, y1
 
 
@@ -31,7 +31,7 @@ def crop(picture: Picture, roi: Window | None) -> tuple[Pixels, Window]:
     if x1 > picture.size[0] or y1 > picture.size[1]:
         raise PictureError(
             f"{picture.name} is {picture.size[0]}x{picture.size[1]}, "
-            f"too small for --roi {x0},{y0},{x1},{y1}"
+            f"too small for `roi` {x0},{y0},{x1},{y1}"
         )
     return np.ascontiguousarray(picture.pixels[y0:y1, x0:x1]), window
 

@@ -20,7 +20,7 @@ _RUNS_PER_FOLD = 2
 
 
 def folds_for(labels: Labels, count: int, *, grouped: bool) -> Array:
-    """With no `--group`, neighbours by name stay together, as they often show one part."""
+    """With no `group`, neighbours by name stay together, as they often show one part."""
     groups = labels.groups
     if not grouped:
         groups = np.zeros(len(groups), int)

@@ -1,4 +1,4 @@
-"""Which methods a `--method` name means, and how much `auto` trusts each."""
+"""Which methods a `method` name means, and how much `auto` trusts each."""
 
 import math
 import os
@@ -31,7 +31,7 @@ _USELESS_AUROC = 0.7
 def backbone_for(names: Sequence[str], folder: str | os.PathLike[str] | None) -> Session | None:
     """Check the names, and get the backbone if one of them needs it."""
     if unknown := set(names) - set(METHODS):
-        raise FlawscopeError(f"--method must be one of {', '.join(METHODS)}; not {min(unknown)}")
+        raise FlawscopeError(f"`method` must be one of {', '.join(METHODS)}; not {min(unknown)}")
     return Session(build_backbone(folder), spread=True) if {"auto", "patch"} & set(names) else None
 
 

@@ -47,10 +47,10 @@ def train(
     zoom: float | None = None,
     progress: Progress = silent,
 ) -> PartInspector:
-    """Learn from the `train` split of `data`; see `flawscope parts train --help`."""
+    """Learn from the `train` split of `data`; see `flawscope parts train `help`."""
     check_rates(false_reject, review)
     if zoom is not None and not 0.02 <= zoom <= 4:
-        raise FlawscopeError(f"--zoom must be from 0.02 to 4, not {zoom}")
+        raise FlawscopeError(f"`zoom` must be from 0.02 to 4, not {zoom}")
     samples, window = read_parts(Path(data), "train", good=good), parse_roi(roi)
     network = backbone_for([method], backbone)
     parts = read_training_set(

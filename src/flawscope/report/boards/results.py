@@ -113,7 +113,7 @@ def sections(results: Sequence[Result]) -> list[Table | Gallery]:
 
 
 def files(results: Sequence[Result]) -> dict[str, str]:
-    """The text of each file that `--out` holds for boards."""
+    """The text of each file that an output folder holds for boards."""
     faces = _faces(results)
     defects = (
         {"image": face.image, **vars(defect), **dict(zip(_CORNERS, defect.box, strict=True))}

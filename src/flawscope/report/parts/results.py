@@ -65,7 +65,7 @@ def sections(results: Sequence[Result]) -> list[Table | Gallery]:
 
 
 def files(results: Sequence[Result]) -> dict[str, str]:
-    """The text of each file that `--out` holds for parts."""
+    """The text of each file that an output folder holds for parts."""
     rows = (
         r.to_dict() | {"regions": len(r.regions), "reasons": "; ".join(r.reasons)}
         if isinstance(r, PartResult)

@@ -26,7 +26,7 @@ class Publisher:
     """Connects, and reconnects, in the background."""
 
     def __init__(self, url: str, log: Log, sender: str, problems: Callable[[], list[str]]) -> None:
-        require_extra("mqtt", "--mqtt", "paho")
+        require_extra("mqtt", "`mqtt`", "paho")
         from paho.mqtt.client import Client
         from paho.mqtt.enums import CallbackAPIVersion
 
@@ -44,7 +44,7 @@ class Publisher:
             client.connect_async(host, port, keepalive=15)
         except (KeyError, ValueError):  # the address may hold a password, so it is not repeated
             raise FlawscopeError(
-                "--mqtt takes mqtt://[USER@]HOST[:PORT][/TOPIC], or mqtts://"
+                "`mqtt` takes mqtt://[USER@]HOST[:PORT][/TOPIC], or mqtts://"
             ) from None
         if address.username:
             password = unquote(address.password or "") or os.environ.get("FLAWSCOPE_MQTT_PASSWORD")

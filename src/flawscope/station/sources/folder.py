@@ -34,7 +34,7 @@ class Watcher:
         self._shift, self._folder, self._each = shift, Path(os.path.abspath(folder)), each
         [(self._name, served)] = shift.models.items()
         if shift.grouping and not shift.joins(self._name):
-            raise FlawscopeError("--join and --faces are for boards")
+            raise FlawscopeError("`join` and `faces` are for boards")
         wait = max(board_wait, SETTLE_S) if shift.grouping else SETTLE_S
         self._arrivals = Arrivals(shift.log, self._folder, self._lot_of, wait)
         self._model_stamp = stamp_of(served.file)

@@ -82,7 +82,7 @@ def train_networks(
             teach(stage, close_ups.batch, partial(checking_loss, overlap=own))
     if "checker" not in graphs:
         raise FlawscopeError(
-            "every labelled defect is under 1 mm wide or over 200 mm long; check --mm-per-px"
+            "every labelled defect is under 1 mm wide or over 200 mm long; check `mm_per_px`"
         )
     weights = {name: value.numpy() for name, value in networks.state_dict().items()}
     return NetDetector(data.kinds, is_streak, graphs, weights), steps
@@ -126,4 +126,4 @@ def _inherit(networks: nn.Module, kinds: list[str], base: NetDetector) -> None:
                     state[name][row] = known[first + base.kinds.index(kind)]
         networks.load_state_dict(state)
     except (LookupError, RuntimeError) as error:
-        raise FlawscopeError("the base model's weights do not fit; use --from-scratch") from error
+        raise FlawscopeError("the base model's weights do not fit; use `from_scratch`") from error
