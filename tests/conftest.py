@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import NamedTuple
 
 import pytest
-from helpers import write_welds
+from helpers import FLAWSCOPE, write_welds
 from hypothesis import settings
 
 import flawscope
@@ -110,7 +110,7 @@ def serve(start):
     """Starts `flawscope serve` on loopback, and gives its address and process."""
 
     def launch(*arguments):
-        command = (sys.executable, "-m", "flawscope", "serve", "--port", 0, *arguments)
+        command = (*FLAWSCOPE, "serve", "--port", 0, *arguments)
         process = start(*command, stderr=subprocess.PIPE)
         return process.stderr.readline().split(" at ")[1].strip(), process
 

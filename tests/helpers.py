@@ -4,6 +4,7 @@ import shutil
 import socket
 import sqlite3
 import struct
+import sys
 import time
 import zlib
 from contextlib import closing
@@ -14,12 +15,17 @@ from PIL import Image
 from starlette.testclient import TestClient
 
 from flawscope.core.boxes import iou
+from flawscope.core.pictures import Encoded
 from flawscope.core.results import is_knot
 from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.io.atomic import write_file
 from flawscope.io.labels.yolo import format_labels
+from flawscope.station.settings import PageSettings, StationSettings
+from flawscope.station.station import Station
 from flawscope.web.app import create_app
+
+FLAWSCOPE = (sys.executable, "-m", "flawscope")
 
 
 def save(pixels, path, **options):
@@ -67,8 +73,29 @@ def write_welds(root, good=30, flawed=0, flaws=FLAWS, seed=0, size=(192, 128)):
     return root
 
 
-def client_of(shift, token=None, most_bytes=2**20):
-    app = create_app(shift, token=token, most_bytes=most_bytes)
+def write_many(folder, count):
+    """Small welds that differ in two pixels."""
+    folder.mkdir()
+    pixels = generate_weld(0, size=(96, 64))[0]
+    for i in range(count):
+        pixels[0, :2] = divmod(i, 256)
+        (folder / f"{i}.png").write_bytes(png(pixels))
+    return folder
+
+
+def station_of(log, *models, **settings):
+    return Station(StationSettings(models=models, log=log, **settings))
+
+
+def submit(station, model, data, name="a.png", **notes):
+    """Inspects and logs one picture, and gives its entry."""
+    [inspection] = station.inspect(model, [Encoded(name, data)])
+    station.record(model, inspection, **notes)
+    return station.log.entry(model, inspection.id)
+
+
+def client_of(station, token=None, max_upload_mb=1):
+    app = create_app(station, PageSettings(token=token, max_upload_mb=max_upload_mb))
     return TestClient(app, "http://127.0.0.1:8000")
 
 

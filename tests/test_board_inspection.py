@@ -152,7 +152,7 @@ def test_wrong_scales(given, cause):
 
 
 def test_a_scale_that_makes_the_board_huge_is_refused(timber):
-    with pytest.raises(PictureError, match="check --mm-per-px"):
+    with pytest.raises(PictureError, match="check `mm_per_px`"):
         timber.inspect(generate_board(mm_per_px=(0.2, 0.2)).pixels, mm_per_px=10)
 
 

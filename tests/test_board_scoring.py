@@ -5,7 +5,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flawscope.boards.evaluation.evaluate import BoardEvaluation
+from flawscope.boards.evaluation.measures import BoardEvaluation
 from flawscope.core import boxes
 from flawscope.core.curves import Rate, precision_recall
 from flawscope.core.folds import assign_folds, link
@@ -25,7 +25,9 @@ def test_measures_of_a_worked_example():
         Defect("dead_knot", (50, 0, 56, 6), 0.1),  # below the threshold
         Defect("crack", (80, 0, 84, 60), 0.7),
     ]
-    result = BoardResult(image="a", size=(99, 99), defects=defects, mm_per_px=(1, 1))
+    result = BoardResult(
+        image="a", outcome="found", size=(99, 99), defects=defects, mm_per_px=(1, 1)
+    )
     kinds = ["live_knot", "dead_knot", "crack"]
     measures = BoardEvaluation([(Labelled(Path("a"), marks), result)], [], 0.5, kinds).measures
     assert (measures["knots"]["precision"], measures["knots"]["recall"]) == (0.5, 0.5)
@@ -33,6 +35,26 @@ def test_measures_of_a_worked_example():
     assert measures["by_size"]["10 mm or more"]["recall"] == 1
     assert measures["by_size"]["5 to 10 mm"]["recall"] == 0
     assert measures["map50"] == pytest.approx((1 + 0.5 + 1) / 3)
+
+
+def test_each_knot_is_sized_by_its_own_pictures_scale():
+    def judged(scale):
+        box = (0, 0, 12, 12)
+        defects = [Defect("dead_knot", box, 0.9), Defect("dead_knot", (50, 50, 62, 62), 0.9)]
+        result = BoardResult(
+            image="a", outcome="found", size=(99, 99), defects=defects, mm_per_px=scale
+        )
+        return Labelled(Path("a"), [Mark("dead_knot", box)]), result
+
+    scales = [None, (0.25, 0.25), (2, 2), (2, 2)]
+    by_size = BoardEvaluation([*map(judged, scales)], [], 0.5, ["dead_knot"]).measures["by_size"]
+    assert {size: (row["labels"], row["precision"]) for size, row in by_size.items()} == {
+        "under 5 mm": (1, 0.5),
+        "5 to 10 mm": (0, None),
+        "10 to 20 mm": (0, None),
+        "20 mm or more": (2, 0.5),
+        "10 mm or more": (2, 0.5),
+    }
 
 
 def test_nothing_found_has_no_average_precision():

@@ -9,10 +9,10 @@ from hypothesis import strategies as st
 
 from flawscope import FlawscopeError
 from flawscope.boards.geometry.measuring import knottiness
-from flawscope.boards.grading.decisions import Decisions
 from flawscope.boards.grading.products import Product, read_products
 from flawscope.boards.grading.rules import PRESETS, Rules, read_rules
 from flawscope.boards.grading.saw import Saw
+from flawscope.boards.options import BoardOptions
 from flawscope.core.results import BoardResult, MeasuredBoard, MeasuredDefect
 
 
@@ -36,6 +36,7 @@ def face(*defects, length=3000, **more):
     board = MeasuredBoard([], "y", length, 100, 0, True, knottiness(defects, length, 100))
     return BoardResult(
         image="a",
+        outcome="found",
         size=(1, 1),
         defects=[*defects],
         board=board,
@@ -45,8 +46,8 @@ def face(*defects, length=3000, **more):
     )
 
 
-def decide(result, *arguments):
-    return Decisions.read(*arguments).apply([result])[0]
+def decide(result, rules=None, products=None, saw=None):
+    return BoardOptions().changed(rules=rules, products=products, saw=saw).decisions.decide(result)
 
 
 @pytest.mark.parametrize(

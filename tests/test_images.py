@@ -84,12 +84,12 @@ def test_deep_pictures_match_8_bit(tmp_path, suffix, pixels, bits):
     assert np.array_equal(read_picture(path, bit_depth=bits).pixels, pixels)
     assert bit_depth_of([path]) == bits
     if bits == 12:
-        with pytest.raises(PictureError, match="--bit-depth"):
+        with pytest.raises(PictureError, match="`bit_depth`"):
             read_picture(path)
         assert read_picture(path, bit_depth=16).pixels.max() <= 16
     else:
         assert np.array_equal(read_picture(path).pixels, pixels)
-        with pytest.raises(PictureError, match="past --bit-depth 12"):
+        with pytest.raises(PictureError, match="past `bit_depth` 12"):
             read_picture(path, bit_depth=12)
 
 

@@ -4,8 +4,9 @@ from helpers import save
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flawscope.boards.geometry.board import survey
-from flawscope.boards.geometry.face import WORKING_MM
+from flawscope.boards.face_result import face_result
+from flawscope.boards.geometry.board import find_board
+from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.core.results import Defect, MeasuredBoard
 from flawscope.demo.boards import Flaw, generate_board
 from flawscope.io.images import read_picture
@@ -35,10 +36,9 @@ def test_known_geometry_is_right_to_a_working_pixel(scale, skew, belt, turned):
     )
     order = [1, 0, 3, 2] if turned else [0, 1, 2, 3]
     picture = read_picture(made.pixels.swapaxes(0, 1) if turned else made.pixels)
-    seen = survey(
-        picture, scale=scale[::-1] if turned else scale, board_width=None, length_axis=None
-    )
-    result = seen.result([Defect(kind, tuple(np.array(box)[order]), 1) for kind, box in made.marks])
+    found = find_board(picture, mm_per_px=scale[::-1] if turned else scale)
+    labels = [Defect(kind, tuple(np.array(box)[order]), 1) for kind, box in made.marks]
+    result = face_result(picture, found, labels, min_score=0.5, kinds=[])
     board = result.board
     assert (board.length_mm, board.width_mm) == pytest.approx((520, 120), abs=WORKING_MM)
     assert board.skew_degrees == pytest.approx(-skew if turned else skew, abs=0.1)
@@ -105,5 +105,32 @@ def test_a_lost_frame_means_no_grade(cli, frames, tmp_path, damage):
     ran = cli(*frames)
     (tmp_path / "r.jsonl").write_text(ran.out)
     again = cli("boards", "grade", tmp_path / "r.jsonl", "--rules", "clear", "--jsonl")
-    assert ran.status == again.status == (damage == "empty")
+    assert ran.status == again.status == 1
+    assert {line["outcome"] for line in ran.lines + again.lines} == {"not_judged"}
     assert not any(line.get("grade") or line.get("pieces") for line in ran.lines + again.lines)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "is_whole"),
+    [
+        (["1", "2", "3"], True),
+        (["009", "010"], True),
+        (["10", "20", "30"], True),
+        (["1700000000120", "1700000000655", "1700000001170"], True),
+        (["1", "3"], False),
+        (["2", "4", "6"], False),
+        (["1", "12"], False),
+        (["1", "2", "4"], False),
+        (["10", "20", "40"], False),
+        (["1_cam2", "3_cam2"], False),
+    ],
+    ids=str,
+)
+def test_a_gap_in_the_frames_numbers_means_no_grade(cli, tmp_path, board, numbers, is_whole):
+    for number, frame in zip(numbers, np.array_split(board.pixels, len(numbers)), strict=True):
+        save(frame, tmp_path / f"b7_{number}.png")
+    options = ("--join", r"(b\d+)_", "--mm-per-px", 0.5, "--rules", "appearance", "--jsonl")
+    ran = cli("boards", "inspect", tmp_path, *options)
+    [line] = ran.lines
+    assert (line["outcome"], ran.status) == (("graded", 0) if is_whole else ("not_judged", 1))
+    assert is_whole or "is missing" in line["error"]

@@ -38,6 +38,7 @@ def test_a_saved_model_gives_the_same_answers(tmp_path, timber, board):
     timber.save(tmp_path / "m.flaw")
     assert flawscope.load(tmp_path / "m.flaw").inspect(board.pixels) == timber.inspect(board.pixels)
     assert SHIPPED.stat().st_size < 4e6
+    assert timber.recipe.data is None  # no user has the folder that it was trained on
 
 
 @pytest.mark.parametrize(

@@ -4,6 +4,7 @@ from helpers import write_yolo_set
 
 import flawscope
 from flawscope import FlawscopeError, boards
+from flawscope.boards.recipe import BoardRecipe
 from flawscope.boards.training import training_set
 from flawscope.core.progress import silent
 
@@ -23,8 +24,8 @@ def test_fine_tuning_on_other_kinds(cli, data, tmp_path):
     assert ran.status == 0
     assert list(tmp_path.iterdir()) == [out]
     model = flawscope.load(out)
-    assert {"black_knot", "split"} <= set(model.detector.kinds)
-    assert model.summary["pictures"] + model.summary["held_out_pictures"] == 20
+    assert set(model.kinds) == {"black_knot", "split", *flawscope.load().kinds}
+    assert model.summary.pictures + model.summary.held_out_pictures == 20
     assert boards.evaluate(model, data, mm_per_px=0.6).measures["knots"]["f1"] > 0.85
 
 
@@ -45,7 +46,7 @@ def test_training_resumes(data, tmp_path, monkeypatch):
     with pytest.raises(FlawscopeError, match="other data or settings"):
         boards.train(data, **options, mm_per_px=0.3)
     model = boards.train(data, **options, progress=lambda stage, _: shares.append(stage))
-    assert model.summary["steps"]["finder"] == steps_before + shares.count("Training the finder")
+    assert model.summary.steps["finder"] == steps_before + shares.count("Training the finder")
     assert steps_before > 0
 
 
@@ -75,8 +76,9 @@ def test_too_few_labels(tmp_path):
 
 def test_detail_is_kept_only_while_there_is_room(data, monkeypatch):
     def sizes():
-        options = {"length_axis": None, "group": None, "bit_depth": None, "progress": silent}
-        read = training_set.read_training_set(data, scale=(0.3, 0.3), detail=True, **options)
+        recipe = BoardRecipe(mm_per_px=(0.3, 0.3))
+        specimens, _ = training_set.read_training_split(data, recipe)
+        read = training_set.prepare(specimens, recipe, progress=silent)
         return [example.pixels.nbytes for example in read.examples]
 
     whole = sizes()

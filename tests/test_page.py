@@ -80,6 +80,22 @@ def test_correct_export_retrain_and_switch(page, serve, tmp_path, weld_model):
     assert flawscope.load(next(tmp_path.glob("welds-until-*"))).digest == old.digest
 
 
+def test_what_was_not_judged_can_be_cleared(page, serve, tmp_path, weld_model, board):
+    address, _ = serve("--model", weld_model, "--rules", "appearance")
+    for model, pixels in (("welds", board.pixels), ("timber", board.pixels)):
+        httpx.post(f"{address}inspect/{model}?part_id=A", content=png(pixels), trust_env=False)
+    page.goto(address)
+    expect(page.locator("#title")).to_have_text("A: not judged")
+    page.click("[data-tab=review]")
+    for model, cause in (("welds", "too far in size"), ("timber", "no scale")):
+        page.select_option("#model", model)
+        expect(page.locator("#details")).to_contain_text(cause)
+        expect(page.locator("#stage > *")).to_be_visible()
+        snap(page, f"not-judged-{model}")
+        page.click("#confirm")
+        expect(page.locator("#title")).to_have_text("Nothing waits for review")
+
+
 def test_labelling_a_folder_of_boards(page, serve, tmp_path, board):
     for i in range(2):
         save(board.pixels[i:], tmp_path / "scans" / f"{i}.png")

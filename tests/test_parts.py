@@ -16,7 +16,7 @@ from flawscope.core.curves import auroc
 from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.io.parts_data import read_mask, read_parts
 from flawscope.parts.deciding.thresholds import Thresholds
-from flawscope.parts.training import train as training
+from flawscope.parts.training import learners
 
 
 @pytest.mark.parametrize("method", ["sfd", "sfd-paper", "sgf", "spec", "patch", "auto"])
@@ -83,7 +83,7 @@ def test_good_pictures_alone_keep_the_rate(tmp_path):
     ]
     assert 0.04 < verdicts.count("fail") / 400 < 0.16
     assert model.with_rates(0.001).describe()["warning"].startswith("150 good parts can back")
-    with pytest.raises(FlawscopeError, match="--method sfd learns from good ones alone"):
+    with pytest.raises(FlawscopeError, match="`method` sfd learns from good ones alone"):
         parts.train(data, method="sfd-paper")
 
 
@@ -94,7 +94,7 @@ def test_random_labels_give_chance(tmp_path, method):
         save(
             rng.integers(0, 256, (16, 16), np.uint8), tmp_path / ("good", "bad")[i % 2] / f"{i}.png"
         )
-    assert parts.train(tmp_path, method=method).summary["held_out_auroc"] == pytest.approx(
+    assert parts.train(tmp_path, method=method).summary.held_out_auroc == pytest.approx(
         0.5, abs=0.15
     )
 
@@ -104,14 +104,14 @@ def test_training_reports_copies_and_wrong_pictures(tmp_path):
     shutil.copy(data / "good" / "0.png", data / "good" / "again.png")
     save(generate_weld(77)[0].T[:128].repeat(2, axis=1)[:, :192].copy(), data / "good" / "odd.png")
     (data / "good" / "cut.png").write_bytes(png(generate_weld(1)[0])[:900])
-    notes = "\n".join(parts.train(data, method="sfd").summary["notes"])
+    notes = "\n".join(parts.train(data, method="sfd").summary.notes)
     assert all(
         said in notes for said in ("again.png", "looks wrong: good/odd.png", "cut.png is cut off")
     )
 
 
 def test_pictures_past_the_limit_still_set_the_thresholds(welds, monkeypatch):
-    monkeypatch.setattr(training, "_MOST_PICTURES", 40)
+    monkeypatch.setattr(learners, "_MOST_PICTURES", 40)
     model = parts.train(welds, method="sfd")
     assert (len(model.examples), len(model.thresholds.good)) == (28, 40)
 
@@ -121,7 +121,7 @@ def test_a_region_of_interest(tmp_path):
     pixels = generate_weld(500)[0]
     spoiled = np.hstack([pixels[:, :96], 255 - pixels[:, 96:]])
     assert model.inspect(spoiled).score == model.inspect(pixels).score
-    with pytest.raises(PictureError, match="--roi"):
+    with pytest.raises(PictureError, match="`roi`"):
         model.inspect(pixels[:100])
 
 
@@ -154,7 +154,7 @@ def test_layouts(tmp_path):
         None,
     )
     touch(tmp_path / "de", "IO/0.png", "NIO/0.png", "masks/0.png")
-    with pytest.raises(FlawscopeError, match="--good"):
+    with pytest.raises(FlawscopeError, match="`good`"):
         read_parts(tmp_path / "de", "train")
     assert [s.label for s in read_parts(tmp_path / "de", "train", good="io")] == ["good", "NIO"]
 

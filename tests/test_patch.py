@@ -55,7 +55,7 @@ def timm_without_torchvision():
 
 def test_the_heat_map_shows_the_flaw_and_good_parts_stay_cool(tmp_path, backbone):
     model = parts.train(write_welds(tmp_path), backbone=backbone)
-    assert "patch, with sfd" in model.summary["chosen"]
+    assert "patch, with sfd" in model.summary.chosen
     for seed, flaw in enumerate(FLAWS, 500):
         pixels, mask = generate_weld(seed, flaw)
         result = model.inspect(pixels)
@@ -99,7 +99,7 @@ def test_offline_it_names_the_ways_forward(welds, tmp_path, monkeypatch):
 
     monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
-    with pytest.raises(FlawscopeError, match=r"(?s)flawscope fetch.*--method sfd"):
+    with pytest.raises(FlawscopeError, match=r"(?s)flawscope fetch.*`method` sfd"):
         parts.train(welds)
     with pytest.raises(FlawscopeError, match="flawscope fetch"):
         parts.train(welds, backbone=tmp_path)

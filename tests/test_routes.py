@@ -20,6 +20,7 @@ from helpers import (
     png,
     png_claiming,
     save,
+    station_of,
     write_yolo_set,
 )
 from PIL import Image
@@ -31,7 +32,6 @@ from flawscope.boards.inspector import SHIPPED
 from flawscope.core.results import Defect
 from flawscope.demo.boards import Flaw, generate_board
 from flawscope.demo.parts import generate_weld
-from flawscope.station.station import Shift
 
 KNOTS = [Flaw("dead_knot", 80, 45, 16, 18), Flaw("dead_knot", 300, 95, 20, 22)]
 GRADED = {"mm_per_px": 0.5, "rules": "clear"}
@@ -40,8 +40,8 @@ GRADED = {"mm_per_px": 0.5, "rules": "clear"}
 @pytest.fixture(scope="module")
 def server(tmp_path_factory, weld_model):
     folder = tmp_path_factory.mktemp("log")
-    with Shift(["timber", weld_model], {}, folder=folder, sender="serve") as shift:
-        yield client_of(shift, most_bytes=2**28)
+    with station_of(folder, "timber", weld_model) as station:
+        yield client_of(station, max_upload_mb=256)
 
 
 @pytest.fixture
@@ -62,7 +62,7 @@ def ask(server, cli, timber, weld_model, tmp_path):
         inspector = timber if job == "boards" else flawscope.load(model)
         try:
             assert inspector.inspect(path, **options).to_dict() == line
-            assert (ran.status, answer.status_code) == (0, 200)
+            assert (ran.status, answer.status_code) == (line["outcome"] == "not_judged", 200)
         except PictureError as error:
             assert (ran.status, answer.status_code, str(error)) == (1, 422, line["error"])
         assert path.read_bytes() == data
@@ -106,7 +106,7 @@ READABLE = {
     "16-bit.png": lambda image: deep(image, 257),
 } | {f"exif-{n}.jpg": turned(n) for n in range(2, 9)}
 REFUSED = {
-    "12-bit.png": ("--bit-depth", lambda image: deep(image, 16)),
+    "12-bit.png": ("`bit_depth` 12", lambda image: deep(image, 16)),
     "pages.tif": ("pages", lambda i: saved(i, "TIFF", save_all=True, append_images=[i])),
     "cut.jpg": ("cut off", lambda image: saved(image, "JPEG")[:1500]),
     "empty.png": ("empty", lambda image: b""),
@@ -203,6 +203,7 @@ def test_several_boards_or_half_of_one_get_no_grade(ask, board):
 def test_a_flat_frame_never_passes(ask, level):
     flat = np.full((128, 192), level, np.uint8)
     assert "blank" in ask(flat, job="parts")["error"]
+    assert ask(flat)["outcome"] == "not_judged"
     line = ask(flat, **GRADED)
     assert locate.NO_BOARD in line["messages"] and not line.get("grade")
 

@@ -8,29 +8,26 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from helpers import client_of, logged, png, save, wait_for
+from helpers import client_of, logged, png, save, station_of
 from PIL import Image
 
 import flawscope
-from flawscope.boards.geometry.joining import Grouping
-from flawscope.demo.boards import generate_board, random_flaws
+from flawscope.boards.options import BoardOptions
 from flawscope.demo.parts import generate_weld
 from flawscope.io.labels.dataset import read_dataset
 from flawscope.station import drift
-from flawscope.station.station import Shift
 from flawscope.web import guard
 
 
 @pytest.fixture
-def shift(tmp_path, weld_model):
-    models = ["timber", shutil.copy(weld_model, tmp_path)]
-    with Shift(models, {}, folder=tmp_path, sender="serve") as running:
+def station(tmp_path, weld_model):
+    with station_of(tmp_path, "timber", shutil.copy(weld_model, tmp_path)) as running:
         yield running
 
 
 @pytest.fixture
-def client(shift):
-    return client_of(shift)
+def client(station):
+    return client_of(station)
 
 
 def test_every_route_gives_one_answer(client, cli, tmp_path, board, weld_model):
@@ -60,10 +57,8 @@ def test_a_board_in_several_pictures(cli, board, tmp_path, monkeypatch):
     ):
         save(pixels, tmp_path / name)
     files = [("files", (name, Path(name).read_bytes())) for name in names]
-    with Shift(
-        ["timber"], {}, folder=tmp_path, sender="serve", grouping=Grouping("(.*)_")
-    ) as shift:
-        client = client_of(shift, most_bytes=2**24)
+    with station_of(tmp_path, "timber", options=BoardOptions(join="(.*)_")) as station:
+        client = client_of(station, max_upload_mb=16)
         answer = client.post("/inspect/timber/batch?mm_per_px=0.5&rules=clear", files=files[::-1])
         flags = ("--join", "(.*)_", "--mm-per-px", 0.5, "--rules", "clear", "--jsonl")
         assert answer.json()[::-1] == cli("boards", "inspect", *names, *flags).lines
@@ -113,8 +108,8 @@ def test_other_sites_are_refused(client, tmp_path, headers):
     assert not logged(tmp_path)
 
 
-def test_a_token(shift, cli):
-    client = client_of(shift, "secret")
+def test_a_token(station, cli):
+    client = client_of(station, "secret")
     assert [
         client.get(path).status_code for path in ("/", "/health", "/metrics", "/api/models")
     ] == [200, 200, 401, 401]
@@ -140,16 +135,14 @@ def test_overload_is_turned_away(serve):
         assert client.post("/inspect/timber", content=b"x").status_code == 422
 
 
-def test_a_full_disk_fails_health_and_gives_no_unlogged_answer(client, shift, monkeypatch):
-    with shift.log.writing() as database:
-        database.execute("PRAGMA max_page_count = 1")
+def test_a_full_disk_fails_health_and_gives_no_unlogged_answer(client, station, monkeypatch):
+    station.log._database.execute("PRAGMA max_page_count = 1")
     picture = png(generate_weld(0)[0])
     statuses = [client.post("/inspect/welds", content=picture).status_code for _ in range(30)]
     assert statuses[-1] == 503
-    assert statuses.count(200) == len(logged(shift.log.folder))
+    assert statuses.count(200) == len(logged(station.log.folder))
     assert "full" in client.get("/health").json()["problems"][0]
-    with shift.log.writing() as database:
-        database.execute("PRAGMA max_page_count = 100000")
+    station.log._database.execute("PRAGMA max_page_count = 100000")
     client.post("/inspect/welds", content=png(generate_weld(0)[0]))
     assert client.get("/health").status_code == 200
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1000))
@@ -174,7 +167,7 @@ def test_drift_is_noticed_and_ends(client):
 
 
 def test_corrected_boards_export_as_a_data_set_and_outlast_retention(
-    client, shift, board, tmp_path
+    client, station, board, tmp_path
 ):
     ids = [
         client.post(
@@ -193,7 +186,7 @@ def test_corrected_boards_export_as_a_data_set_and_outlast_retention(
         client.post(f"/api/models/timber/corrections/{ids[1]}", json={"label": "../x"}).status_code
         == 400
     )
-    shift.log.expire(0)
+    station.log.expire(0)
     assert [row["id"] for row in logged(tmp_path, "SELECT id FROM pictures")] == ids[:1]
     zipfile.ZipFile(io.BytesIO(client.get("/api/models/timber/export").content)).extractall(
         tmp_path / "set"
@@ -217,21 +210,3 @@ def test_a_missing_extra_says_how_to_install_it(
     save(board.pixels, tmp_path / "a.png")
     monkeypatch.setattr("flawscope.core.errors.find_spec", lambda name: None)
     assert f'pip install ".[{extra}]"' in cli(*arguments).err
-
-
-def test_retraining_boards(shift, tmp_path, monkeypatch):
-    monkeypatch.setattr("flawscope.station.retraining.find_spec", lambda name: None)
-    client, api = client_of(shift), "/api/models/timber"
-    for seed in range(10):
-        made = generate_board(random_flaws(seed, 4, 200), length_mm=200, seed=seed)
-        answer = client.post("/inspect/timber?review=1", content=png(made.pixels))
-        defects = [{"kind": kind, "box": list(box)} for kind, box in made.marks]
-        client.post(f"{api}/corrections/{answer.headers['X-Result-Id']}", json={"defects": defects})
-    assert client.post(f"{api}/retrain", json={}).status_code == 200
-    wait_for(lambda: client.get(api).json()["retraining"]["state"] != "running", 120)
-    attempt = client.get(api).json()["retraining"]
-    assert attempt["state"] == "ready", attempt["message"]
-    assert "Knot recall" in [row[0] for row in attempt["comparison"]]
-    client.post(f"{api}/switch")
-    assert flawscope.load(tmp_path / "timber.flaw").digest == client.get(api).json()["hash"]
-    assert flawscope.load().describe()["method"] == "net"

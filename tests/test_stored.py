@@ -2,16 +2,21 @@
 
 import json
 import shutil
+import sqlite3
+import zipfile
+from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import assert_same_knots, write_yolo_set
+from helpers import assert_same_knots, logged, write_yolo_set
 
 import flawscope
 from flawscope import boards
+from flawscope.core.pictures import picture_hash
 from flawscope.core.results import Defect
 from flawscope.station.corrections import data_set
 from flawscope.station.log.log import Log
+from flawscope.station.log.rows import Correction
 
 STORED = Path(__file__).with_name("stored")
 VERSIONS = pytest.mark.parametrize(
@@ -19,7 +24,9 @@ VERSIONS = pytest.mark.parametrize(
 )
 
 
-@pytest.mark.parametrize("file", sorted(STORED.glob("*/*.flaw")), ids=lambda path: path.stem)
+@pytest.mark.parametrize(
+    "file", sorted(STORED.glob("*/*.flaw")), ids=lambda p: f"{p.parent.name}-{p.stem}"
+)
 def test_models(file):
     model, answer = (
         flawscope.load(file),
@@ -56,9 +63,55 @@ def test_results(cli, folder):
 @VERSIONS
 def test_the_log(folder, tmp_path):
     shutil.copy(folder / "log.sqlite", tmp_path)
-    log = Log(tmp_path)
-    assert [entry["correction"] for entry in log.entries("sfd")] == [None, {"label": "pore"}]
-    assert len(log.entries("sfd", to_review=True)) == 1
-    assert len(log.read("SELECT * FROM outbox")) == 2
-    assert [content for _, content in data_set(log, "sfd")] == [(folder / "part.png").read_bytes()]
-    log.close()
+    before = [dict(row) for row in logged(tmp_path)]
+    for _ in range(2):  # the first opening migrates it
+        with closing(Log(tmp_path)) as log:
+            entries = log.latest("sfd", 10)
+            assert [entry.correction for entry in entries] == [None, Correction(label="pore")]
+            assert len(log.review_queue("sfd", 10)) == 1
+            assert log.unsent_count("serve") == 2
+            pictures = [content for _, content in data_set(log, "sfd")]
+            assert pictures == [(folder / "part.png").read_bytes()]
+    for old, new in zip(before, logged(tmp_path), strict=True):
+        assert old.items() <= dict(new).items()
+
+
+@pytest.mark.parametrize("file", sorted(STORED.glob("1/*.flaw")), ids=lambda path: path.stem)
+def test_a_model_of_format_1_loses_nothing_when_it_is_saved_again(file, tmp_path):
+    with zipfile.ZipFile(file) as archive:
+        summary = json.loads(archive.read("model.json"))["summary"]
+    flawscope.load(file).save(tmp_path / "again.flaw")
+    about = json.loads(json.dumps(flawscope.load(tmp_path / "again.flaw").describe()))
+    if "fine_tuned" in summary:
+        assert about["from_scratch"] != summary.pop("fine_tuned")
+    assert {key: about[key] for key in summary} == summary
+
+
+def test_a_log_of_format_1_gets_outcomes_and_a_queue_that_can_be_cleared(tmp_path):
+    shutil.copy(STORED / "1" / "log.sqlite", tmp_path)
+    graded = json.loads((STORED / "1" / "results.jsonl").read_text())
+    listed = graded | {"grade": None, "grading": None, "defects": []}
+    withheld = listed | {"messages": ["No grade or cuts: the board could not be measured."]}
+    failed = {"image": "\udcff.png", "status": "error", "error": "is empty", "board_id": None}
+    (tmp_path / "still.png").write_bytes(b"picture")
+    rows = [
+        ("graded", None, "grade 2", 1, graded),
+        ("listed", str(tmp_path / "still.png"), "clear", 1, listed),
+        ("withheld", str(tmp_path / "gone.png"), "clear", 1, withheld),
+        ("failed", None, "error", 0, failed),
+    ]
+    with closing(sqlite3.connect(tmp_path / "log.sqlite")) as database, database:
+        for name, path, outcome, queued, result in rows:
+            database.execute(
+                "INSERT INTO results VALUES (NULL, ?, 0, 'a', 'timber', 'hash', ?, ?, ?, ?, ?)",
+                (name, picture_hash(b"picture"), path, outcome, queued, json.dumps(result)),
+            )
+    with closing(Log(tmp_path)) as log:
+        assert [entry.id for entry in log.review_queue("timber", 10)] == ["listed"]
+        assert log.picture("listed") == b"picture"
+    assert [(row["outcome"], row["headline"]) for row in logged(tmp_path)[2:]] == [
+        ("graded", f"grade {graded['grade']}"),
+        ("found", "no defects found"),
+        ("not_judged", "not judged"),
+        ("not_judged", "not judged"),
+    ]

@@ -5,11 +5,14 @@ from pathlib import Path
 from typing import Any, TypeVar, overload
 
 from flawscope.boards.inspector import SHIPPED, BoardInspector
+from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
-from flawscope.io.modelfile import ModelFile
+from flawscope.core.inspector import Inspector
+from flawscope.io.modelfile import ModelFile, read_model_bytes
 from flawscope.parts.inspector import PartInspector
 
-Model = BoardInspector | PartInspector
+Model = Inspector[BoardOptions]
+"""A model of either job. `BoardOptions` holds the options of parts too."""
 M = TypeVar("M", BoardInspector, PartInspector)
 
 TIMBER = "timber"
@@ -24,27 +27,32 @@ def load(path: str | os.PathLike[str] | None = None) -> Model:
 
     With no path, or `timber`, it is the timber model that ships with Flawscope.
     """
-    file = model_path(path)
+    file = SHIPPED if path is None or means_timber(path) else Path(path)
+    return restore(read_model_bytes(file), name=file)
+
+
+def restore(content: bytes, *, name: Path) -> Model:
+    """Open the content of a model's file. Errors call it `name`."""
     try:
-        contents = ModelFile.read(file)
-        job = contents.setting("job", str)
-        if job not in ("boards", "parts"):
-            raise FlawscopeError(f"its job, '{job}', is unknown to this Flawscope; upgrade")
-        return (BoardInspector if job == "boards" else PartInspector).restore(contents)
+        file = ModelFile.parse(content)
+        job = file.setting("job", str)
+        for inspector in (BoardInspector, PartInspector):
+            if inspector.job == job:
+                return inspector.restore(file)
+        raise FlawscopeError(f"its job, '{job}', is unknown to this Flawscope; upgrade")
     except FlawscopeError as error:
-        raise FlawscopeError(f"cannot load the model {file}: {error}") from error
+        raise FlawscopeError(f"cannot load the model {name}: {error}") from error
 
 
 def load_as(kind: type[M], path: str | os.PathLike[str] | None) -> M:
     """`load`, refusing a model for the other job."""
     model = load(path)
     if not isinstance(model, kind):
-        job = model.describe()["job"]
+        job = model.job
         raise FlawscopeError(f"{path} is a model for {job}; use it with 'flawscope {job}'")
     return model
 
 
-def model_path(path: str | os.PathLike[str] | None) -> Path:
-    """The file that `load` would open."""
-    shipped = path is None or (os.fspath(path) == TIMBER and not Path(path).is_file())
-    return SHIPPED if shipped or path is None else Path(path)
+def means_timber(path: str | os.PathLike[str]) -> bool:
+    """Whether this is the shipped model's name, and no file's."""
+    return os.fspath(path) == TIMBER and not Path(path).is_file()

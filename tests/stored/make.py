@@ -5,8 +5,11 @@ Those of a released version are never made again.
 
 import json
 import os
+import sqlite3
 import sys
 import tempfile
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
 
@@ -14,14 +17,13 @@ import numpy as np
 
 sys.path.append(str(Path(__file__).parents[1]))
 
-from helpers import save, write_welds, write_yolo_set
+from helpers import save, station_of, submit, write_welds, write_yolo_set
 
 from flawscope import boards, load, parts
 from flawscope.core.graph import Graph
 from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import generate_weld
-from flawscope.io.images import Encoded
-from flawscope.station.station import Shift
+from flawscope.station.log.rows import Correction
 
 
 def tiny_backbone(folder):
@@ -35,6 +37,11 @@ def tiny_backbone(folder):
     return graph.finish(graph.node("Transpose", x, perm=[0, 2, 3, 1]))
 
 
+def save_model(model, name):
+    """Without the path of this PC's training folder."""
+    replace(model, recipe=replace(model.recipe, data="pictures")).save(f"{name}.flaw")
+
+
 def main(folder, scratch):
     folder.mkdir()
     os.chdir(folder)
@@ -46,25 +53,24 @@ def main(folder, scratch):
     answers = {}
     for method in ("net", "bow", "bow-paper"):
         options = {"from_scratch": True, "minutes": 0.5} if method == "net" else {"words": 12}
-        boards.train(planks, method=method, mm_per_px=0.6, **options).save(f"{method}.flaw")
+        save_model(boards.train(planks, method=method, mm_per_px=0.6, **options), method)
         answers[method] = load(f"{method}.flaw").inspect("board.png", mm_per_px=0.6).to_dict()
     for method in ("auto", "patch", "sfd", "sfd-paper", "sgf", "spec"):
         with patch("flawscope.parts.training.method_choice.build_backbone", tiny_backbone):
             model = parts.train(welds, method=method)
-        del model.summary["data"]
-        model.save(f"{method}.flaw")
+        save_model(model, method)
         answers[method] = load(f"{method}.flaw").inspect("part.png").to_dict()
     Path("answers.json").write_text(json.dumps(answers) + "\n")
     graded = load().inspect("board.png", mm_per_px=0.6, rules="appearance")
     Path("results.jsonl").write_text(graded.to_json() + "\n")
-    with Shift(
-        ["sfd.flaw"], {}, folder=Path(), sender="serve", broker="mqtt://127.0.0.1:1"
-    ) as shift:
-        picture = Encoded("part.png", Path("part.png").read_bytes())
-        first, second = (shift.examine_one("sfd", picture) for _ in range(2))
-        shift.record("sfd", first)
-        shift.log.correct(first.id, {"label": "pore"}, picture.data)
-        shift.record("sfd", second, review=True)
+    with station_of(scratch / "log", "sfd.flaw", mqtt="mqtt://127.0.0.1:1") as station:
+        picture = Path("part.png").read_bytes()
+        first = submit(station, "sfd", picture, "part.png")
+        station.log.correct(first.id, Correction(label="pore"), picture)
+        submit(station, "sfd", picture, "part.png", review=True)
+    with closing(sqlite3.connect(scratch / "log" / "log.sqlite", isolation_level=None)) as database:
+        database.execute("UPDATE versions SET file = ?", [b"sfd.flaw"])  # again, no path of this PC
+        database.execute("VACUUM INTO 'log.sqlite'")
 
 
 if __name__ == "__main__":

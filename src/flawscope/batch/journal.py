@@ -1,17 +1,17 @@
-"""What a batch has finished so far, so that `resume` can go on from there."""
+"""What a batch has finished so far, so that it can be resumed."""
 
 import hashlib
 import json
 import os
 import sqlite3
 from collections.abc import Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from flawscope.batch.job import Station
-from flawscope.boards.geometry.joining import BoardFiles
+from flawscope.batch.job import Job
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.inspector import Workpiece
 from flawscope.core.results import Failure, Result
 
 Done = list[tuple[Result, str]]
@@ -27,7 +27,7 @@ class Journal:
 
     @classmethod
     @contextmanager
-    def open(cls, out: Path, station: Station, *, resume: bool) -> Iterator["Journal"]:
+    def open(cls, out: Path, job: Job, *, resume: bool) -> Iterator["Journal"]:
         """The journal in `out`, emptied unless the run is resumed."""
         path = out / ".journal"
         try:
@@ -37,16 +37,16 @@ class Journal:
                     "CREATE TABLE IF NOT EXISTS done (key TEXT PRIMARY KEY, results TEXT);"
                     + ("" if resume else "DELETE FROM done;")
                 )
-                yield cls(database, repr((station.model.digest, sorted(station.options.items()))))
+                yield cls(database, repr((job.model.digest, job.options)))
         except sqlite3.Error as error:
             raise FlawscopeError(
                 f"cannot use {path} ({error}); is another run writing there?"
             ) from error
 
-    def find(self, unit: BoardFiles) -> Done | None:
+    def find(self, workpiece: Workpiece) -> Done | None:
         """Its results, if it was finished."""
         row = self.database.execute(
-            "SELECT results FROM done WHERE key = ?", [self._key(unit)]
+            "SELECT results FROM done WHERE key = ?", [self._key(workpiece)]
         ).fetchone()
         if row is None:
             return None
@@ -54,13 +54,16 @@ class Journal:
 
         return [(parse_result(result), overlay) for result, overlay in json.loads(row[0])]
 
-    def add(self, unit: BoardFiles, done: Done) -> None:
+    def add(self, workpiece: Workpiece, done: Done) -> None:
         """Note its results, unless one failed and is worth another try."""
         if not any(isinstance(result, Failure) for result, _ in done):
             entry = json.dumps([(result.to_dict(), overlay) for result, overlay in done])
-            self.database.execute("REPLACE INTO done VALUES (?, ?)", [self._key(unit), entry])
+            self.database.execute("REPLACE INTO done VALUES (?, ?)", [self._key(workpiece), entry])
 
-    def _key(self, unit: BoardFiles) -> str:
-        paths = [path for face in unit.faces for path in face if path.exists()]
-        files = [(os.path.abspath(p), (s := p.stat()).st_size, s.st_mtime_ns) for p in paths]
-        return hashlib.sha256(ascii((self.settings, unit, files)).encode()).hexdigest()
+    def _key(self, workpiece: Workpiece) -> str:
+        files = []
+        for file in workpiece.files:
+            with suppress(OSError):  # one that has gone gives a failure, which is never noted
+                status = os.stat(file.name)
+                files.append((status.st_size, status.st_mtime_ns))
+        return hashlib.sha256(ascii((self.settings, workpiece, files)).encode()).hexdigest()

@@ -1,104 +1,87 @@
-"""Inspecting many files, on all cores or on a cluster."""
+"""Inspecting many files, and writing the output folder."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from contextlib import ExitStack
-from dataclasses import dataclass
+from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
-from flawscope.batch.job import Station
-from flawscope.boards.geometry.joining import BoardFiles
+from flawscope.batch.helper_processes import with_helpers
+from flawscope.batch.job import Executor, Job
+from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.inspector import Workpiece
+from flawscope.core.pictures import Renamed
 from flawscope.core.progress import Progress, silent, track
-from flawscope.core.results import Failure, Result
-from flawscope.core.threads import parallel_map
+from flawscope.core.results import Result
 from flawscope.io.atomic import write_file
-from flawscope.io.encoding import encode, suffix_for
-from flawscope.io.images import Renamed
 from flawscope.io.output_folders import claim_folder, claim_report
-from flawscope.report.overlay import overlay
-
-_CHUNK = 8
-
-
-class Drawn(NamedTuple):
-    """A result, with its overlay as a file's suffix and bytes."""
-
-    result: Result
-    suffix: str = ""
-    overlay: bytes = b""
-
-
-@dataclass(frozen=True)
-class Job:
-    """What is done to each board or picture, wherever it runs."""
-
-    station: Station
-    draw: bool
-    folder: Path = Path()
-    """Where relative paths start."""
-
-    def __call__(self, files: BoardFiles) -> list[Drawn]:
-        inspected = self.station.inspect_board(files, lambda p: Renamed(str(p), self.folder / p))
-        return [
-            Drawn(result, suffix_for(picture.size), encode(overlay(picture.pixels, result)))
-            if self.draw and picture and not isinstance(result, Failure)
-            else Drawn(result)
-            for result, picture in inspected
-        ]
-
-
-Executor = Callable[[Job, Iterable[BoardFiles]], Iterator[list[Drawn]]]
-"""`map`, in order."""
-
-
-def chunks(units: Sequence[BoardFiles]) -> list[Sequence[BoardFiles]]:
-    """Portions that are worth sending to another process."""
-    return [units[start : start + _CHUNK] for start in range(0, len(units), _CHUNK)]
+from flawscope.models import Model
 
 
 def run_batch(
-    station: Station,
-    units: Sequence[BoardFiles],
+    model: Model,
+    options: BoardOptions,
+    paths: Sequence[Path],
     *,
     out: Path | None = None,
     resume: bool = False,
-    executor: Executor = parallel_map,
+    executor: Executor = with_helpers,
     each: Callable[[Result], None] = lambda result: None,
     progress: Progress = silent,
 ) -> list[Result]:
-    """The results in order; `each` sees them as they come. `out` gets the report and its files."""
+    """Give the results in order; `each` sees them as they come. `out` gets a report and files."""
     if resume and out is None:
         raise FlawscopeError("`resume` needs the `out` folder of the run that was stopped")
-    results: list[Result] = []
+    model.check(options)
+    # A cluster's workers need absolute paths, but results keep the names that were given.
+    here = Path.cwd()
+    workpieces = model.group([Renamed(str(path), here / path) for path in paths], options)
+    job = Job(model, options, draw=out is not None)
     overlays: dict[str, str] = {}
-    with ExitStack() as stack:
-        journal, stems = None, {}
-        if out:
-            from flawscope.batch.journal import Journal
-            from flawscope.report import output
+    finished: Iterator[list[Result]]
+    if out is None:
+        finished = ([one.result for one in drawn] for drawn in executor(job, workpieces))
+    else:
+        finished = _into_folder(out, job, workpieces, executor, overlays, resume=resume)
 
-            claim_report(out)
-            claim_folder(out / output.OVERLAYS)
-            stems = output.overlay_stems([path for u in units for face in u.faces for path in face])
-            journal = stack.enter_context(Journal.open(out, station, resume=resume))
-        known = [journal.find(unit) if journal else None for unit in units]
-        todo = [unit for unit, done in zip(units, known, strict=True) if done is None]
-        fresh = executor(Job(station, draw=out is not None), todo)
-        for unit, done in track(zip(units, known, strict=True), len(units), "Inspecting", progress):
+    results = []
+    for its_results in track(finished, len(workpieces), "Inspecting", progress):
+        for result in its_results:
+            each(result)
+            results.append(result)
+    if out:
+        from flawscope.report.output import write_results
+
+        write_results(model.job, results, out, overlays, model.examples)
+    return results
+
+
+def _into_folder(
+    out: Path,
+    job: Job,
+    workpieces: Sequence[Workpiece],
+    executor: Executor,
+    overlays: dict[str, str],
+    *,
+    resume: bool,
+) -> Iterator[list[Result]]:
+    """Give each workpiece's results once its overlays are saved, and note those in `overlays`."""
+    from flawscope.batch.journal import Journal
+    from flawscope.report.output import OVERLAYS, overlay_stems
+
+    claim_report(out)
+    claim_folder(out / OVERLAYS)
+    stems = overlay_stems([file.name for one in workpieces for file in one.files])
+    with Journal.open(out, job, resume=resume) as journal:
+        earlier = [journal.find(workpiece) for workpiece in workpieces]
+        left = [one for one, done in zip(workpieces, earlier, strict=True) if done is None]
+        fresh = executor(job, left)
+        for workpiece, done in zip(workpieces, earlier, strict=True):
             if done is None:
                 done = []
-                for result, suffix, data in next(fresh):
-                    done.append((result, stems[Path(result.image)] + suffix if data else ""))
-                    if out and data:
-                        write_file(out / done[-1][1], data, durable=False)
-                if journal:
-                    journal.add(unit, done)
-            for result, name in done:
-                each(result)
-                results.append(result)
-                overlays |= {result.image: name} if name else {}
-    if out:
-        examples = getattr(station.model, "examples", {})
-        output.write_results(station.job, results, out, overlays, examples)
-    return results
+                for result, suffix, overlay in next(fresh):
+                    name = stems[result.image] + suffix if overlay else ""
+                    if overlay:
+                        write_file(out / name, overlay, durable=False)
+                    done.append((result, name))
+                journal.add(workpiece, done)
+            overlays |= {result.image: name for result, name in done if name}
+            yield [result for result, _ in done]

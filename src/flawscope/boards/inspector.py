@@ -1,162 +1,227 @@
 """The one way a picture of a board becomes a result."""
 
 import os
-from dataclasses import dataclass, field, replace
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, Self
+from typing import ClassVar, Self, Unpack
 
-import cv2
 import numpy as np
 
-from flawscope.boards.detectors.bow.detector import BowDetector
-from flawscope.boards.detectors.bow.published import PaperDetector
-from flawscope.boards.detectors.detector import Detections, Detector
-from flawscope.boards.detectors.net.detector import NetDetector
-from flawscope.boards.detectors.scale_guess import choose_scale
-from flawscope.boards.geometry.board import Survey, survey
+from flawscope.boards.detectors.detector import Detector
+from flawscope.boards.detectors.findings import find_defects
+from flawscope.boards.detectors.registry import restore_detector
+from flawscope.boards.detectors.scale_guess import guess_scale
+from flawscope.boards.face_result import DOUBTFUL_SHARE, face_result, no_board_result
+from flawscope.boards.geometry.board import FoundBoard, find_board
 from flawscope.boards.geometry.face import Face, straighten
-from flawscope.boards.geometry.locate import NO_BOARD, Location
-from flawscope.boards.geometry.scale import ScaleLike, parse_scale
-from flawscope.boards.grading.saw import Saw
-from flawscope.core import boxes as geometry
-from flawscope.core.conditions import measure_conditions
+from flawscope.boards.geometry.joining import join_frames
+from flawscope.boards.grouping import group_into_boards
+from flawscope.boards.options import BoardKeywords, BoardOptions
+from flawscope.boards.recipe import BoardRecipe, BoardSummary
+from flawscope.core.conditions import Ranges, measure_conditions
 from flawscope.core.errors import FlawscopeError
-from flawscope.core.results import Axis, BoardResult, Defect
-from flawscope.io.images import Picture, Source, read_picture
+from flawscope.core.failures import attempt
+from flawscope.core.inspector import Inspected, ThresholdChart, Workpiece, inspect_safely
+from flawscope.core.pictures import NamedFile, Picture, Source, name_of
+from flawscope.core.progress import Progress
+from flawscope.core.results import BoardResult, Failure, Job, Result
+from flawscope.core.retraining import Lesson, Retrained
+from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
 
-if TYPE_CHECKING:
-    from flawscope.boards.grading.decisions import ProductsLike, RulesLike
-
 SHIPPED = Path(__file__).with_name("timber.flaw")
-LOWEST_SCORE = 0.02
-DOUBTFUL_SHARE = 0.7
+
+_LOOSE_FRAME = "This is only one frame of a face, as another frame could not be read."
 
 
-@dataclass
+@dataclass(frozen=True)
 class BoardInspector:
-    """A model that finds defects on boards. One may be shared between threads."""
+    """A model that finds defects on boards. It implements `Inspector`."""
+
+    job: ClassVar[Job] = "boards"
+    examples: ClassVar[Mapping[str, bytes]] = {}
 
     detector: Detector
     threshold: float
     bit_depth: int | None = None
-    summary: dict[str, Any] = field(default_factory=dict, repr=False)
-    """How it was trained."""
+    recipe: BoardRecipe = field(default_factory=BoardRecipe, repr=False)
+    summary: BoardSummary = field(default_factory=BoardSummary, repr=False)
+    usual: Ranges = field(default_factory=dict, repr=False)
     digest: str = ""
-    """Of the file that it was loaded from."""
 
-    def inspect(
-        self,
-        source: Source,
-        *,
-        mm_per_px: ScaleLike | None = None,
-        min_score: float | None = None,
-        board_width: float | None = None,
-        length_axis: Axis | None = None,
-        bit_depth: int | None = None,
-        rules: "RulesLike | None" = None,
-        products: "ProductsLike | None" = None,
-        saw: Saw | None = None,
-    ) -> BoardResult:
+    @property
+    def kinds(self) -> list[str]:
+        """The kinds of defect that it finds."""
+        return self.detector.kinds
+
+    def inspect(self, source: Source, **keywords: Unpack[BoardKeywords]) -> BoardResult:
         """Find the defects in a file, an RGB or grey array, or a PIL image.
 
         `mm_per_px` is one number, or two for x and y. For square pixels `board_width`, in mm, does
         instead. With either, all is measured, `rules` give a grade and `products` a cut plan.
+        The other keywords are `min_score`, `length_axis`, `bit_depth` and `saw`.
         A picture that cannot be read raises `PictureError`.
         """
-        min_score = self.threshold if min_score is None else min_score
-        if not 0 <= min_score <= 1:
-            raise FlawscopeError(f"`min_score` must be from 0 to 1, not {min_score}")
-        scale = parse_scale(mm_per_px)
-        picture = read_picture(source, bit_depth=bit_depth or self.bit_depth)
-        seen = survey(picture, scale=scale, board_width=board_width, length_axis=length_axis)
-        face = self.face(seen)
-        found = self._find(seen, face, DOUBTFUL_SHARE * min_score) if face else []
-        conditions = measure_conditions(face.pixels) if face else None
-        result = replace(self.conclude(seen, found, min_score), conditions=conditions)
-        if rules is None and products is None:
-            return result
-        from flawscope.boards.grading.decisions import Decisions
+        options = BoardOptions().changed(**keywords)
+        result = self.inspect_face(source, options)
+        return options.decisions.decide(result) if options.decisions else result
 
-        [decided] = Decisions.read(rules, products, saw).apply([result])
-        assert isinstance(decided, BoardResult)
-        return decided
-
-    def face(self, seen: Survey) -> Face | None:
-        """What the detector is shown of a surveyed picture; None if there is no board."""
-        picture, location = seen.picture, seen.location
-        if location.problem == NO_BOARD:
-            return None
-        return straighten(
-            picture, location, seen.scale or choose_scale(self.detector, picture, location)
+    def inspect_face(self, source: Source, options: BoardOptions) -> BoardResult:
+        """Find and measure the defects on one face. Grading needs all faces, so it comes after."""
+        min_score = self.min_score(options)
+        picture = self.read(source, options)
+        board = find_board(
+            picture,
+            mm_per_px=options.mm_per_px,
+            board_width=options.board_width,
+            length_axis=options.length_axis,
+        )
+        if board is None:
+            return no_board_result(
+                picture, min_score=min_score, kinds=self.kinds, mm_per_px=options.mm_per_px
+            )
+        face = self.straighten(picture, board)
+        found = find_defects(
+            self.detector, face, board.location, picture.size, DOUBTFUL_SHARE * min_score
+        )
+        conditions = measure_conditions(face.pixels)
+        return face_result(
+            picture, board, found, min_score=min_score, kinds=self.kinds, conditions=conditions
         )
 
-    def _find(self, seen: Survey, face: Face, min_score: float) -> list[Defect]:
-        picture, location = seen.picture, seen.location
-        found = self.detector.detect(face, max(min_score, LOWEST_SCORE))
-        found = found._replace(boxes=face.boxes_in_picture(found.boxes))
-        return self._defects(_on_the_wood(found, picture, location), location.length_axis)
+    def read(self, source: Source, options: BoardOptions) -> Picture:
+        """Read a picture as this model takes it."""
+        return read_picture(source, bit_depth=options.depth_or(self.bit_depth))
 
-    def conclude(self, seen: Survey, found: list[Defect], min_score: float) -> BoardResult:
-        """The result that reports what was found from `min_score` up."""
-        doubtful = [d for d in found if DOUBTFUL_SHARE * min_score <= d.score < min_score]
-        result = seen.result([d for d in found if d.score >= min_score], doubtful)
-        return replace(result, min_score=min_score, kinds=self.detector.kinds)
+    def straighten(self, picture: Picture, board: FoundBoard) -> Face:
+        """Make the working image that the detector is shown."""
+        scale = board.mm_per_px or guess_scale(self.detector, picture, board.location)
+        return straighten(picture, board.location, scale)
 
-    def _defects(self, found: Detections, axis: Axis) -> list[Defect]:
-        found = found.take(np.argsort(found.boxes[:, "xy".index(axis)], kind="stable"))
+    def min_score(self, options: BoardOptions) -> float:
+        """The score from which defects are reported."""
+        return self.threshold if options.min_score is None else options.min_score
+
+    def joins(self, options: BoardOptions) -> bool:
+        return bool(options.join or options.faces)
+
+    def group(self, files: Sequence[NamedFile], options: BoardOptions) -> list[Workpiece]:
+        return group_into_boards(files, join=options.join, faces=options.faces)
+
+    def inspect_workpiece(self, workpiece: Workpiece, options: BoardOptions) -> list[Inspected]:
+        inspected = [one for face in workpiece.faces for one in self._inspect_frames(face, options)]
+        results = [_as_face_of(workpiece, result) for result, _ in inspected]
+        if options.decisions:
+            results = options.decisions.apply(results)
         return [
-            Defect(self.detector.kinds[kind], tuple(box), round(score, 4), round(sure, 3))
-            for box, score, kind, sure in zip(
-                found.boxes.round(2).tolist(), *(c.tolist() for c in found[1:]), strict=True
-            )
+            Inspected(result, picture)
+            for result, (_, picture) in zip(results, inspected, strict=True)
         ]
 
-    def describe(self) -> dict[str, Any]:
-        """What it finds and how it was trained."""
-        return self._settings() | self.summary
+    def _inspect_frames(self, frames: list[NamedFile], options: BoardOptions) -> list[Inspected]:
+        """One result for the joined frames, or one for each if some cannot be read."""
+        if len(frames) == 1:
+            return [self._inspect_safely(frames[0], options)]
+        read = [attempt(frame.name, partial(self.read, frame, options)) for frame in frames]
+        pictures = [picture for picture in read if isinstance(picture, Picture)]
+        if len(pictures) < len(frames):
+            return [_as_loose_frame(self._inspect_safely(frame, options)) for frame in frames]
+        joined = attempt(
+            frames[0].name, partial(join_frames, pictures, options.mm_per_px, options.length_axis)
+        )
+        if isinstance(joined, Failure):
+            return [Inspected(replace(joined, bit_depth=pictures[0].bit_depth), pictures[0])]
+        whole, axis = joined
+        return [self._inspect_safely(whole, replace(options, length_axis=axis))]
 
-    def _settings(self) -> dict[str, Any]:
+    def _inspect_safely(self, source: Source, options: BoardOptions) -> Inspected:
+        return inspect_safely(
+            name_of(source),
+            partial(self.read, source, options),
+            partial(self.inspect_face, options=options),
+        )
+
+    def check(self, options: BoardOptions) -> None:
+        if options.rules:
+            options.rules.check(self.kinds)
+
+    def allowed_kinds(self, options: BoardOptions) -> list[str] | None:
+        return options.rules.named_kinds if options.rules else None
+
+    def warm_up(self, options: BoardOptions) -> None:
+        plank = np.random.default_rng(0).integers(170, 190, (300, 200), np.uint8)
+        result, _ = self._inspect_safely(np.pad(plank, ((0, 0), (20, 20))), options)
+        if options.decisions and isinstance(result, BoardResult):
+            options.decisions.decide(result)
+
+    def threshold_chart(self, recent: Sequence[Result], options: BoardOptions) -> ThresholdChart:
+        faces = [result for result in recent if isinstance(result, BoardResult)]
+        scores = [defect.score for face in faces for defect in (*face.defects, *face.doubtful)]
+        return ThresholdChart(self.min_score(options), scores={"recent defects": scores})
+
+    def with_thresholds(self, wanted: ThresholdChart, options: BoardOptions) -> Self:
+        if options.min_score is not None:
+            raise FlawscopeError("the threshold is fixed by `min_score`")
+        if wanted.review_above is None or not 0 < wanted.review_above < 1:
+            raise FlawscopeError("the threshold must be between 0 and 1")
+        return replace(self, threshold=wanted.review_above, digest="")
+
+    def retrain(self, lesson: Lesson, progress: Progress) -> Retrained:
+        from flawscope.boards.training.retraining import retrain
+
+        return retrain(self, lesson, progress)
+
+    def describe(self) -> dict[str, object]:
+        """Say what it finds and how it was trained."""
+        settings, training = self._settings(), asdict(self.recipe) | asdict(self.summary)
+        return settings | {name: fact for name, fact in training.items() if name not in settings}
+
+    def _settings(self) -> dict[str, object]:
         return {
-            "job": "boards",
+            "job": self.job,
             "method": self.detector.method,
-            "kinds": self.detector.kinds,
+            "kinds": self.kinds,
             "threshold": self.threshold,
             "bit_depth": self.bit_depth,
+            "usual": self.usual,
         }
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.flaw` file."""
-        file = ModelFile(self._settings() | {"summary": self.summary})
+        training = {"recipe": asdict(self.recipe), "summary": asdict(self.summary)}
+        file = ModelFile(self._settings() | training)
         self.detector.store(file)
         file.save(Path(path))
 
     @classmethod
     def restore(cls, file: ModelFile) -> Self:
-        """The model that `save` wrote."""
-        method, kinds = file.setting("method", str), file.setting("kinds", list[str])
-        detectors: dict[str, Any] = {
-            "net": NetDetector,
-            "bow": BowDetector,
-            "bow-paper": PaperDetector,
-        }
-        if method not in detectors or not kinds:
-            raise FlawscopeError(f"its method, '{method}', is unknown to this Flawscope; upgrade")
+        """Give the model that `save` wrote."""
         return cls(
-            detectors[method].restore(file, kinds),
+            restore_detector(file),
             file.setting("threshold", float),
             file.setting("bit_depth", int | None),
-            file.setting("summary", dict[str, Any]),
+            file.setting("recipe", BoardRecipe),
+            file.setting("summary", BoardSummary),
+            file.setting("usual", Ranges),
             file.digest,
         )
 
 
-def _on_the_wood(found: Detections, picture: Picture, location: Location) -> Detections:
-    """Clipped to the picture, without what lies on the belt."""
-    found = found._replace(boxes=geometry.clip(found.boxes, *picture.size))
-    outlines = [outline.astype(np.float32) for outline in location.outlines]
-    on_wood = [
-        any(cv2.pointPolygonTest(outline, centre, False) >= 0 for outline in outlines)
-        for centre in geometry.centres(found.boxes).tolist()
-    ]
-    return found.take(np.array(on_wood, bool) & (geometry.sides(found.boxes).min(axis=1) > 0))
+def _as_face_of(board: Workpiece, result: Result) -> BoardResult | Failure:
+    assert isinstance(result, BoardResult | Failure)
+    if board.name is None:
+        return result
+    if isinstance(result, Failure):
+        return replace(result, board_id=board.name)
+    return replace(result, board_id=board.name, faces=len(board.faces))
+
+
+def _as_loose_frame(inspected: Inspected) -> Inspected:
+    """One frame is not the face, so it must not pass for a measured board."""
+    result, picture = inspected
+    if isinstance(result, BoardResult):
+        messages = [*result.messages, _LOOSE_FRAME]
+        result = replace(result, outcome="not_judged", board=None, messages=messages)
+    return Inspected(result, picture)

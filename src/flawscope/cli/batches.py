@@ -10,56 +10,65 @@ from typer import Exit
 from flawscope.cli.terminal import note, progress_bar, show, show_headlines
 
 if TYPE_CHECKING:
-    from flawscope.batch.job import Station
-    from flawscope.core.results import Result
+    from flawscope.boards.options import BoardOptions
+    from flawscope.core.results import Job, Result
+    from flawscope.models import Model
 
 
 def inspect_paths(
-    station: "Station",
+    model: "Model",
+    options: "BoardOptions",
     paths: Sequence[Path],
     *,
     out: Path | None,
     jsonl: bool = False,
     resume: bool = False,
     cluster: str | None = None,
-    join: str | None = None,
-    faces: str | None = None,
 ) -> None:
     """Inspect every picture that `paths` name."""
-    from flawscope.batch.processes import with_helpers
-    from flawscope.batch.run import Executor, run_batch
-    from flawscope.boards.geometry.joining import Grouping
+    from flawscope.batch.helper_processes import with_helpers
+    from flawscope.batch.job import Executor
+    from flawscope.batch.run import run_batch
     from flawscope.io.folders import find_pictures
 
     def each(result: "Result") -> None:
         if jsonl:
             print(result.to_json(), flush=True)
 
-    units = Grouping(join, faces)(find_pictures(paths))
-    with ExitStack() as stack:
+    pictures = find_pictures(paths)
+    with ExitStack() as contexts:
         executor: Executor = with_helpers
         if cluster:
             from flawscope.batch.cluster import cluster_executor
 
-            executor = stack.enter_context(cluster_executor(cluster))
-        progress = stack.enter_context(progress_bar())
+            executor = contexts.enter_context(cluster_executor(cluster))
         results = run_batch(
-            station, units, out=out, resume=resume, executor=executor, each=each, progress=progress
+            model,
+            options,
+            pictures,
+            out=out,
+            resume=resume,
+            executor=executor,
+            each=each,
+            progress=contexts.enter_context(progress_bar()),
         )
-    finish(station.job, results, out=out, jsonl=jsonl)
+    finish(model.job, results, out=out, jsonl=jsonl)
 
 
-def finish(job: str, results: "Sequence[Result]", *, out: Path | None, jsonl: bool) -> None:
-    """Print the table, unless JSON was printed, and exit with 1 if any picture failed."""
+def finish(job: "Job", results: "Sequence[Result]", *, out: Path | None, jsonl: bool) -> None:
+    """Print the table, unless JSON was printed, and exit with 1 if anything was not judged."""
+    from flawscope.report.presenters import PRESENTERS, headlines
+
+    not_judged = [result for result in results if result.outcome == "not_judged"]
     if not jsonl:
-        from flawscope.report import output
-
-        show(output.table(job, results))
-        show_headlines(output.headlines(job, results))
-    gradings = filter(None, (getattr(result, "grading", None) for result in results))
-    for said in {grading.note for grading in gradings if grading.note}:
+        show(PRESENTERS[job].table(results))
+        show_headlines(headlines(job, results))
+    elif not_judged:
+        first = not_judged[0]
+        note(f"Not judged: {len(not_judged)}. The first is {first.image}: {first.why_not_judged}")
+    for said in PRESENTERS[job].notes(results):
         note(said)
     if out:
         (note if jsonl else print)(f"Report: {out / 'report.html'}")
-    if any(result.status == "error" for result in results):
+    if not_judged:
         raise Exit(1)

@@ -38,35 +38,28 @@ def inspect(
     threads: o.Threads = None,
 ) -> None:
     """Find and measure the defects on boards; grade them and plan their cuts."""
-    from flawscope.batch.job import Station
     from flawscope.boards.inspector import BoardInspector
     from flawscope.models import load_as
 
-    inspect_paths(
-        Station(load_as(BoardInspector, model), o.inspection_options(context)),
-        paths,
-        out=out,
-        jsonl=jsonl,
-        resume=resume,
-        cluster=cluster,
-        join=join,
-        faces=faces,
-    )
+    inspector, options = load_as(BoardInspector, model), o.board_options(context)
+    inspect_paths(inspector, options, paths, out=out, jsonl=jsonl, resume=resume, cluster=cluster)
 
 
 @app.command()
 def grade(
+    context: Context,
     results: o.Results,
     rules: Annotated[str, o.option("R", "A TOML file, or a preset: appearance, clear.")],
     out: o.Out = None,
     jsonl: o.Jsonl = False,
 ) -> None:
     """Grade saved results, without their pictures."""
-    _decide_again(results, rules, None, Saw(), out, jsonl)
+    _decide_again(context, results, out, jsonl)
 
 
 @app.command()
 def cut(
+    context: Context,
     results: o.Results,
     products: Annotated[Path, o.option("FILE", "A CSV of name,length_mm,price.")],
     rules: o.Rules = None,
@@ -77,16 +70,14 @@ def cut(
     jsonl: o.Jsonl = False,
 ) -> None:
     """Plan the most valuable cross-cuts for saved results."""
-    _decide_again(results, rules, products, Saw(kerf, trim, margin), out, jsonl)
+    _decide_again(context, results, out, jsonl)
 
 
-def _decide_again(
-    file: Path, rules: str | None, products: Path | None, saw: Saw, out: Path | None, jsonl: bool
-) -> None:
-    from flawscope.boards.grading.decisions import Decisions
+def _decide_again(context: Context, file: Path, out: Path | None, jsonl: bool) -> None:
     from flawscope.io.results import read_board_results
 
-    decisions = Decisions.read(rules, products, saw)
+    if (decisions := o.board_options(context).decisions) is None:
+        raise FlawscopeError("--rules is empty")
     results = decisions.apply(read_board_results(file))
     o.claim(out)
     if jsonl:
@@ -143,7 +134,7 @@ def train(
     If net is stopped, the same command goes on from its last checkpoint.
     """
     from flawscope.boards.inspector import BoardInspector
-    from flawscope.boards.training import train as training
+    from flawscope.boards.training.train import train
     from flawscope.io.atomic import check_writable
     from flawscope.models import load_as
     from flawscope.report.tables import model_facts
@@ -151,7 +142,7 @@ def train(
     check_writable(out)
     checkpoints = out.with_name(f"{out.name}.checkpoints")
     with progress_bar(log=True) as progress:
-        model = training.train(
+        model = train(
             data,
             method=method,
             mm_per_px=mm_per_px,
@@ -193,7 +184,7 @@ def evaluate(
     threads: o.Threads = None,
 ) -> None:
     """Measure a model against labelled boards."""
-    from flawscope.boards.evaluation.evaluate import evaluate
+    from flawscope.boards.evaluation.evaluate import evaluate_with
     from flawscope.boards.inspector import BoardInspector
     from flawscope.models import load_as
     from flawscope.report.boards.evaluation import evaluation_tables, write_evaluation
@@ -201,11 +192,10 @@ def evaluate(
     inspector = load_as(BoardInspector, model)
     o.claim(out)
     with progress_bar() as progress:
-        evaluation = evaluate(inspector, data, progress=progress, **o.inspection_options(context))
+        evaluation = evaluate_with(inspector, data, o.board_options(context), progress)
     show(*evaluation_tables(evaluation))
     if out:
-        report = write_evaluation(evaluation, out, bit_depth=bit_depth or inspector.bit_depth)
-        print(f"Report: {report}")
+        print(f"Report: {write_evaluation(evaluation, out)}")
     if evaluation.unreadable:
         raise Exit(1)
 

@@ -7,9 +7,8 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from flawscope.cli import boards, parts
+from flawscope.cli import boards, parts, station
 from flawscope.cli import options as o
-from flawscope.cli import station as line
 from flawscope.cli.batches import inspect_paths
 from flawscope.cli.terminal import note, progress_bar, show
 from flawscope.core.errors import FlawscopeError
@@ -41,7 +40,7 @@ def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("flawscope-demo"),
 ) -> None:
     """Do both jobs on generated pictures, offline, and write a report."""
-    from flawscope.batch.job import Station, board_options
+    from flawscope.boards.options import BoardOptions
     from flawscope.demo import files
     from flawscope.io.output_folders import claim_folder
     from flawscope.models import load
@@ -49,18 +48,18 @@ def demo(
     from flawscope.report.output import write_index
 
     claim_folder(out)
-    options = board_options(
-        mm_per_px=str(files.BOARD_MM_PER_PX),
+    options = BoardOptions().changed(
+        mm_per_px=files.BOARD_MM_PER_PX,
         rules="appearance",
         products=files.write_products(out / "products.csv"),
     )
-    inspect_paths(Station(load(), options), files.write_boards(out / "scans"), out=out / "boards")
+    inspect_paths(load(), options, files.write_boards(out / "scans"), out=out / "boards")
     print("\nLearning to judge welds. The first run also compiles, which takes some seconds.\n")
     welds = files.write_welds(out / "welds")
     with progress_bar() as progress:
         model = train(welds, method="sfd", progress=progress)
     model.save(out / "welds.flaw")
-    inspect_paths(Station(model), [welds / "val"], out=out / "parts")
+    inspect_paths(model, BoardOptions(), [welds / "val"], out=out / "parts")
     print(f"\nOpen {write_index(out, ['boards', 'parts'])}")
 
 
@@ -83,8 +82,9 @@ def info(
     show(model_facts(model, load(model).describe()))
 
 
-app.command()(line.serve)
-app.command()(line.watch)
+app.command()(station.serve)
+app.command()(station.watch)
+app.command()(station.versions)
 
 
 def main() -> None:

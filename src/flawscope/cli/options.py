@@ -1,9 +1,12 @@
 """Arguments that several commands take."""
 
 from pathlib import Path
-from typing import Annotated, Any, Literal
+from typing import TYPE_CHECKING, Annotated, Any, Literal
 
 from typer import Argument, BadParameter, Context, Option, Typer
+
+if TYPE_CHECKING:
+    from flawscope.boards.options import BoardOptions
 
 
 def group(about: str) -> Typer:
@@ -101,20 +104,19 @@ def claim(out: Path | None) -> None:
         claim_report(out)
 
 
-def inspection_options(context: Context) -> dict[str, Any]:
-    """The options of `BoardInspector.inspect` that the running command was given."""
-    from flawscope.batch.job import board_options
+def board_options(context: Context) -> "BoardOptions":
+    """Gather the options for boards that the running command was given."""
     from flawscope.boards.grading.saw import Saw
+    from flawscope.boards.options import BoardOptions
 
     given = context.params
-    names = (
-        "mm_per_px",
-        "board_width",
-        "min_score",
-        "length_axis",
-        "bit_depth",
-        "rules",
-        "products",
+    return BoardOptions(join=given.get("join"), faces=given.get("faces")).changed(
+        mm_per_px=given.get("mm_per_px"),
+        board_width=given.get("board_width"),
+        min_score=given.get("min_score"),
+        length_axis=given.get("length_axis"),
+        bit_depth=given.get("bit_depth"),
+        rules=given["rules"] or None,
+        products=given.get("products"),
+        saw=Saw(**{name: given[name] for name in ("kerf", "trim", "margin") if name in given}),
     )
-    saw = Saw(given["kerf"], given["trim"], given["margin"])
-    return board_options(saw=saw, **{name: given[name] for name in names})

@@ -35,12 +35,12 @@ def train(
 ) -> None:
     """Learn from a folder that holds good/ and any defective classes."""
     from flawscope.io.atomic import check_writable
-    from flawscope.parts.training import train as training
+    from flawscope.parts.training.train import train
     from flawscope.report.tables import model_facts
 
     check_writable(out)
     with progress_bar(log=True) as progress:
-        model = training.train(
+        model = train(
             data,
             method=method,
             false_reject=false_reject,
@@ -85,12 +85,12 @@ def inspect(
     threads: o.Threads = None,
 ) -> None:
     """Pass or fail pictures of parts."""
-    from flawscope.batch.job import Station
+    from flawscope.boards.options import BoardOptions
     from flawscope.models import load_as
     from flawscope.parts.inspector import PartInspector
 
-    station = Station(load_as(PartInspector, model), {"bit_depth": bit_depth})
-    inspect_paths(station, paths, out=out, jsonl=jsonl, resume=resume, cluster=cluster)
+    inspector, options = load_as(PartInspector, model), BoardOptions(bit_depth=bit_depth)
+    inspect_paths(inspector, options, paths, out=out, jsonl=jsonl, resume=resume, cluster=cluster)
 
 
 @app.command()
@@ -114,7 +114,7 @@ def evaluate(
         evaluation = evaluate(inspector, data, good=good, bit_depth=bit_depth, progress=progress)
     show(*evaluation_tables(evaluation))
     if out:
-        print(f"Report: {write_evaluation(evaluation, out, bit_depth=bit_depth)}")
+        print(f"Report: {write_evaluation(evaluation, out)}")
     if evaluation.unreadable:
         raise Exit(1)
 

@@ -1,21 +1,24 @@
-"""`flawscope serve` and `flawscope watch`."""
+"""`flawscope serve`, `flawscope watch` and `flawscope versions`."""
 
 import signal
-import socket
 import threading
+import time
+from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Any
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Context, Option
 
 from flawscope.boards.grading.saw import Saw
 from flawscope.cli import options as o
-from flawscope.cli.terminal import note
+from flawscope.cli.terminal import note, show, with_flags
 from flawscope.core.errors import FlawscopeError, require_extra
 
 if TYPE_CHECKING:
     from flawscope.core.results import Result
-    from flawscope.station.station import Shift
+    from flawscope.station.settings import StationSettings
+    from flawscope.station.station import Station
 
 LogFolder = Annotated[Path, Option("--log", "--out", metavar="DIR", help="Where the log is kept.")]
 Mqtt = Annotated[str | None, o.option("URL", "Publish to mqtt://HOST[:PORT][/TOPIC].")]
@@ -24,7 +27,9 @@ KeepDays = Annotated[float, Option(metavar="N", help="How long uncorrected pictu
 
 def serve(
     context: Context,
-    model: Annotated[list[str] | None, o.option("M", "A .flaw file; may be repeated.")] = None,
+    model: Annotated[
+        list[str] | None, o.option("M", "A .flaw file, besides timber; may be repeated.")
+    ] = None,
     port: Annotated[int, Option(metavar="N", min=0, max=65535)] = 8000,
     host: Annotated[str, Option(metavar="ADDRESS", help="Any other needs a token.")] = "127.0.0.1",
     token: Annotated[
@@ -52,44 +57,19 @@ def serve(
     backbone: o.Backbone = None,
     threads: o.Threads = None,
 ) -> None:
-    """Inspect over HTTP, and serve the operator's page. The timber model is always there."""
+    """Inspect over HTTP, and serve the operator's page."""
     require_extra(
         "serve", "flawscope serve", "fastapi", "uvicorn", "prometheus_client", "python_multipart"
     )
-    import uvicorn
+    from flawscope.station.settings import PageSettings
+    from flawscope.station.station import Station
+    from flawscope.web.server import serve
 
-    from flawscope.core.threads import one_blas_thread
-    from flawscope.web.app import create_app
-    from flawscope.web.guard import is_loopback
-
-    if not is_loopback(host) and not token:
-        raise FlawscopeError(
-            f"--host {host} lets other PCs in, so it needs --token or FLAWSCOPE_TOKEN"
-        )
-    models = model or []
-    if all(Path(name).stem != "timber" for name in models):
-        models.append("timber")
-    with _shift(models, context, "serve") as shift, one_blas_thread():
-        app = create_app(
-            shift, token=token or None, most_bytes=max_upload_mb << 20, backbone=backbone
-        )
-        try:
-            listener = socket.create_server(
-                (host, port), family=socket.AF_INET6 if ":" in host else socket.AF_INET
-            )
-        except OSError as error:
-            raise FlawscopeError(
-                f"cannot listen on {host} port {port}: {error.strerror}"
-            ) from error
-        # Accepted connections inherit this; without it, an answer's body waits for an ACK.
-        listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-        name = f"[{host}]" if ":" in host else host
-        note(f"Serving {', '.join(shift.models)} at http://{name}:{listener.getsockname()[1]}/")
-        # Uvicorn raises the signal again once it has stopped; the log must still be closed.
-        signal.signal(signal.SIGTERM, lambda *_: None)
-        uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=20)).run(
-            [listener]
-        )
+    page = PageSettings(host=host, port=port, token=token, max_upload_mb=max_upload_mb)
+    settings = replace(_settings(context, model or []), page=page, backbone=backbone)
+    with Station(settings) as station:
+        names = ", ".join(station.versions)
+        serve(station, page, lambda address: _announce(station, f"Serving {names} at {address}"))
 
 
 def watch(
@@ -119,34 +99,70 @@ def watch(
     threads: o.Threads = None,
 ) -> None:
     """Inspect each picture that appears in a folder, until Ctrl-C."""
-    from flawscope.station.outcomes import outcome_of
+    from flawscope.station.settings import FolderSettings
     from flawscope.station.sources.folder import Watcher
+    from flawscope.station.station import Station
 
     def each(result: "Result") -> None:
-        said = getattr(result, "error", None) or f"{result.image}: {outcome_of(result)}"
+        said = f"{result.image}: {result.headline}"
+        if result.why_not_judged:
+            said += f". {with_flags(result.why_not_judged)}"
         print(result.to_json() if jsonl else said, flush=True)
 
+    settings = _settings(context, [model or "timber"])
     stop = threading.Event()
-    with _shift([model or "timber"], context, "watch") as shift:
-        watcher = Watcher(shift, folder, each, board_wait)
+    with Station(replace(settings, folder=FolderSettings(folder, board_wait))) as station:
+        watcher = Watcher(station, each)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
-        note(f"Watching {folder}; results go to {log}")
+        _announce(station, f"Watching {folder}; results go to {log}")
         watcher.run(stop)
 
 
-def _shift(models: list[str], context: Context, sender: str) -> "Shift":
-    from flawscope.boards.geometry.joining import Grouping
-    from flawscope.station.station import Shift
+def versions(
+    log: LogFolder = Path("flawscope-log"),
+    use: Annotated[str | None, o.option("VERSION", "Go back to this version.")] = None,
+) -> None:
+    """List every model that serve and watch have used, or go back to one."""
+    from flawscope.report.tables import Table
+    from flawscope.station.log.log import FILE_NAME, Log
+    from flawscope.station.versions import go_back
 
-    given: dict[str, Any] = context.params
-    folder, options = Path(given["log"]), o.inspection_options(context)
-    return Shift(
-        models,
-        options,
-        folder=folder,
-        sender=sender,
-        broker=given["mqtt"],
+    if not (log / FILE_NAME).is_file():
+        raise FlawscopeError(f"there is no log in {log}; name its folder with --log")
+    with closing(Log(log)) as opened:
+        if use is not None:
+            go_back(opened, use)
+        history = opened.versions()
+    in_use = {version.file: version for version in history}.values()
+    rows = [
+        (
+            version.model,
+            version.model_hash,
+            time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(version.time)),
+            version.cause,
+            "in use" if version in in_use else "",
+        )
+        for version in reversed(history)
+    ]
+    show(Table("Versions, newest first", ("Model", "Version", "Since", "Why", ""), rows))
+    if not rows:
+        print("No model has been used with this log yet.")
+
+
+def _settings(context: Context, models: list[str]) -> "StationSettings":
+    from flawscope.station.settings import StationSettings
+
+    given = context.params
+    return StationSettings(
+        models=models,
+        options=o.board_options(context),
+        log=Path(given["log"]),
         keep_days=given["keep_days"],
-        grouping=Grouping(given["join"], given["faces"]),
+        mqtt=given["mqtt"],
     )
+
+
+def _announce(station: "Station", started: str) -> None:
+    for line in (started, *station.notices):
+        note(line)

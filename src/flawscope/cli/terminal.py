@@ -50,7 +50,8 @@ def with_flags(message: str) -> str:
     def flag(match: re.Match[str]) -> str:
         return f"--{match[1].replace('_', '-')}"
 
-    return re.sub(r"`([a-z_]+)`", flag, message)
+    # A setting stands as a word by itself, which backticks within a file's name do not.
+    return re.sub(r"(?<![^\s(])`([a-z_]+)`(?!\.?[\w/\\])", flag, message)
 
 
 def note(message: str) -> None:

@@ -3,12 +3,19 @@
 import json
 from dataclasses import dataclass, field, fields
 from functools import cache
-from typing import Any, Literal
+from typing import Any, ClassVar, Literal
 
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1 in the pixels of the picture as a viewer shows it."""
 Axis = Literal["x", "y"]
+Job = Literal["boards", "parts"]
 Verdict = Literal["pass", "review", "fail"]
+Outcome = Literal["pass", "review", "fail", "graded", "found", "not_judged"]
+"""`found` lists a board's defects where no rules were given, or names a part's class."""
+BoardOutcome = Literal["graded", "found", "not_judged"]
+
+REJECT = "reject"
+"""The grade of a board that meets none of the rules' grades."""
 
 
 class Record:
@@ -140,10 +147,45 @@ class Piece(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class BoardResult(Record):
-    """One inspected face of a board. Grade and cuts are the whole board's."""
+class _Result(Record):
+    """What every result has. A line needs no more than this to act on one."""
+
+    corrected_by: ClassVar[Literal["label", "defects"] | None] = None
+    """What an operator gives to correct it."""
 
     image: str
+    outcome: Outcome
+    bit_depth: int | None = None
+    """The setting with which its picture was read, and is to be read again."""
+
+    @property
+    def headline(self) -> str:
+        """The outcome in a few words, by which results are shown and counted."""
+        return self.outcome.replace("_", " ")
+
+    @property
+    def why_not_judged(self) -> str | None:
+        """The reason, if it was not judged."""
+        return None
+
+    @property
+    def needs_review(self) -> bool:
+        """Whether a person should look at it."""
+        return self.outcome in ("review", "not_judged")
+
+    @property
+    def rejected(self) -> bool:
+        """Whether it was judged, and is to be thrown out."""
+        return self.outcome == "fail"
+
+
+@dataclass(frozen=True, kw_only=True)
+class BoardResult(_Result):
+    """One inspected face of a board. Outcome, grade and cuts are the whole board's."""
+
+    corrected_by = "defects"
+
+    outcome: BoardOutcome
     status: Literal["ok"] = "ok"
     size: tuple[int, int]
     defects: list[MeasuredDefect | Defect]
@@ -167,6 +209,34 @@ class BoardResult(Record):
     conditions: Conditions | None = None
     messages: list[str] = field(default_factory=list)
 
+    def __post_init__(self) -> None:
+        if (self.outcome == "graded") != (self.grade is not None):
+            raise ValueError(f"a board that is {self.outcome} cannot have the grade {self.grade}")
+        if self.outcome == "not_judged" and self.pieces:
+            raise ValueError("a board that is not judged cannot have cuts")
+
+    @property
+    def headline(self) -> str:
+        if self.outcome == "graded":
+            return f"grade {self.grade}"
+        if self.outcome == "found":
+            return "defects found" if self.defects else "no defects found"
+        return super().headline
+
+    @property
+    def why_not_judged(self) -> str | None:
+        return " ".join(self.messages) if self.outcome == "not_judged" else None
+
+    @property
+    def needs_review(self) -> bool:
+        if self.grading:
+            return self.grading.borderline is not None
+        return super().needs_review or bool(self.doubtful)
+
+    @property
+    def rejected(self) -> bool:
+        return self.grade == REJECT
+
 
 @dataclass(frozen=True)
 class Region(Record):
@@ -177,10 +247,12 @@ class Region(Record):
 
 
 @dataclass(frozen=True, kw_only=True)
-class PartResult(Record):
+class PartResult(_Result):
     """One inspected picture of a part."""
 
-    image: str
+    corrected_by = "label"
+
+    outcome: Literal["pass", "review", "fail", "found"]
     status: Literal["ok"] = "ok"
     verdict: Verdict | None
     """None from a model that has no good class and only names the class."""
@@ -195,17 +267,27 @@ class PartResult(Record):
     conditions: Conditions | None = None
     heat: Any = field(default=None, repr=False, compare=False)
     """A coarse array over `heat_box`: 0 is ordinary and 1 would fail by itself. Not in the JSON."""
-    heat_box: Box | None = field(default=None, repr=False, compare=False)
+    heat_png: str | None = None
+    """The same for drawing: a grey PNG in base 64, where 255 stands for a heat of 2 or more."""
+    heat_box: Box | None = None
+
+    @property
+    def headline(self) -> str:
+        return self.verdict or self.label
 
 
 @dataclass(frozen=True, kw_only=True)
-class Failure(Record):
-    """A picture that could not be inspected."""
+class Failure(_Result):
+    """A picture that could not be inspected at all."""
 
-    image: str
+    outcome: Literal["not_judged"] = "not_judged"
     status: Literal["error"] = "error"
     error: str
     board_id: str | None = None
+
+    @property
+    def why_not_judged(self) -> str:
+        return self.error
 
 
 Result = BoardResult | PartResult | Failure

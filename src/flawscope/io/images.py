@@ -1,21 +1,20 @@
 """The one image reader: files, bytes, arrays and PIL images become the same 8-bit pixels."""
 
-import hashlib
 import io
 import os
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import contextmanager, suppress
-from dataclasses import dataclass
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from flawscope.core.arrays import Array, Pixels
-from flawscope.core.errors import FlawscopeError, PictureError
+from flawscope.core.errors import PictureError
+from flawscope.core.pictures import Encoded, Picture, Renamed, Source, name_of
+from flawscope.core.settings import check_bit_depth
 
 MAX_PIXELS = 175_000_000
 """Just under the size at which Pillow refuses a picture by itself."""
@@ -27,42 +26,6 @@ _TOO_LARGE = f"is too large: the limit is {MAX_PIXELS // 10**6} megapixels"
 warnings.filterwarnings("ignore", category=Image.DecompressionBombWarning)
 
 
-class Encoded(NamedTuple):
-    """The bytes of a picture file, and what to call it."""
-
-    name: str
-    data: bytes
-
-
-class Renamed(NamedTuple):
-    """A picture file, and what to call it."""
-
-    name: str
-    path: Path
-
-
-@dataclass(frozen=True)
-class Picture:
-    """A picture as a viewer shows it. Whatever was transparent is black."""
-
-    name: str
-    pixels: Pixels
-    visible: tuple[int, int, int, int]
-    """x0, y0, x1, y1 of all that is not fully transparent."""
-
-    @property
-    def size(self) -> tuple[int, int]:
-        """Width and height."""
-        return self.pixels.shape[1], self.pixels.shape[0]
-
-    def digest(self) -> bytes:
-        """Equal for exact copies, whatever their file format."""
-        return hashlib.sha1(self.pixels.data, usedforsecurity=False).digest()
-
-
-Source = str | os.PathLike[str] | bytes | Encoded | Renamed | Array | Image.Image | Picture
-
-
 def read_picture(source: Source, *, bit_depth: int | None = None) -> Picture:
     """Read `source`, or raise `PictureError` naming it and the cause.
 
@@ -71,8 +34,7 @@ def read_picture(source: Source, *, bit_depth: int | None = None) -> Picture:
     """
     if isinstance(source, Picture):
         return source
-    if bit_depth is not None and not 8 <= bit_depth <= 16:
-        raise FlawscopeError(f"`bit_depth` must be from 8 to 16, not {bit_depth}")
+    check_bit_depth(bit_depth)
     name = name_of(source)
     values = _values(source, name)
     if values.ndim == 2:
@@ -88,14 +50,8 @@ def read_picture(source: Source, *, bit_depth: int | None = None) -> Picture:
         colour = (colour * alpha[..., None].astype(np.uint16) // 255).astype(np.uint8)
         x, y, w, h = cv2.boundingRect(alpha)
         visible = (x, y, x + w, y + h)
-    return Picture(name, np.ascontiguousarray(colour if channels > 2 else colour[..., 0]), visible)
-
-
-def name_of(source: Source) -> str:
-    """What results and messages call `source`."""
-    if isinstance(source, Encoded | Renamed | Picture):
-        return source.name
-    return os.fspath(source) if isinstance(source, str | os.PathLike) else "picture"
+    pixels = np.ascontiguousarray(colour if channels > 2 else colour[..., 0])
+    return Picture(name, pixels, visible, bit_depth)
 
 
 def picture_size(path: Path) -> tuple[int, int]:

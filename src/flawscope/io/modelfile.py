@@ -16,11 +16,13 @@ from pydantic import TypeAdapter, ValidationError
 from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError, first_problem
 from flawscope.io.atomic import replacing
+from flawscope.io.model_formats import FORMAT, upgrade
 
 T = TypeVar("T")
 
-FORMAT = 1
 MAX_BYTES = 256 * 2**20
+_MAX_FILE_BYTES = MAX_BYTES + 2**20
+"""What cannot be compressed comes out a little larger."""
 _MAX_JSON_BYTES = 16 * 2**20
 _MAX_MEMBERS = 2000
 _MANIFEST = "model.json"
@@ -34,7 +36,7 @@ class ModelFile:
     arrays: dict[str, Array] = field(default_factory=dict)
     graphs: dict[str, bytes] = field(default_factory=dict)
     digest: str = ""
-    """The start of the SHA-256 of the file that was read."""
+    """The `model_hash` of the file that was read."""
 
     def setting(self, key: str, kind: Any) -> Any:
         """One entry of the manifest, as a `kind`."""
@@ -103,18 +105,20 @@ class ModelFile:
 
     @classmethod
     def read(cls, path: Path) -> "ModelFile":
-        """Read the file. Errors give the cause, and leave naming the file to the caller."""
+        """Read a file."""
+        return cls.parse(read_model_bytes(path))
+
+    @classmethod
+    def parse(cls, content: bytes) -> "ModelFile":
+        """Read a file's content. Errors give the cause, and leave naming the file to the caller."""
         try:
-            with path.open("rb") as file, zipfile.ZipFile(file) as archive:
+            with zipfile.ZipFile(io.BytesIO(content)) as archive:
                 model = cls._unpack(archive)
-                file.seek(0)
-                model.digest = hashlib.file_digest(file, "sha256").hexdigest()[:16]
-                return model
+            model.digest = model_hash(content)
+            return model
         except FlawscopeError:
             raise
         except Exception as error:  # zipfile, zlib, json and NumPy each have their own
-            if isinstance(error, OSError) and error.filename:
-                raise FlawscopeError(str(error.strerror)) from error
             raise FlawscopeError(
                 f"it is damaged or not a .flaw file; pickles are never opened ({error})"
             ) from error
@@ -134,6 +138,7 @@ class ModelFile:
             raise FlawscopeError(
                 f"it has format {version}, newer than this Flawscope reads ({FORMAT}); upgrade"
             )
+        upgrade(model.manifest, version)
         for member in members:
             name, _, suffix = member.filename.rpartition(".")
             if suffix == "onnx":
@@ -141,6 +146,23 @@ class ModelFile:
             elif suffix == "npy":
                 model.arrays[name] = _array(name, _member(archive, member))
         return model
+
+
+def read_model_bytes(path: Path) -> bytes:
+    """Read a model's file whole, so that what is checked is what is used and kept."""
+    try:
+        if path.stat().st_size > _MAX_FILE_BYTES:
+            raise FlawscopeError(
+                f"cannot load the model {path}: it is over the limit of {MAX_BYTES >> 20} MB"
+            )
+        return path.read_bytes()
+    except OSError as error:
+        raise FlawscopeError(f"cannot load the model {path}: {error.strerror}") from error
+
+
+def model_hash(content: bytes) -> str:
+    """What a model's file is known by: the start of its SHA-256."""
+    return hashlib.sha256(content).hexdigest()[:16]
 
 
 def _member(archive: zipfile.ZipFile, member: zipfile.ZipInfo) -> bytes:

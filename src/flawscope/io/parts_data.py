@@ -32,6 +32,8 @@ class Sample:
     """One picture of a part. The good class is always called `good`."""
 
     path: Path
+    name: str
+    """Its path within the data set."""
     label: str
     mask: Path | None = None
 
@@ -58,17 +60,21 @@ def read_parts(data: Path, split: Split, *, good: str | None = None) -> list[Sam
     names = sorted({folder.name for folder in pictures})
     good_names = _good_names(names, good, data)
     masks = _masks([data, *roots])
-    return [
-        Sample(picture, GOOD)
-        if folder.name in good_names
-        else Sample(
-            picture,
-            folder.name,
-            masks.get((folder.name, picture.stem)) or masks.get(("", picture.stem)),
-        )
-        for folder, found in pictures.items()
-        for picture in found
-    ]
+    samples = []
+    for folder, found in pictures.items():
+        for picture in found:
+            name = picture.relative_to(data).as_posix()
+            if folder.name in good_names:
+                samples.append(Sample(picture, name, GOOD))
+            else:
+                mask = masks.get((folder.name, picture.stem)) or masks.get(("", picture.stem))
+                samples.append(Sample(picture, name, folder.name, mask))
+    return samples
+
+
+def class_name(label: str) -> str:
+    """The class that an operator means by `label`: any name for the good one becomes `good`."""
+    return GOOD if label.casefold() in _GOOD_NAMES else label
 
 
 def read_mask(path: Path) -> Array:

@@ -1,153 +1,211 @@
 """The one way a picture of a part becomes a result."""
 
 import os
+from collections.abc import Sequence
 from dataclasses import asdict, dataclass, field, replace
+from functools import partial
 from pathlib import Path
-from typing import Any, Self
+from typing import ClassVar, Self
 
-import cv2
 import numpy as np
 
-from flawscope.core.arrays import Array, softmax
-from flawscope.core.conditions import measure_conditions
+from flawscope.core.arrays import softmax
+from flawscope.core.conditions import Ranges, measure_conditions
 from flawscope.core.errors import FlawscopeError, PictureError
-from flawscope.core.results import PartResult, Region, Verdict
-from flawscope.io.images import Source, read_picture
+from flawscope.core.inspector import Inspected, ThresholdChart, Workpiece, inspect_safely
+from flawscope.core.pictures import NamedFile, Picture, Source
+from flawscope.core.progress import Progress
+from flawscope.core.results import Job, PartResult, Result
+from flawscope.core.retraining import Lesson, Retrained
+from flawscope.core.settings import Options
+from flawscope.io.encoding import encode_heat
+from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
-from flawscope.io.parts_data import GOOD
 from flawscope.parts.deciding.blend import Blend
+from flawscope.parts.deciding.naming import name_class
+from flawscope.parts.deciding.regions import suspect_regions
 from flawscope.parts.deciding.thresholds import Thresholds
 from flawscope.parts.methods.ensemble import Ensemble
-from flawscope.parts.preparation.window import Preparation, Window
-
-_MOST_REGIONS = 10
-_WARM = 0.3
+from flawscope.parts.preparation.checks import Preparation
+from flawscope.parts.recipe import PartRecipe, PartSummary
 
 
-@dataclass
+@dataclass(frozen=True)
 class PartInspector:
-    """A model that passes or fails parts, or names their class. Threads may share one."""
+    """A model that passes or fails parts, or names their class. It implements `Inspector`."""
 
-    method: str
+    job: ClassVar[Job] = "parts"
+
+    recipe: PartRecipe
     classes: list[str]
     preparation: Preparation
     ensemble: Ensemble = field(repr=False)
-    blend: Blend | None = field(repr=False)
-    thresholds: Thresholds | None = field(repr=False)
+    blend: Blend | None = field(default=None, repr=False)
+    thresholds: Thresholds | None = field(default=None, repr=False)
     """None, like `blend`, where there is no good class."""
-    examples: dict[str, bytes] = field(repr=False)
+    examples: dict[str, bytes] = field(default_factory=dict, repr=False)
     """A small JPEG of each good picture that was learned from, by name."""
-    summary: dict[str, Any] = field(default_factory=dict, repr=False)
+    summary: PartSummary = field(default_factory=PartSummary, repr=False)
+    usual: Ranges = field(default_factory=dict, repr=False)
     digest: str = ""
-    """Of the file that it was loaded from."""
 
     @property
-    def bit_depth(self) -> int | None:
-        """How many bits of a 16-bit picture are used."""
-        return self.preparation.bit_depth
+    def kinds(self) -> list[str]:
+        """The classes that it tells apart."""
+        return self.classes
 
     def inspect(self, source: Source, *, bit_depth: int | None = None) -> PartResult:
         """Judge a file, an RGB or grey array, or a PIL image.
 
         One that is unreadable, blank, or of a size far from training's raises `PictureError`.
         """
-        picture = read_picture(source, bit_depth=bit_depth or self.bit_depth)
+        return self._judge(self._read(source, Options(bit_depth=bit_depth)))
+
+    def _read(self, source: Source, options: Options) -> Picture:
+        return read_picture(source, bit_depth=options.depth_or(self.preparation.bit_depth))
+
+    def _judge(self, picture: Picture) -> PartResult:
         pixels, window = self.preparation(picture)
         descriptions = self.ensemble.describe(pixels)
         reading = self.ensemble.read(descriptions)
         logits = np.zeros(len(self.classes)) if reading.logits is None else reading.logits
-        verdict: Verdict | None = None
-        heat, first = None, 0
         if self.blend and self.thresholds:
-            score = round(self.blend.score(reading), 3)
-            verdict, heat, first = self.thresholds.verdict(score), self.blend.heat(reading), 1
+            score, heat = round(self.blend.score(reading), 3), self.blend.heat(reading)
+            verdict = self.thresholds.verdict(score)
         else:
-            score = round(1 - float(softmax(logits, axis=0).max()), 3)
+            score, heat, verdict = round(1 - float(softmax(logits, axis=0).max()), 3), None, None
         if not np.isfinite(score):
             raise PictureError(f"{picture.name} could not be scored")
-        shares = softmax(logits[first:], axis=0).round(3).tolist() if logits[first:].size else [1.0]
-        classes = dict(zip(self.classes[first:] or ["defective"], shares, strict=True))
-        looks_good = verdict == "pass" or (
-            verdict == "review" and logits[0] > logits[1:].max(initial=-np.inf)
-        )
+        label, likelihoods = name_class(logits, self.classes, verdict)
+        passes = verdict == "pass"
         return PartResult(
             image=picture.name,
+            outcome=verdict or "found",
+            bit_depth=picture.bit_depth,
             verdict=verdict,
             score=score,
-            label=GOOD if looks_good else max(classes, key=classes.__getitem__),
-            classes=classes if len(classes) > 1 else {},
-            regions=_regions(heat, window) if heat is not None and verdict != "pass" else [],
-            reasons=self.ensemble.reasons(descriptions) if verdict != "pass" else [],
+            label=label,
+            classes=likelihoods,
+            regions=[] if passes or heat is None else suspect_regions(heat, window),
+            reasons=[] if passes else self.ensemble.reasons(descriptions),
             nearest_good=None if reading.nearest is None else list(self.examples)[reading.nearest],
             conditions=measure_conditions(pixels),
             heat=heat,
+            heat_png=None if heat is None else encode_heat(heat),
             heat_box=window,
         )
 
+    def joins(self, options: Options) -> bool:
+        return False
+
+    def group(self, files: Sequence[NamedFile], options: Options) -> list[Workpiece]:
+        return [Workpiece.alone(file) for file in files]
+
+    def inspect_workpiece(self, workpiece: Workpiece, options: Options) -> list[Inspected]:
+        [file] = workpiece.files
+        return [inspect_safely(file.name, partial(self._read, file, options), self._judge)]
+
+    def check(self, options: Options) -> None:
+        """Any options suit a model of parts."""
+
+    def allowed_kinds(self, options: Options) -> None:
+        return None
+
+    def warm_up(self, options: Options) -> None:
+        """Judge a tiny picture, which also shows whether the model's parts fit together."""
+        probe = replace(self, preparation=Preparation(None, None, (8, 8, 1), (8, 8, 1), 0))
+        probe.inspect(np.arange(64, dtype=np.uint8).reshape(8, 8) * 4)
+
     def with_rates(self, false_reject: float | None = None, review: float | None = None) -> Self:
-        """The same model with other thresholds; nothing is retrained."""
+        """Give the same model with other thresholds; nothing is retrained."""
         if self.thresholds is None:
             raise FlawscopeError("this model has no good class, so it has no thresholds")
-        given = {"false_reject": false_reject, "review": review}
-        changes: dict[str, Any] = {name: rate for name, rate in given.items() if rate is not None}
-        return replace(self, thresholds=replace(self.thresholds, **changes))
-
-    def describe(self) -> dict[str, Any]:
-        """What it tells apart, how it was trained and how well it is expected to do."""
-        settings = {"job": "parts", "method": self.method, "classes": self.classes}
-        prepared = {"roi": self.preparation.roi, "bit_depth": self.bit_depth}
-        return (
-            settings
-            | prepared
-            | self.summary
-            | (self.thresholds.describe() if self.thresholds else {})
+        false_reject = self.thresholds.false_reject if false_reject is None else false_reject
+        review = self.thresholds.review if review is None else review
+        return replace(
+            self,
+            thresholds=replace(self.thresholds, false_reject=false_reject, review=review),
+            recipe=replace(self.recipe, false_reject=false_reject, review=review),
+            digest="",
         )
+
+    def threshold_chart(self, recent: Sequence[Result], options: Options) -> ThresholdChart:
+        if self.thresholds is None:
+            return ThresholdChart()
+        scores = {
+            "good in training": self.thresholds.good.tolist(),
+            "defective in training": self.thresholds.defective.tolist(),
+            "recent": [result.score for result in recent if isinstance(result, PartResult)],
+        }
+        return ThresholdChart(self.thresholds.review_above, self.thresholds.fail_above, scores)
+
+    def with_thresholds(self, wanted: ThresholdChart, options: Options) -> Self:
+        if self.thresholds is None or wanted.review_above is None or wanted.fail_above is None:
+            raise FlawscopeError("give both thresholds, of a model that has a good class")
+        failing = self.thresholds.share_above(wanted.fail_above)
+        not_passing = self.thresholds.share_above(wanted.review_above)
+        return self.with_rates(failing, max(not_passing - failing, 0))
+
+    def retrain(self, lesson: Lesson, progress: Progress) -> Retrained:
+        from flawscope.parts.training.retraining import retrain
+
+        return retrain(self, lesson, progress)
+
+    def describe(self) -> dict[str, object]:
+        """Say what it tells apart, how it was trained and how well it is expected to do."""
+        settings: dict[str, object] = {
+            "job": self.job,
+            "method": self.recipe.method,
+            "classes": self.classes,
+            "roi": self.recipe.roi,
+            "bit_depth": self.preparation.bit_depth,
+            "data": self.recipe.data,
+            "good": self.recipe.good,
+            "group": self.recipe.group,
+            "zoom": self.recipe.zoom,
+            "usual": self.usual,
+        }
+        thresholds = self.thresholds.describe() if self.thresholds else {}
+        return settings | asdict(self.summary) | thresholds
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.flaw` file."""
         file = ModelFile(
             {
-                "job": "parts",
-                "method": self.method,
+                "job": self.job,
+                "method": self.recipe.method,
                 "classes": self.classes,
                 "preparation": asdict(self.preparation),
                 "blend": self.blend and asdict(self.blend),
-                "examples": {name: len(data) for name, data in self.examples.items()},
-                "summary": self.summary,
-            },
-            {"example_jpegs": np.frombuffer(b"".join(self.examples.values()), np.uint8)},
+                "usual": self.usual,
+                "recipe": asdict(self.recipe),
+                "summary": asdict(self.summary),
+            }
         )
-        if limits := self.thresholds:
-            file.manifest["rates"] = (limits.parts, limits.false_reject, limits.review)
-            file.arrays |= {"good_scores": limits.good, "defective_scores": limits.defective}
+        if self.thresholds:
+            self.thresholds.store(file)
+        _store_examples(file, self.examples)
         self.ensemble.store(file)
         file.save(Path(path))
 
     @classmethod
     def restore(cls, file: ModelFile) -> Self:
-        """The model that `save` wrote, tried once so that a damaged one is refused now."""
-        blend, thresholds = file.setting("blend", Blend | None), None
-        if blend:
-            scores = file.array("good_scores", None), file.array("defective_scores", None)
-            thresholds = Thresholds(*scores, *file.setting("rates", tuple[int, float, float]))
-        sizes, jpegs = file.setting("examples", dict[str, int]), file.array("example_jpegs", None)
-        if sum(map(abs, sizes.values())) != len(jpegs):
-            raise FlawscopeError("it is damaged: its pictures of good parts are not all there")
-        pieces = np.split(jpegs, np.cumsum([*sizes.values()], dtype=int))
+        """Give the model that `save` wrote, tried once so that a damaged one is refused now."""
+        blend = file.setting("blend", Blend | None)
         model = cls(
-            file.setting("method", str),
-            file.setting("classes", list[str]),
-            file.setting("preparation", Preparation),
-            Ensemble.restore(file),
-            blend,
-            thresholds,
-            {name: jpeg.tobytes() for name, jpeg in zip(sizes, pieces, strict=False)},
-            file.setting("summary", dict[str, Any]),
-            file.digest,
+            recipe=file.setting("recipe", PartRecipe),
+            classes=file.setting("classes", list[str]),
+            preparation=file.setting("preparation", Preparation),
+            ensemble=Ensemble.restore(file),
+            blend=blend,
+            thresholds=Thresholds.restore(file) if blend else None,
+            examples=_restore_examples(file),
+            summary=file.setting("summary", PartSummary),
+            usual=file.setting("usual", Ranges),
+            digest=file.digest,
         )
-        probe = replace(model, preparation=Preparation(None, None, (8, 8, 1), (8, 8, 1), 0))
         try:
-            probe.inspect(np.arange(64, dtype=np.uint8).reshape(8, 8) * 4)
+            model.warm_up(Options())
         except Exception as error:  # arrays of the wrong shape fail in many ways
             raise FlawscopeError(
                 f"it is damaged: its parts do not fit together ({error})"
@@ -155,14 +213,14 @@ class PartInspector:
         return model
 
 
-def _regions(heat: Array, window: Window) -> list[Region]:
-    """Boxes round the warm cells, hottest first."""
-    warm = heat > max(_WARM, 0.4 * heat.max())
-    count, labels, boxes, _ = cv2.connectedComponentsWithStats(warm.view(np.uint8))
-    peaks = np.zeros(count)
-    np.maximum.at(peaks, labels[warm], heat[warm])
-    cell = (np.array(window[2:]) - window[:2]) / heat.shape[::-1]
-    low, size = boxes[:, :2] * cell + window[:2], boxes[:, 2:4] * cell
-    corners = np.hstack([low, low + size])
-    hottest = np.argsort(-peaks)[: min(count - 1, _MOST_REGIONS)]
-    return [Region(tuple(corners[i].round(1).tolist()), round(float(peaks[i]), 2)) for i in hottest]
+def _store_examples(file: ModelFile, examples: dict[str, bytes]) -> None:
+    file.manifest["examples"] = {name: len(jpeg) for name, jpeg in examples.items()}
+    file.arrays["example_jpegs"] = np.frombuffer(b"".join(examples.values()), np.uint8)
+
+
+def _restore_examples(file: ModelFile) -> dict[str, bytes]:
+    sizes, jpegs = file.setting("examples", dict[str, int]), file.array("example_jpegs", None)
+    if sum(map(abs, sizes.values())) != len(jpegs):
+        raise FlawscopeError("it is damaged: its pictures of good parts are not all there")
+    pieces = np.split(jpegs, np.cumsum([*sizes.values()], dtype=int))
+    return {name: jpeg.tobytes() for name, jpeg in zip(sizes, pieces, strict=False)}

@@ -3,29 +3,25 @@
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
 from flawscope.core.errors import FlawscopeError, PictureError
-from flawscope.core.results import Failure, Result
+from flawscope.core.results import Failure, Job, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.atomic import write_file
 from flawscope.io.folders import shared_start
 from flawscope.io.images import read_picture, shrink_to
-from flawscope.report.boards import results as board_results
-from flawscope.report.overlay import beside
+from flawscope.report.overlay import beside_nearest_good
 from flawscope.report.page import Figure, Gallery, embed, render_page
-from flawscope.report.parts import results as part_results
+from flawscope.report.presenters import PRESENTERS, headlines
 from flawscope.report.tables import Table
 
 OVERLAYS = "overlays"
 _SHOWN = 60
-_JOBS: dict[str, Any] = {"boards": board_results, "parts": part_results}
-"""The module that presents each job's results. Both have the same functions."""
 
 
-def overlay_stems(paths: Sequence[Path]) -> dict[Path, str]:
+def overlay_stems(paths: Sequence[str]) -> dict[str, str]:
     """For each picture, a name in the output folder that no other has, even on Windows."""
     parts = [Path(os.path.abspath(path)).with_suffix("").parts for path in paths]
     shared = max(shared_start(*(names[:-1] for names in parts)), 1)
@@ -42,7 +38,7 @@ def overlay_stems(paths: Sequence[Path]) -> dict[Path, str]:
 
 
 def write_results(
-    job: str,
+    job: Job,
     results: Sequence[Result],
     out: Path,
     overlays: Mapping[str, str],
@@ -53,7 +49,7 @@ def write_results(
     A file that cannot be written, such as one open in Excel, does not stop the others.
     """
     texts = {"results.jsonl": "".join(result.to_json() + "\n" for result in results)}
-    texts |= _JOBS[job].files(results)
+    texts |= PRESENTERS[job].files(results)
     texts["report.html"] = _page(job, results, out, overlays, examples)
     problems = []
     for name, text in texts.items():
@@ -66,29 +62,18 @@ def write_results(
     return out / "report.html"
 
 
-def headlines(job: str, results: Sequence[Result]) -> dict[str, Any]:
-    """The batch in a few figures, with a count of the pictures that were not inspected."""
-    failures = sum(isinstance(result, Failure) for result in results)
-    return _JOBS[job].headlines(results) | ({"not inspected": failures} if failures else {})
-
-
-def table(job: str, results: Sequence[Result]) -> Table:
-    """A row for each picture."""
-    return _JOBS[job].table(results)
-
-
 def _page(
-    name: str,
+    name: Job,
     results: Sequence[Result],
     out: Path,
     overlays: Mapping[str, str],
     examples: Mapping[str, bytes],
 ) -> str:
-    job = _JOBS[name]
+    job = PRESENTERS[name]
     drawn = [r for r in results if not isinstance(r, Failure) and r.image in overlays]
     shown = sorted(drawn, key=job.concern, reverse=True)[:_SHOWN]
 
-    def figure(result: Any) -> Figure | None:
+    def figure(result: Result) -> Figure | None:
         link = overlays[result.image]
         try:
             pixels = read_picture(out / link).pixels
@@ -99,14 +84,14 @@ def _page(
             small = np.ascontiguousarray(np.rot90(shrink_to(pixels, 420, 2400)))
         else:
             small = shrink_to(pixels, 2400 if long else 640, 480)
-        small = beside(small, examples.get(getattr(result, "nearest_good", "")))
+        small = beside_nearest_good(small, result, examples)
         return Figure(embed(small), result.image, job.caption(result), link, long)
 
     figures = [figure for figure in parallel_map(figure, shown) if figure]
     note = f"The worst {_SHOWN} of {len(drawn)}; all are in the {OVERLAYS} folder."
-    failures = [(r.image, r.error) for r in results if isinstance(r, Failure)]
+    not_judged = [(r.image, r.why_not_judged) for r in results if r.why_not_judged]
     sections: list[Table | Gallery] = [
-        Table("Not inspected", ("Picture", "Cause"), failures),
+        Table("Not judged", ("Picture", "Cause"), not_judged),
         *job.sections(results),
         Gallery("Pictures", figures, note if len(drawn) > _SHOWN else "The worst first."),
         job.table(results),

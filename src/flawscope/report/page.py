@@ -1,16 +1,17 @@
 """Self-contained HTML pages."""
 
 import base64
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache
-from typing import Any
-
-from jinja2 import Environment, PackageLoader, StrictUndefined
+from typing import TYPE_CHECKING
 
 from flawscope.core.arrays import Pixels
 from flawscope.io.encoding import encode
 from flawscope.report.tables import Table
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 
 @dataclass(frozen=True)
@@ -44,14 +45,18 @@ def embed(pixels: Pixels) -> str:
     return data_uri(encode(pixels, quality=80), "image/jpeg")
 
 
-def render_page(title: str, headlines: dict[str, Any], sections: Sequence[Table | Gallery]) -> str:
+def render_page(
+    title: str, headlines: Mapping[str, object], sections: Sequence[Table | Gallery]
+) -> str:
     """A page of headline figures, then tables and galleries."""
     template = _environment().get_template("page.html")
     return template.render(title=title, headlines=headlines, sections=sections)
 
 
 @cache
-def _environment() -> Environment:
+def _environment() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined  # only pages wait for it
+
     return Environment(
         loader=PackageLoader("flawscope.report"),
         autoescape=True,

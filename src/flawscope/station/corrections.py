@@ -1,72 +1,105 @@
-"""Operators' corrections as a data set that `train` reads."""
+"""Operators' corrections: taking them in, and giving them out to be learned from."""
 
-import json
 import re
 from collections.abc import Iterator
-from pathlib import PureWindowsPath
-from typing import Annotated, Any
+from pathlib import Path, PureWindowsPath
+from typing import NamedTuple
 
-from pydantic import BaseModel, ConfigDict, Field, StringConstraints
-
-from flawscope.io.labels.marks import Mark
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.results import BoardResult, Result
+from flawscope.core.retraining import CorrectedPicture
+from flawscope.io.atomic import write_file
+from flawscope.io.labels.marks import Mark, mark
 from flawscope.io.labels.yolo import format_labels
+from flawscope.io.splits import Split
 from flawscope.station.log.log import Log
+from flawscope.station.log.rows import Correction, Entry, LabelledBox
+from flawscope.station.station import Station
 
-_Name = Annotated[str, StringConstraints(strip_whitespace=True, pattern=r"^[^\W_][\w \-]{0,63}$")]
 _HELD_OUT = 5
 """One picture in so many goes to `val`. Their order never changes, so it stays there."""
+_LONGEST_NAME_BYTES = 200
 
 
-class _Strict(BaseModel):
-    model_config = ConfigDict(extra="forbid", allow_inf_nan=False)
+class PictureGone(FlawscopeError):
+    """A result's picture is no longer anywhere."""
+
+    def __init__(self) -> None:
+        super().__init__("this picture is no longer kept")
 
 
-class LabelledBox(_Strict):
-    """One defect."""
-
-    kind: _Name
-    box: tuple[float, float, float, float]
-
-
-class Correction(_Strict):
-    """A part's true class, or all the defects on a board: none, if it is clear."""
-
-    label: _Name | None = None
-    defects: list[LabelledBox] | None = Field(None, max_length=5000)
+class _Corrected(NamedTuple):
+    entry: Entry
+    split: Split
+    picture: bytes
+    label: str | None
+    marks: list[Mark]
 
 
-def corrected(log: Log, model: str) -> list[dict[str, Any]]:
-    """The latest correction of each distinct picture."""
-    rows = log.read(
-        "SELECT id, picture_hash, result, correction FROM corrections "
-        "CROSS JOIN results USING (id) WHERE model = ? ORDER BY corrections.rowid",
-        model,
-    )
-    return list({row["picture_hash"]: row for row in rows}.values())
+def correct(station: Station, entry: Entry, correction: Correction) -> None:
+    """Keep what an operator says. Of a picture that could not be inspected, it is only "seen"."""
+    wanted = entry.result.corrected_by
+    if wanted is None:
+        station.log.take_off_the_queue(entry.id)
+        return
+    if correction.model_dump(exclude_none=True).keys() != {wanted}:
+        raise FlawscopeError(f"to correct this result, give its {wanted} and nothing else")
+    if correction.defects:
+        size = _size(entry.result)
+        marks = [mark(defect.kind, defect.box, size, defect.kind) for defect in correction.defects]
+        correction = Correction(defects=[LabelledBox(kind=kind, box=box) for kind, box in marks])
+    if (picture := station.picture(entry)) is None:
+        raise PictureGone
+    station.log.correct(entry.id, correction, picture)
 
 
 def data_set(log: Log, model: str) -> Iterator[tuple[str, bytes]]:
-    """Each file's path and content: class folders for parts, and YOLO for boards."""
+    """Give each file's path and content: class folders for labels, and YOLO for defects."""
     kinds: list[str] = []
-    for number, row in enumerate(corrected(log, model), 1):
-        result, correction = (
-            json.loads(row["result"]),
-            Correction.model_validate_json(row["correction"]),
-        )
-        [picture] = log.read("SELECT data FROM pictures WHERE id = ?", row["id"])
-        split = "val" if number % _HELD_OUT == 0 else "train"
-        stem = re.sub(r"[^\w\-]", "_", PureWindowsPath(result["image"]).stem)[:80]
-        name = f"{stem}_{row['picture_hash'][:8]}"
-        file = name + _suffix(picture["data"])
-        if correction.label:
-            yield f"{split}/{correction.label}/{file}", picture["data"]
+    for entry, split, picture, label, marks in _corrected(log, model):
+        stem = re.sub(r"[^\w\-]", "_", PureWindowsPath(entry.result.image).stem)[:80]
+        name = f"{stem}_{entry.picture_hash[:8]}"
+        if label:
+            yield f"{split}/{label}/{name}{_suffix(picture)}", picture
             continue
-        marks = [Mark(defect.kind, defect.box) for defect in correction.defects or ()]
         kinds += sorted({mark.kind for mark in marks} - set(kinds))
-        yield f"images/{split}/{file}", picture["data"]
-        yield f"labels/{split}/{name}.txt", format_labels(marks, kinds, result["size"]).encode()
+        yield f"images/{split}/{name}{_suffix(picture)}", picture
+        yield (
+            f"labels/{split}/{name}.txt",
+            format_labels(marks, kinds, _size(entry.result)).encode(),
+        )
     if kinds:
         yield "classes.txt", "".join(f"{kind}\n" for kind in kinds).encode()
+
+
+def save_pictures(log: Log, model: str, folder: Path) -> dict[Split, list[CorrectedPicture]]:
+    """Write the pictures to `folder`, each under its own name so that a recipe can group them."""
+    saved: dict[Split, list[CorrectedPicture]] = {"train": [], "val": []}
+    for entry, split, picture, label, marks in _corrected(log, model):
+        path = folder / entry.picture_hash[:12] / _file_name(entry.result.image)
+        write_file(path, picture, durable=False)
+        saved[split].append(CorrectedPicture(path, entry.result, label, [*marks]))
+    return saved
+
+
+def _corrected(log: Log, model: str) -> Iterator[_Corrected]:
+    for number, entry in enumerate(log.corrected(model), 1):
+        picture, correction = log.picture(entry.id), entry.correction
+        if picture is not None and correction is not None:
+            marks = [Mark(defect.kind, defect.box) for defect in correction.defects or ()]
+            split: Split = "val" if number % _HELD_OUT == 0 else "train"
+            yield _Corrected(entry, split, picture, correction.label, marks)
+
+
+def _size(result: Result) -> tuple[int, int]:
+    assert isinstance(result, BoardResult), "only these are corrected by their defects"
+    return result.size
+
+
+def _file_name(image: str) -> str:
+    """An upload may be called anything; this is as much of that as every system takes."""
+    name = re.sub(r'[<>:"|?*\x00-\x1f\ud800-\udfff]', "_", PureWindowsPath(image).name).strip(". ")
+    return name if 0 < len(name.encode()) <= _LONGEST_NAME_BYTES else "picture"
 
 
 def _suffix(data: bytes) -> str:

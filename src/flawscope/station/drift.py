@@ -2,7 +2,9 @@
 
 import statistics
 from collections import defaultdict, deque
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
+
+from flawscope.core.conditions import Ranges
 
 WINDOW = 30
 _ADVICE = {
@@ -15,24 +17,22 @@ _ADVICE = {
 class Drift:
     """Warns while the median of the last pictures lies outside the usual range."""
 
-    def __init__(self, usual: Mapping[str, Sequence[float]]) -> None:
-        self._usual = usual
-        self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=WINDOW))
+    def __init__(self, usual: Ranges) -> None:
+        self.usual = usual
         self.warnings: dict[str, str] = {}
+        """By figure. Each keeps the words with which it began, so that it is announced once."""
+        self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=WINDOW))
 
-    def add(self, figures: Mapping[str, float]) -> bool:
-        """Take in one picture. Returns whether a warning began or ended."""
-        warnings = dict(self.warnings)
-        for name in figures.keys() & self._usual.keys() & _ADVICE.keys():
-            recent, (low, high) = self._recent[name], self._usual[name]
+    def add(self, figures: Mapping[str, float]) -> None:
+        """Take in one picture."""
+        for name in figures.keys() & self.usual.keys() & _ADVICE.keys():
+            recent, (low, high) = self._recent[name], self.usual[name]
             recent.append(figures[name])
             now = statistics.median(recent)
             if low <= now <= high:
-                warnings.pop(name, None)
-            elif len(recent) == WINDOW:
-                warnings[name] = (
+                self.warnings.pop(name, None)
+            elif len(recent) == WINDOW and name not in self.warnings:
+                self.warnings[name] = (
                     f"{name.capitalize()} has drifted to {now:.3g}, from {low:.3g} to {high:.3g} "
                     f"in training; {_ADVICE[name]}."
                 )
-        changed, self.warnings = warnings.keys() != self.warnings.keys(), warnings
-        return changed

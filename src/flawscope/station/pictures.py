@@ -1,50 +1,40 @@
-"""Finding the picture that a logged result was made from."""
+"""Where a result's picture may still be, when the log has not kept it."""
 
-import hashlib
 import threading
 from collections import OrderedDict
-from contextlib import suppress
 from pathlib import Path
 
-from flawscope.station.log.log import Log
+from flawscope.core.pictures import picture_hash
 
 _RECENT_BYTES, _RECENT_PICTURES = 64 * 2**20, 200
 
 
-def picture_hash(data: bytes) -> str:
-    """What a picture's content is known by."""
-    return hashlib.sha256(data).hexdigest()[:32]
+class RecentPictures:
+    """The latest pictures, in memory, by their results' ids."""
 
-
-class Pictures:
-    """The latest in memory, some in the log, and the rest wherever the camera wrote them."""
-
-    def __init__(self, log: Log) -> None:
-        self._log, self._lock = log, threading.Lock()
-        self._recent: OrderedDict[str, bytes] = OrderedDict()
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._pictures: OrderedDict[str, bytes] = OrderedDict()
 
     def remember(self, result_id: str, data: bytes) -> None:
         """Hold a picture until newer ones take its room."""
         with self._lock:
-            self._recent[result_id] = data
+            self._pictures[result_id] = data
             while (
-                len(self._recent) > _RECENT_PICTURES
-                or sum(map(len, self._recent.values())) > _RECENT_BYTES
+                len(self._pictures) > _RECENT_PICTURES
+                or sum(map(len, self._pictures.values())) > _RECENT_BYTES
             ):
-                self._recent.popitem(last=False)
+                self._pictures.popitem(last=False)
 
     def find(self, result_id: str) -> bytes | None:
-        """A result's picture, if it is recent, was kept, or still lies unchanged where it was."""
-        if (recent := self._recent.get(result_id)) is not None:
-            return recent
-        query = (
-            "SELECT path, picture_hash, data FROM results "
-            "LEFT JOIN pictures USING (id) WHERE id = ?"
-        )
-        for row in self._log.read(query, result_id):
-            if row["data"] is not None or not row["path"]:
-                return row["data"]
-            with suppress(OSError):
-                data = Path(row["path"]).read_bytes()
-                return data if picture_hash(data) == row["picture_hash"] else None
+        """Give a picture, if it is still held."""
+        return self._pictures.get(result_id)
+
+
+def read_if_unchanged(path: str | None, wanted_hash: str) -> bytes | None:
+    """Read the file that a camera wrote, unless it has gone or now holds another picture."""
+    try:
+        data = Path(path).read_bytes() if path else None
+    except OSError:
         return None
+    return data if data is not None and picture_hash(data) == wanted_hash else None

@@ -1,133 +1,128 @@
-"""What runs all shift: named models whose results are logged, watched for drift and published."""
+"""Named models at work: each result is logged, watched for drift, and handed to the outputs."""
 
 import json
 import logging
-import operator
 import threading
 import time
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import dataclass
-from functools import partial
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path, PureWindowsPath
-from typing import Any, NamedTuple, Self
+from typing import NamedTuple, Self
 from uuid import uuid4
 
-import numpy as np
-
-from flawscope.batch.job import Station
-from flawscope.boards.geometry.joining import Grouping
-from flawscope.boards.inspector import BoardInspector
+from flawscope.boards.options import BoardOptions
 from flawscope.core.conditions import watched_figures
 from flawscope.core.errors import FlawscopeError
-from flawscope.core.results import BoardResult, Failure, Result
+from flawscope.core.pictures import Encoded, picture_hash
+from flawscope.core.results import Failure, Result
 from flawscope.io.encoding import encode
-from flawscope.io.images import Encoded
-from flawscope.models import TIMBER, load, model_path
+from flawscope.models import TIMBER, Model, load, means_timber
 from flawscope.station.drift import Drift
-from flawscope.station.log.log import Entry, Log, Message
-from flawscope.station.outcomes import needs_review, outcome_of
-from flawscope.station.outputs import mqtt
-from flawscope.station.pictures import Pictures, picture_hash
+from flawscope.station.errors import Unavailable
+from flawscope.station.log.log import ALIVE_S, Log
+from flawscope.station.log.rows import Entry, Message
+from flawscope.station.outputs.mqtt import Publisher
+from flawscope.station.pictures import RecentPictures, read_if_unchanged
+from flawscope.station.settings import StationSettings
+from flawscope.station.versions import ModelVersions, own_timber
 
+_TICK_S = ALIVE_S / 5
 _EXPIRE_EVERY_S = 600
-
-Later = Callable[[Callable[[], None]], object]
 
 logger = logging.getLogger("flawscope")
 
 
-@dataclass(frozen=True)
-class Served:
-    """A model in use. `file` is where a changed one is saved."""
-
-    station: Station
-    file: Path
-    drift: Drift
-
-
 class Inspection(NamedTuple):
-    """A result on its way to the log, with the picture file that its boxes refer to."""
+    """A result on its way to the log."""
 
+    id: str
     result: Result
+    model_hash: str
+    workpiece: str | None
+    """The name of the board, if it came in several pictures."""
     data: bytes
-    readable: bool = True
-    id: str = ""
+    """The picture file that the result refers to."""
+    readable: bool
+    joined: bool = False
+    """Whether `data` was made of several files."""
 
 
-class Shift:
-    """Use it as a context manager."""
+class Station:
+    """Use it as a context manager. Threads may share it."""
 
-    def __init__(
-        self,
-        models: Sequence[str],
-        options: dict[str, Any],
-        *,
-        folder: Path,
-        sender: str,
-        broker: str | None = None,
-        keep_days: float = 30,
-        grouping: Grouping | None = None,
-    ) -> None:
-        if not keep_days >= 0:
-            raise FlawscopeError(f"`keep_days` must be 0 or more, not {keep_days}")
-        self._options, self._sender, self._keep_days = options, sender, keep_days
-        self.grouping = grouping or Grouping()
-        self.log = Log(folder)
-        self.pictures = Pictures(self.log)
-        self.publisher = mqtt.Publisher(broker, self.log, sender, self.problems) if broker else None
+    def __init__(self, settings: StationSettings) -> None:
+        self.settings, self.log = settings, Log(settings.log)
+        self.notices: list[str] = []
+        """What whoever starts it should be told once."""
+        self.mqtt: Publisher | None = None
+        if settings.mqtt:
+            self.mqtt = Publisher(settings.mqtt, self.log, settings.sender, self.problems)
+        self.versions: dict[str, ModelVersions] = {}
+        for model in settings.models:
+            self._open(own_timber(self.log) if means_timber(model) else Path(model))
+        if settings.page and TIMBER not in self.versions:
+            self._offer_timber()
+        if not settings.keep_days:
+            self.notices.append("`keep_days` is 0: no pictures are kept, so none wait for review.")
+        self._recent = RecentPictures()
+        self._drift = {name: Drift(one.model.usual) for name, one in self.versions.items()}
+        self._warnings: dict[str, list[str]] = {name: [] for name in self.versions}
         self._lock, self._ended = threading.Lock(), threading.Event()
-        self.models: dict[str, Served] = {}
-        # The shipped model is never changed; what replaces it lies beside the log.
-        self._own_timber = folder / f"{TIMBER}.flaw"
-        for model in map(Path, models):
-            if model.stem in self.models:
-                raise FlawscopeError(f"two models are named {model.stem}; rename one of the files")
-            self.open(model.stem, model if model_path(model) == model else self._own_timber)
+        self._keeper = threading.Thread(target=self._keep_house, name="housekeeping", daemon=True)
+
+    def _open(self, file: Path) -> None:
+        settings = self.settings
+        self.versions[file.stem] = ModelVersions(self.log, file, settings.options, settings.sender)
+
+    def _offer_timber(self) -> None:
+        """The page always has the timber model, unless the rules are for another of its job."""
+        try:
+            self._open(own_timber(self.log))
+        except FlawscopeError as error:
+            if all(versions.model.job != load().job for versions in self.versions.values()):
+                raise
+            self.notices.append(f"The timber model is not served: {error}")
 
     def __enter__(self) -> Self:
-        if self.publisher:
-            self.publisher.start()
-        threading.Thread(target=self._expire, name="retention", daemon=True).start()
+        for name, versions in self.versions.items():
+            versions.report_alive()
+            self.log.set_warnings(self.settings.sender, name, [], [])
+        if self.mqtt:
+            self.mqtt.start()
+        self._keeper.start()
         return self
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
-        if self.publisher:
-            self.publisher.stop()
+        self._keeper.join()
+        if self.mqtt:
+            self.mqtt.stop()
+        with suppress(Unavailable):  # the others will find it silent soon enough
+            for versions in self.versions.values():
+                versions.report_stopped()
         self.log.close()
 
-    def open(self, name: str, file: Path) -> None:
-        """Load a model, warm it up, and only then put it to use."""
-        model = load(None if file == self._own_timber and not file.exists() else file)
-        station = Station(model, self._options)
-        if isinstance(model, BoardInspector):  # loading has already run a model of parts
-            plank = np.random.default_rng(0).integers(170, 190, (300, 200), np.uint8)
-            station.inspect(np.pad(plank, ((0, 0), (20, 20))))
-        self.models[name] = Served(station, file, Drift(model.summary.get("usual", {})))
-        self._note_warnings(name, announce=False)
+    def model(self, name: str) -> Model:
+        """Give the model of that name as it is now, even if it cannot judge."""
+        self.versions[name].refresh()
+        self._announce_warnings(name)
+        return self.versions[name].model
 
-    def joins(self, name: str) -> bool:
-        """Whether a board comes to this model in several pictures."""
-        return bool(self.grouping) and isinstance(self.models[name].station.model, BoardInspector)
-
-    def examine(
-        self, name: str, contents: Mapping[Path, bytes], **options: Any
+    def inspect(
+        self, name: str, files: Sequence[Encoded], options: BoardOptions | None = None
     ) -> list[Inspection]:
-        """Inspect these files as the command line would. Nothing is logged."""
-        station, inspections = self.models[name].station.with_options(options), []
-        sources = {path: Encoded(str(path), data) for path, data in contents.items()}
-        for board in (self.grouping if self.joins(name) else Grouping())([*contents]):
-            for result, picture in station.inspect_board(board, sources.__getitem__):
-                data = contents[Path(result.image)]
-                if picture and isinstance(result, BoardResult) and result.frames:
+        """Inspect these files as a batch would, by default with the station's own options."""
+        model, options = self.versions[name].in_use(), options or self.settings.options
+        model.check(options)
+        contents, inspections = dict(files), []
+        for workpiece in model.group(files, options):
+            for result, picture in model.inspect_workpiece(workpiece, options):
+                data, joined = contents[result.image], bool(picture and picture.frames)
+                if picture and joined:
                     data = encode(picture.pixels, quality=95)
-                inspections.append(Inspection(result, data, picture is not None, uuid4().hex))
+                about = (model.digest, workpiece.name, data, picture is not None, joined)
+                inspections.append(Inspection(uuid4().hex, result, *about))
         return inspections
-
-    def examine_one(self, name: str, picture: Encoded, **options: Any) -> Inspection:
-        """Inspect one picture by itself. Nothing is logged."""
-        result, read = self.models[name].station.inspect(picture, **options)
-        return Inspection(result, picture.data, read is not None, uuid4().hex)
 
     def record(
         self,
@@ -137,64 +132,92 @@ class Shift:
         part_id: str | None = None,
         path: str | None = None,
         review: bool = False,
-        later: Later = operator.call,
     ) -> bool:
-        """Log a result and queue it for the broker. False if its id was logged before.
-
-        `later` may put off storing the picture until the answer has gone.
-        """
-        served, (result, data, _, result_id) = self.models[name], inspection
-        board_id = PureWindowsPath(getattr(result, "board_id", None) or "").name
+        """Log a result and hand it to the outputs. False if its id was logged before."""
+        result, workpiece = inspection.result, PureWindowsPath(inspection.workpiece or "").name
+        can_keep = inspection.readable and self.settings.keep_days > 0
         entry = Entry(
-            id=result_id,
+            id=inspection.id,
             time=time.time(),
-            part_id=_storable(part_id or board_id or PureWindowsPath(result.image).stem),
+            part_id=_storable(part_id or workpiece or PureWindowsPath(result.image).stem),
             model=name,
-            model_hash=served.station.model.digest,
-            picture_hash=picture_hash(data),
+            model_hash=inspection.model_hash,
+            picture_hash=picture_hash(inspection.data),
             path=path and _storable(path),
-            outcome=outcome_of(result),
-            needs_review=(review or needs_review(result)) and not isinstance(result, Failure),
-            result=result.to_json(),
+            needs_review=can_keep and (review or result.needs_review),
+            result=result,
         )
-        keys = ("id", "time", "part_id", "model", "model_hash")
-        header = {key: getattr(entry, key) for key in keys}
-        if not self.log.add(entry, self._message("results", lambda: header | result.to_dict())):
+        keeps_picture = entry.needs_review or (can_keep and result.rejected)
+        messages = self._messages("results", _with_its_source(entry)) if self.mqtt else []
+        if not self.log.add(entry, inspection.data if keeps_picture else None, messages):
             return False
-        if self._keep_days > 0 and (entry.needs_review or entry.outcome == "fail"):
-            later(partial(self.log.keep_picture, result_id, data))
-        self.pictures.remember(result_id, data)
-        with self._lock:
-            if not isinstance(result, Failure) and served.drift.add(watched_figures(result)):
-                self._note_warnings(name, announce=True)
-        if self.publisher:
-            self.publisher.wake()
+        self._recent.remember(entry.id, inspection.data)
+        if not isinstance(result, Failure):
+            with self._lock:
+                self._drift[name].add(watched_figures(result))
+        with suppress(Unavailable):  # the result is logged, and this is tried again
+            self._announce_warnings(name)
+        if self.mqtt:
+            self.mqtt.wake()
         return True
 
+    def picture(self, entry: Entry) -> bytes | None:
+        """Find a result's picture: in memory, in the log, or where the camera wrote it."""
+        kept = self._recent.find(entry.id) or self.log.picture(entry.id)
+        return kept or read_if_unchanged(entry.path, entry.picture_hash)
+
     def problems(self) -> list[str]:
-        """Why the line is not healthy; nothing if it is."""
-        return self.log.problems() + (self.publisher.problems() if self.publisher else [])
+        """Say why the line is not healthy; nothing if it is."""
+        problems = self.log.problems()
+        problems += [versions.problem for versions in self.versions.values() if versions.problem]
+        return problems + (self.mqtt.problems() if self.mqtt else [])
 
-    def _message(self, topic: str, content: Callable[[], dict[str, Any]]) -> Message | None:
-        return Message(self._sender, topic, json.dumps(content())) if self.publisher else None
+    def _messages(self, topic: str, content: Mapping[str, object]) -> list[Message]:
+        return [Message(self.settings.sender, topic, json.dumps(content))] if self.mqtt else []
 
-    def _note_warnings(self, name: str, *, announce: bool) -> None:
-        warnings = list(self.models[name].drift.warnings.values())
-        content = {"id": uuid4().hex, "time": time.time(), "model": name, "warnings": warnings}
-        message = self._message("warnings", lambda: content) if announce else None
-        self.log.set_warnings(self._sender, name, warnings, message)
+    def _announce_warnings(self, name: str) -> None:
+        """Tell the log, the outputs and the terminal, if a warning has begun or ended."""
+        versions = self.versions[name]
+        with self._lock:
+            if self._drift[name].usual != versions.model.usual:
+                self._drift[name] = Drift(versions.model.usual)
+            warnings = list(self._drift[name].warnings.values())
+            warnings += [versions.warning] if versions.warning else []
+            if warnings == self._warnings[name]:
+                return
+            content = {"id": uuid4().hex, "time": time.time(), "model": name, "warnings": warnings}
+            messages = self._messages("warnings", content)
+            self.log.set_warnings(self.settings.sender, name, warnings, messages)
+            self._warnings[name] = warnings
         for warning in warnings:
             logger.warning(warning)
 
-    def _expire(self) -> None:
+    def _keep_house(self) -> None:
+        """Follow the models while no pictures come, and let old pictures go."""
+        next_expiry = 0.0
         while True:
             try:
-                self.log.expire(self._keep_days)
-            except FlawscopeError as error:
-                if not self._ended.is_set():
-                    logger.error(error)
-            if self._ended.wait(_EXPIRE_EVERY_S):
-                return
+                if time.monotonic() >= next_expiry:
+                    next_expiry = time.monotonic() + _EXPIRE_EVERY_S
+                    self.log.expire(self.settings.keep_days)
+                if self._ended.wait(_TICK_S):
+                    return
+                for name, versions in self.versions.items():
+                    versions.report_alive()
+                    self.model(name)
+            except Unavailable as error:
+                logger.error(error)
+
+
+def _with_its_source(entry: Entry) -> dict[str, object]:
+    source = {
+        "id": entry.id,
+        "time": entry.time,
+        "part_id": entry.part_id,
+        "model": entry.model,
+        "model_hash": entry.model_hash,
+    }
+    return source | entry.result.to_dict()
 
 
 def _storable(text: str) -> str:

@@ -2,34 +2,34 @@
 
 import asyncio
 import mimetypes
-from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
-from functools import cache, partial
+from functools import cache
 from importlib.metadata import version
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from fastapi import BackgroundTasks, FastAPI, HTTPException, Query, Request, Response
+from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.exceptions import RequestValidationError
 from fastapi.responses import FileResponse, JSONResponse
 from fastapi.staticfiles import StaticFiles
-from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 from pydantic import BaseModel, ConfigDict, Field
 from starlette.datastructures import UploadFile
 from starlette.exceptions import HTTPException as RoutingError
 from starlette.requests import ClientDisconnect
 
-from flawscope.boards.geometry.scale import parse_scale
-from flawscope.boards.grading.rules import PRESETS, read_rules
+from flawscope.boards.grading.rules import PRESETS, Rules, read_rules
+from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.pictures import Encoded
 from flawscope.core.results import BoardResult, Failure, PartResult
 from flawscope.core.threads import threads
-from flawscope.io.images import Encoded
-from flawscope.station.log.log import LogError
-from flawscope.station.outcomes import outcome_of
-from flawscope.station.station import Inspection, Shift
+from flawscope.station.corrections import PictureGone
+from flawscope.station.errors import Unavailable
+from flawscope.station.settings import PageSettings
+from flawscope.station.station import Inspection, Station
 from flawscope.web.guard import Guard, refusal
-from flawscope.web.page_routes import operator_routes, served
+from flawscope.web.metrics import Metrics
+from flawscope.web.page_routes import page_routes, served
 
 _STATIC = Path(__file__).with_name("static")
 _FILE = {"type": "string", "format": "binary"}
@@ -43,7 +43,6 @@ _BODY = {
 _FILES = {"type": "object", "properties": {"files": {"type": "array", "items": _FILE}}}
 _BATCH_BODY = {"required": True, "content": {"multipart/form-data": {"schema": _FILES}}}
 _MOST_FILES, _LONGEST_NAME = 200, 500
-_preset = cache(lambda name: read_rules(PRESETS / f"{name}.toml"))
 
 
 class Options(BaseModel):
@@ -63,59 +62,43 @@ class Options(BaseModel):
     part_id: str | None = Field(None, max_length=500, description="For the log and MQTT.")
     review: bool = Field(False, description="Put it in the review queue whatever its result.")
 
-    def changes(self) -> dict[str, Any]:
-        """As keywords of `inspect`."""
-        changes = self.model_dump(exclude={"name", "part_id", "review"}, exclude_none=True)
-        if self.mm_per_px or self.board_width:
-            changes |= {"mm_per_px": parse_scale(self.mm_per_px), "board_width": self.board_width}
-        return changes | ({"rules": _preset(self.rules)} if self.rules else {})
+    def over(self, own: BoardOptions) -> BoardOptions:
+        """Give the server's `own` options with these in their place."""
+        return own.changed(
+            mm_per_px=self.mm_per_px or None,
+            board_width=self.board_width,
+            min_score=self.min_score,
+            length_axis=self.length_axis,
+            bit_depth=self.bit_depth,
+            rules=_preset(self.rules) if self.rules else None,
+        )
 
 
-def create_app(
-    shift: Shift, *, token: str | None, most_bytes: int, backbone: Path | None = None
-) -> FastAPI:
-    """The server, for models that are already warm."""
+@cache
+def _preset(name: str) -> Rules:
+    return read_rules(PRESETS / f"{name}.toml")
+
+
+def create_app(station: Station, page: PageSettings) -> FastAPI:
+    """Make the server, for models that are already warm."""
     # FastAPI's own documentation pages load from a CDN.
     app = FastAPI(title="Flawscope", version=version("flawscope"), docs_url=None, redoc_url=None)
-    app.add_middleware(Guard, token=token, most_bytes=most_bytes)
+    app.add_middleware(Guard, token=page.token or None, most_bytes=page.max_upload_mb << 20)
     _explain_errors(app)
-    workers = ThreadPoolExecutor(threads(), "request")
-    registry = CollectorRegistry()
-    results = Counter(
-        "flawscope_results", "Pictures inspected.", ["model", "outcome"], registry=registry
-    )
-    seconds = Histogram(
-        "flawscope_inspect_seconds", "From upload to result.", ["model"], registry=registry
-    )
-    drift = Gauge(
-        "flawscope_drift_warnings", "Drift warnings in force.", ["model"], registry=registry
-    )
-    outbox = Gauge(
-        "flawscope_outbox_messages", "Messages that wait for the broker.", registry=registry
-    )
+    workers, metrics = ThreadPoolExecutor(threads(), "request"), Metrics()
 
-    async def answer(
-        model: str, options: Options, examine: Callable[[], list[Inspection]], layout: str
-    ) -> Response:
-        afterwards = BackgroundTasks()
-        notes = options.model_dump(include={"part_id", "review"})
+    async def inspect_and_log(model: str, files: list[Encoded], asked: Options) -> list[Inspection]:
+        options = asked.over(station.settings.options)
 
         def work() -> list[Inspection]:
-            inspections = examine()
+            inspections = station.inspect(model, files, options)
             for inspection in inspections:
-                shift.record(model, inspection, later=afterwards.add_task, **notes)
-                results.labels(model, outcome_of(inspection.result)).inc()
+                station.record(model, inspection, part_id=asked.part_id, review=asked.review)
+                metrics.count(model, inspection.result)
             return inspections
 
-        with seconds.labels(model).time():
-            done = await asyncio.get_running_loop().run_in_executor(workers, work)
-        return Response(
-            layout.format(", ".join(inspection.result.to_json() for inspection in done)),
-            422 if any(isinstance(inspection.result, Failure) for inspection in done) else 200,
-            {"X-Result-Id": ",".join(inspection.id for inspection in done)},
-            "application/json",
-            afterwards,
-        )
+        with metrics.seconds.labels(model).time():
+            return await asyncio.get_running_loop().run_in_executor(workers, work)
 
     @app.post(
         "/inspect/{model}",
@@ -126,17 +109,16 @@ def create_app(
         model: str, request: Request, options: Annotated[Options, Query()]
     ) -> Response:
         """Inspect one picture, sent as the body or as a form's file."""
-        served(shift, model)
         batch = f"/inspect/{model}/batch"
-        if shift.joins(model):  # one frame must not be graded as if it were the board
+        # One frame must not be graded as if it were the board.
+        if served(station, model).model.joins(station.settings.options):
             raise HTTPException(400, f"send all the pictures of a board in one form to {batch}")
-        picture, *others = await _uploads(request)
+        file, *others = await _uploads(request)
         if others:
             raise HTTPException(400, f"the form holds several files; send those to {batch}")
-        picture, changes = picture._replace(name=options.name or picture.name), options.changes()
-        return await answer(
-            model, options, lambda: [shift.examine_one(model, picture, **changes)], "{}"
-        )
+        file = file._replace(name=options.name or file.name)
+        [inspection] = await inspect_and_log(model, [file], options)
+        return _answer([inspection], inspection.result.to_json())
 
     @app.post(
         "/inspect/{model}/batch",
@@ -147,37 +129,39 @@ def create_app(
         model: str, request: Request, options: Annotated[Options, Query()]
     ) -> Response:
         """Inspect a form's files, grouped into boards by the server's `join` and `faces`."""
-        served(shift, model)
-        pictures = await _uploads(request)
-        contents = {Path(name): data for name, data in pictures}
-        if len(contents) < len(pictures) or options.name:
+        served(station, model)
+        files = await _uploads(request)
+        if len({Path(file.name) for file in files}) < len(files) or options.name:
             raise HTTPException(400, "each file in the form needs a file name of its own")
-        examine = partial(shift.examine, model, contents, **options.changes())
-        return await answer(model, options, examine, "[{}]")
+        inspections = await inspect_and_log(model, files, options)
+        return _answer(inspections, f"[{', '.join(one.result.to_json() for one in inspections)}]")
 
     @app.get("/health")
     def health() -> JSONResponse:
-        """200 if results can be logged and sent; otherwise 503, with the reasons."""
-        problems = shift.problems()
+        """200 if pictures can be judged, logged and sent; otherwise 503, with the reasons."""
+        problems = station.problems()
         return JSONResponse(
             {"status": "error" if problems else "ok", "problems": problems},
             503 if problems else 200,
         )
 
-    @app.get("/metrics")
-    def metrics() -> Response:
+    @app.get("/metrics", name="metrics")
+    def collect_metrics() -> Response:
         """For Prometheus."""
-        outbox.set(shift.publisher.waiting() if shift.publisher else 0)
-        for name in shift.models:
-            drift.labels(name).set(len(shift.log.warnings(name)))
-        return Response(generate_latest(registry), media_type="text/plain; version=0.0.4")
+        return Response(metrics.text(station), media_type="text/plain; version=0.0.4")
 
     app.get("/", include_in_schema=False)(lambda: FileResponse(_STATIC / "index.html"))
-    app.include_router(operator_routes(shift, backbone))
+    app.include_router(page_routes(station))
     # Windows may have .js registered as plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/static", StaticFiles(directory=_STATIC))
     return app
+
+
+def _answer(inspections: list[Inspection], body: str) -> Response:
+    status = 422 if any(isinstance(one.result, Failure) for one in inspections) else 200
+    ids = ",".join(one.id for one in inspections)
+    return Response(body, status, {"X-Result-Id": ids}, "application/json")
 
 
 async def _uploads(request: Request) -> list[Encoded]:
@@ -206,7 +190,9 @@ def _explain_errors(app: FastAPI) -> None:
     def refused(request: Request, error: Any) -> Response:
         if isinstance(error, RoutingError):
             return refusal(error.status_code, error.detail)
-        return refusal(503 if isinstance(error, LogError) else 400, str(error))
+        if isinstance(error, PictureGone):
+            return refusal(404, str(error))
+        return refusal(503 if isinstance(error, Unavailable) else 400, str(error))
 
     app.add_exception_handler(RequestValidationError, invalid)
     for kind in (RoutingError, FlawscopeError, ClientDisconnect):

@@ -1,7 +1,6 @@
 """What every request must pass before the server reads it."""
 
 import asyncio
-import ipaddress
 import secrets
 from urllib.parse import urlsplit
 
@@ -9,6 +8,8 @@ from fastapi import HTTPException
 from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
+
+from flawscope.station.settings import is_loopback
 
 MOST_REQUESTS = 64
 _UPLOADS_IN_FLIGHT = 4
@@ -18,18 +19,12 @@ _SMALL_BODY = 2**20
 _POLICY = b"default-src 'self'; img-src 'self' blob: data:; frame-ancestors 'none'; base-uri 'none'"
 
 
-def is_loopback(host: str) -> bool:
-    """Whether only this PC can be meant."""
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False
-
-
 def refusal(status: int, cause: str) -> JSONResponse:
     """An error in the shape of a failed result."""
     headers = {503: {"Retry-After": "1"}, 401: {"WWW-Authenticate": "Bearer"}}.get(status)
-    return JSONResponse({"status": "error", "error": cause}, status, headers)
+    return JSONResponse(
+        {"outcome": "not_judged", "status": "error", "error": cause}, status, headers
+    )
 
 
 class Guard:

@@ -5,26 +5,24 @@ import tempfile
 import zipfile
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from fastapi import APIRouter, FastAPI, HTTPException, Response
 from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
-from flawscope.boards.inspector import BoardInspector
-from flawscope.core.errors import FlawscopeError
-from flawscope.core.results import PartResult
+from flawscope.core.inspector import ThresholdChart
 from flawscope.io.encoding import encode
-from flawscope.io.images import Encoded, read_picture, shrink_to
-from flawscope.io.labels.marks import mark
-from flawscope.report.overlay import beside, kind_colour, overlay
-from flawscope.station.corrections import Correction, LabelledBox, data_set
+from flawscope.io.images import read_picture, shrink_to
+from flawscope.report.overlay import for_review, kind_colour
+from flawscope.station.corrections import PictureGone, correct, data_set
+from flawscope.station.log.rows import Correction, Entry
 from flawscope.station.retraining import Retraining
-from flawscope.station.station import Served, Shift
+from flawscope.station.station import Station
+from flawscope.station.versions import ModelVersions
 
-_YIELD_OVER = 1000
+_FEED, _QUEUE, _CHARTED, _YIELD_OVER = 30, 50, 500, 1000
+"""How many results are in each."""
 _SHOWN_SIDE = 16_000
 
 
@@ -39,17 +37,18 @@ class _Budget(BaseModel):
     minutes: float | None = Field(None, gt=0, le=600)
 
 
-def served(shift: Shift, name: str) -> Served:
-    """The model of that name, or a 404 that lists the others."""
-    if name not in shift.models:
+def served(station: Station, name: str) -> ModelVersions:
+    """Give the model of that name, or a 404 that lists the others."""
+    if name not in station.versions:
         raise HTTPException(
-            404, f"no model is named '{name}'; there are: {', '.join(shift.models)}"
+            404, f"no model is named '{name}'; there are: {', '.join(station.versions)}"
         )
-    return shift.models[name]
+    return station.versions[name]
 
 
-def operator_routes(shift: Shift, backbone: Path | None) -> APIRouter:
+def page_routes(station: Station) -> APIRouter:
     """These serve the page alone, and may change."""
+    log, options = station.log, station.settings.options
     attempts: dict[str, Retraining] = {}
 
     @asynccontextmanager
@@ -60,138 +59,112 @@ def operator_routes(shift: Shift, backbone: Path | None) -> APIRouter:
 
     routes = APIRouter(prefix="/api", include_in_schema=False, lifespan=lifespan)
 
+    def logged(name: str, result_id: str) -> Entry:
+        if (entry := log.entry(served(station, name).name, result_id)) is None:
+            raise HTTPException(404, f"{name} has no such result")
+        return entry
+
     @routes.get("/models")
     def models() -> list[str]:
-        return list(shift.models)
+        return list(station.versions)
 
     @routes.get("/models/{name}")
-    def state(name: str) -> dict[str, Any]:
-        model, attempt = served(shift, name).station.model, attempts.get(name)
-        about = model.describe()
-        away = shift.publisher and not shift.publisher.connected()
-        return {
-            "job": about["job"],
-            "hash": model.digest,
-            "joins": shift.joins(name),
-            "kinds": {kind: kind_colour(kind) for kind in about.get("kinds") or about["classes"]},
-            "warnings": shift.problems()
-            + shift.log.warnings(name)
-            + ["The MQTT broker is out of reach; results are kept for it."] * bool(away),
-            "feed": shift.log.entries(name, limit=30),
-            "retraining": attempt
-            and {key: getattr(attempt, key) for key in ("state", "message", "comparison")},
-            **shift.log.counts(name, last=_YIELD_OVER),
+    def state(name: str) -> Response:
+        model, attempt = station.model(served(station, name).name), attempts.get(name)
+        counts = log.counts(name, last=_YIELD_OVER)
+        warnings = station.problems() + log.warnings(name)
+        if station.mqtt and not station.mqtt.connected():
+            warnings.append("The MQTT broker is out of reach; results are kept for it.")
+        retraining = attempt and {
+            "state": attempt.state,
+            "message": attempt.message,
+            "comparison": attempt.comparison,
         }
+        return _json(
+            {
+                "job": model.job,
+                "hash": model.digest,
+                "joins": model.joins(options),
+                "kinds": {kind: kind_colour(kind) for kind in model.kinds},
+                "warnings": warnings,
+                "feed": [_for_the_page(entry) for entry in log.latest(name, _FEED)],
+                "retraining": retraining,
+                "outcomes": counts.headlines,
+                "to_review": counts.to_review,
+                "corrected": counts.corrected,
+            }
+        )
 
     @routes.get("/models/{name}/queue")
-    def queue(name: str) -> list[dict[str, Any]]:
-        return shift.log.entries(name, to_review=True)
+    def queue(name: str) -> Response:
+        return _json([_for_the_page(entry) for entry in log.review_queue(name, _QUEUE)])
 
     @routes.get("/models/{name}/thresholds")
-    def thresholds(name: str) -> dict[str, Any]:
-        station = served(shift, name).station
-        model = station.model
-        results = [entry["result"] for entry in shift.log.entries(name, limit=500)]
-        if isinstance(model, BoardInspector):
-            found = [
-                d["score"]
-                for r in results
-                for key in ("defects", "doubtful")
-                for d in r.get(key, [])
-            ]
-            return {
-                "review_above": station.options.get("min_score", model.threshold),
-                "scores": {"recent defects": found},
-            }
-        if (limits := model.thresholds) is None:
-            return {"scores": {}}
-        recent = [result["score"] for result in results if "score" in result]
-        scores = {
-            "good in training": limits.good.tolist(),
-            "defective in training": limits.defective.tolist(),
-        }
-        return limits.describe() | {"scores": scores | {"recent": recent}}
+    def thresholds(name: str) -> Response:
+        recent = [entry.result for entry in log.latest(name, _CHARTED)]
+        chart = served(station, name).in_use().threshold_chart(recent, options)
+        return _json({key: value for key, value in vars(chart).items() if value is not None})
 
     @routes.post("/models/{name}/thresholds")
     def move_thresholds(name: str, wanted: _Thresholds) -> None:
-        station, file = served(shift, name).station, served(shift, name).file
-        model = station.model
-        if isinstance(model, BoardInspector):
-            if "min_score" in station.options or not 0 < wanted.review_above < 1:
-                raise FlawscopeError(
-                    "the threshold must be between 0 and 1, and not fixed by `min_score`"
-                )
-            replace(model, threshold=wanted.review_above).save(file)
-        elif model.thresholds and wanted.fail_above is not None:
-            fail = model.thresholds.share_above(wanted.fail_above)
-            model.with_rates(
-                fail, max(model.thresholds.share_above(wanted.review_above) - fail, 0)
-            ).save(file)
-        shift.open(name, file)
+        versions = served(station, name)
+        chart = ThresholdChart(wanted.review_above, wanted.fail_above)
+        with tempfile.TemporaryDirectory() as folder:
+            file = Path(folder, "moved.flaw")
+            versions.in_use().with_thresholds(chart, options).save(file)
+            versions.switch(file, "thresholds moved")
 
     @routes.get("/models/{name}/pictures/{result_id}")
     def picture(name: str, result_id: str) -> Response:
-        station, source = served(shift, name).station, _picture(shift, result_id)
-        pixels = read_picture(
-            source, bit_depth=station.options.get("bit_depth") or station.model.bit_depth
-        ).pixels
-        if not isinstance(model := station.model, BoardInspector):
-            result = station.inspect(source)[0]
-            if isinstance(result, PartResult):
-                pixels = beside(
-                    overlay(pixels, result), model.examples.get(result.nearest_good or "")
-                )
-        return Response(
-            encode(shrink_to(pixels, _SHOWN_SIDE, _SHOWN_SIDE)), media_type="image/jpeg"
-        )
+        entry = logged(name, result_id)
+        if (data := station.picture(entry)) is None:
+            raise PictureGone
+        # Results of format 1 do not say how their pictures were read.
+        pixels = read_picture(data, bit_depth=entry.result.bit_depth or options.bit_depth).pixels
+        judge = station.versions[name].version(entry.model_hash)
+        pixels = for_review(pixels, entry.result, judge.examples if judge else {})
+        shown = encode(shrink_to(pixels, _SHOWN_SIDE, _SHOWN_SIDE))
+        return Response(shown, media_type="image/jpeg")
 
     @routes.post("/models/{name}/corrections/{result_id}")
-    def correct(name: str, result_id: str, correction: Correction) -> None:
-        is_board = isinstance(served(shift, name).station.model, BoardInspector)
-        rows = shift.log.read(
-            "SELECT result FROM results WHERE id = ? AND model = ? AND outcome != 'error'",
-            result_id,
-            name,
-        )
-        given = correction.model_dump(exclude_none=True).keys()
-        if not rows or given != {"defects" if is_board else "label"}:
-            raise FlawscopeError(
-                "give an inspected board its defects, or an inspected part its label"
-            )
-        if correction.defects:
-            size = json.loads(rows[0]["result"])["size"]
-            marks = [
-                mark(defect.kind, defect.box, size, defect.kind) for defect in correction.defects
-            ]
-            correction.defects = [LabelledBox(kind=kind, box=box) for kind, box in marks]
-        shift.log.correct(
-            result_id, correction.model_dump(exclude_none=True), _picture(shift, result_id).data
-        )
+    def take_correction(name: str, result_id: str, correction: Correction) -> None:
+        correct(station, logged(name, result_id), correction)
 
     @routes.get("/models/{name}/export")
     def export(name: str) -> StreamingResponse:
-        return StreamingResponse(_zipped(data_set(shift.log, name)), media_type="application/zip")
+        return StreamingResponse(_zipped(data_set(log, name)), media_type="application/zip")
 
     @routes.post("/models/{name}/retrain")
     def retrain(name: str, budget: _Budget) -> None:
-        served(shift, name)
+        served(station, name)
         if any(attempt.state == "running" for attempt in attempts.values()):
             raise HTTPException(409, "a model is being trained already")
-        attempt = Retraining(shift, name, budget.minutes, backbone)
-        attempt.start()
-        attempts[name] = attempt
+        attempts[name] = Retraining(station, name, budget.minutes)
 
     @routes.post("/models/{name}/switch")
     def switch(name: str) -> None:
-        attempts.get(name, Retraining(shift, name)).switch()
+        if name not in attempts:
+            raise HTTPException(400, "no retrained model is ready")
+        attempts[name].switch()
 
     return routes
 
 
-def _picture(shift: Shift, result_id: str) -> Encoded:
-    if (data := shift.pictures.find(result_id)) is None:
-        raise HTTPException(404, "this picture is no longer kept")
-    return Encoded("picture", data)
+def _json(content: object) -> Response:
+    """In ASCII, so that a file name that is not valid Unicode cannot fail the whole answer."""
+    return Response(json.dumps(content), media_type="application/json")
+
+
+def _for_the_page(entry: Entry) -> dict[str, object]:
+    return {
+        "id": entry.id,
+        "time": entry.time,
+        "part_id": entry.part_id,
+        "outcome": entry.result.outcome,
+        "headline": entry.result.headline,
+        "result": entry.result.to_dict(),
+        "correction": entry.correction and entry.correction.model_dump(exclude_none=True),
+    }
 
 
 def _zipped(files: Iterator[tuple[str, bytes]]) -> Iterator[bytes]:

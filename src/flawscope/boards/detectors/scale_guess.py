@@ -3,24 +3,28 @@
 import numpy as np
 
 from flawscope.boards.detectors.detector import Detector
-from flawscope.boards.geometry.face import WORKING_MM, judged_scale, straighten
+from flawscope.boards.geometry.face import straighten
 from flawscope.boards.geometry.locate import Location
+from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Scale
+from flawscope.core.pictures import Picture
 from flawscope.core.results import is_knot
-from flawscope.io.images import Picture
 
 _STRETCHES = (1.0, 2.2, 4.0)
 """Line cameras often give pixels that are this many times longer than wide."""
 _MOST_ENLARGED = 1.5
+"""A scale at which the picture would have to be enlarged more than this is not tried."""
 _SAMPLE_ROWS = 1536
+"""Working pixels, from the middle of the board, on which the scales are tried."""
+_LEAST_SCORE = 0.2
 _USUAL_SHAPE, _SHAPE_SPREAD = 0.25, 0.6
 """The log of a knot's length over its width."""
 
 
-def choose_scale(detector: Detector, picture: Picture, location: Location) -> Scale:
+def guess_scale(detector: Detector, picture: Picture, location: Location) -> Scale:
     """The width gives the scale across; along, the one at which knots look most like knots."""
-    scales = [judged_scale(location, stretch) for stretch in _STRETCHES]
+    scales = [location.nominal_scale(stretch) for stretch in _STRETCHES]
     scales = [scale for scale in scales if max(scale) <= _MOST_ENLARGED * WORKING_MM]
     if len(scales) == 1:
         return scales[0]
@@ -31,9 +35,9 @@ def choose_scale(detector: Detector, picture: Picture, location: Location) -> Sc
     for face in faces:
         rows = max(round(share * len(face.pixels) / 16), 2) * 16
         start = (len(face.pixels) - rows) // 2
-        found = detector.detect(face.rows(max(start, 0), rows), 0.2)
+        found = detector.detect(face.rows(max(start, 0), rows), _LEAST_SCORE)
         found = found.take(knots[found.kinds])
         width, length = np.maximum(geometry.sides(found.boxes), 1).T
-        shape = (np.log(length / width) - _USUAL_SHAPE) / _SHAPE_SPREAD
-        evidence.append((found.scores**2 * np.exp(-(shape**2) / 2)).sum())
+        oddness = (np.log(length / width) - _USUAL_SHAPE) / _SHAPE_SPREAD
+        evidence.append((found.scores**2 * np.exp(-(oddness**2) / 2)).sum())
     return scales[int(np.argmax(evidence))]

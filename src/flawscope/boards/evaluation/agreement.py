@@ -2,13 +2,25 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import NotRequired, TypedDict
 
 import numpy as np
 
 from flawscope.boards.grading.decisions import Decisions
 from flawscope.core.curves import Rate
 from flawscope.core.results import BoardResult, MeasuredDefect, Piece
+
+
+class AgreementMeasures(TypedDict):
+    """The figures for grades are there with rules, and that for value with products."""
+
+    boards: int
+    undecided: int
+    on_grade: NotRequired[float | None]
+    grades: NotRequired[list[str]]
+    confusion: NotRequired[list[list[int]]]
+    """A row for each grade by the labels, and a column for each by the model."""
+    on_value: NotRequired[float | None]
 
 
 @dataclass(frozen=True)
@@ -19,28 +31,29 @@ class Agreement:
     pairs: list[tuple[BoardResult, BoardResult]]
     undecided: int
 
-    def measures(self) -> dict[str, Any]:
-        """On grade, with a confusion table whose rows are the labels' grades; and on value."""
-        measures: dict[str, Any] = {"boards": len(self.pairs), "undecided": self.undecided}
+    def measures(self) -> AgreementMeasures:
+        """Say how many boards are on grade, and how much of their value is kept."""
+        measures = AgreementMeasures(boards=len(self.pairs), undecided=self.undecided)
         if rules := self.decisions.rules:
-            table = np.zeros((len(rules.names),) * 2, int)
-            for pair in self.pairs:
-                table[*(rules.names.index(str(result.grade)) for result in pair)] += 1
-            on_grade = Rate(int(np.trace(table)), len(self.pairs))
-            measures |= {
-                "on_grade": on_grade.value,
-                "grades": rules.names,
-                "confusion": table.tolist(),
-            }
+            names = rules.names
+            confusion = np.zeros((len(names), len(names)), int)
+            for truth, said in self.pairs:
+                confusion[names.index(str(truth.grade)), names.index(str(said.grade))] += 1
+            measures["on_grade"] = Rate(int(np.trace(confusion)), len(self.pairs)).value
+            measures["grades"] = names
+            measures["confusion"] = confusion.tolist()
         if self.decisions.products:
             possible = sum(truth.value or 0 for truth, _ in self.pairs)
             kept = sum(
-                p.price for truth, said in self.pairs for p in said.pieces if self._holds(p, truth)
+                piece.price
+                for truth, said in self.pairs
+                for piece in said.pieces
+                if self._can_be_sold(piece, truth)
             )
             measures["on_value"] = kept / possible if possible else None
         return measures
 
-    def _holds(self, piece: Piece, truth: BoardResult) -> bool:
+    def _can_be_sold(self, piece: Piece, truth: BoardResult) -> bool:
         """Whether the labelled defects in a piece let it be sold as its product."""
         inside = [
             defect
@@ -53,16 +66,12 @@ class Agreement:
         rules = self.decisions.rules
         if not inside or needed is None or rules is None:
             return not inside
-        [graded] = Decisions(rules).apply([replace(truth, defects=[*inside])])
-        assert isinstance(graded, BoardResult)
+        graded = Decisions(rules).decide(replace(truth, defects=[*inside]))
         return rules.names.index(str(graded.grade)) <= rules.names.index(needed)
 
 
 def compare(decisions: Decisions, pairs: Sequence[tuple[BoardResult, BoardResult]]) -> Agreement:
-    """Decide each pair of a board as labelled and as found."""
-    decided = []
-    for pair in pairs:
-        truth, said = decisions.apply(pair)
-        if isinstance(truth, BoardResult) and isinstance(said, BoardResult):
-            decided += [(truth, said)] * (truth.grade is not None or truth.value is not None)
-    return Agreement(decisions, decided, len(pairs) - len(decided))
+    """Decide each board twice: as it was labelled, and as it was found."""
+    decided = [(decisions.decide(truth), decisions.decide(said)) for truth, said in pairs]
+    judged = [(truth, said) for truth, said in decided if truth.outcome != "not_judged"]
+    return Agreement(decisions, judged, len(pairs) - len(judged))

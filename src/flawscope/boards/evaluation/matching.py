@@ -8,11 +8,16 @@ import numpy as np
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Boxes
 from flawscope.core.curves import Curve, Rate, precision_recall
-from flawscope.core.results import BoardResult
-from flawscope.io.labels.marks import Labelled
+from flawscope.core.results import BoardResult, Defect
+from flawscope.io.labels.marks import Labelled, Mark
 
 STRICT, USUAL, LOOSE = 0.5, 0.3, 0.1
 """The least IoU of a match: for average precision, for precision and recall, and loosely."""
+
+_PULL = 30
+"""What a threshold's squared distance from the expected one costs in F1, times the labels."""
+_NEARLY_BEST = 0.003
+"""In F1."""
 
 Judged = tuple[Labelled, BoardResult]
 
@@ -39,6 +44,11 @@ class Boxed:
     boxes: Boxes
     kinds: list[str]
 
+    def rows_of(self, picture: int) -> slice:
+        """Where one picture's boxes are."""
+        start, stop = np.searchsorted(self.pictures, (picture, picture + 1))
+        return slice(start, stop)
+
 
 @dataclass(frozen=True)
 class Matching:
@@ -62,46 +72,47 @@ class Matching:
         """For each finding, whether it is reported at `threshold` and matches nothing."""
         return (self.scores >= threshold) & (self.partner < 0)
 
-    def counts(self, threshold: float, keep: Callable[[Boxes], Array] | None = None) -> Counts:
+    def counts(self, threshold: float, keep: Callable[[Boxed], Array] | None = None) -> Counts:
         """Among the boxes that `keep` picks. A matched finding counts where its label does."""
         missed, alarms = self.missed(threshold), self.false_alarms(threshold)
         if keep:
-            missed, alarms = missed[keep(self.labels.boxes)], alarms[keep(self.found.boxes)]
+            missed, alarms = missed[keep(self.labels)], alarms[keep(self.found)]
         hits = int((~missed).sum())
         return Counts(Rate(hits, hits + int(alarms.sum())), Rate(hits, len(missed)))
 
-    def best_threshold(self) -> float:
-        """The threshold in the middle of those whose F1 is nearly the best.
+    def best_threshold(self, expected: float = 0.5, *, pull: float = _PULL) -> float:
+        """Give the threshold in the middle of those whose F1 is nearly the best.
 
-        Few labels say little, so they can move it only a little from an even chance.
+        Few labels say little, so they can move it only a little from the `expected` one.
         """
         thresholds = np.arange(0.05, 0.96, 0.01)
         f1 = np.array([self.counts(threshold).f1 for threshold in thresholds])
-        f1 -= 30 * (thresholds - 0.5) ** 2 / max(len(self.labels.kinds), 1)
-        return round(float(np.median(thresholds[f1 >= f1.max() - 0.003])), 2)
+        f1 -= pull * (thresholds - expected) ** 2 / max(len(self.labels.kinds), 1)
+        return round(float(np.median(thresholds[f1 >= f1.max() - _NEARLY_BEST])), 2)
 
 
 def match(judged: Sequence[Judged], wanted: Callable[[str], bool], least_iou: float) -> Matching:
     """Match the defects whose kind is `wanted`, whichever of those kinds each is."""
-    found = [(i, d) for i, (_, r) in enumerate(judged) for d in r.defects if wanted(d.kind)]
-    labels = [(i, m) for i, (item, _) in enumerate(judged) for m in item.marks if wanted(m.kind)]
-    said, truth = (
-        Boxed(
-            np.array([i for i, _ in entries], int),
-            np.array([entry.box for _, entry in entries], float).reshape(-1, 4),
-            [entry.kind for _, entry in entries],
-        )
-        for entries in (found, labels)
-    )
-    scores = np.array([defect.score for _, defect in found])
-    partner = np.full(len(found), -1)
-    for picture in np.intersect1d(said.pictures, truth.pictures):
-        a, b = np.searchsorted(said.pictures, (picture, picture + 1))
-        c, d = np.searchsorted(truth.pictures, (picture, picture + 1))
-        overlaps = geometry.iou(said.boxes[a:b], truth.boxes[c:d])
-        for i in np.argsort(-scores[a:b], kind="stable"):
-            best = overlaps[i].argmax()
-            if overlaps[i, best] >= least_iou:
-                partner[a + i] = c + best
+    defects = [[d for d in result.defects if wanted(d.kind)] for _, result in judged]
+    marks = [[m for m in labelled.marks if wanted(m.kind)] for labelled, _ in judged]
+    found, labels = _boxed(defects), _boxed(marks)
+    scores = np.array([defect.score for some in defects for defect in some])
+    partner = np.full(len(scores), -1)
+    for picture in np.intersect1d(found.pictures, labels.pictures):
+        own_found, own_labels = found.rows_of(picture), labels.rows_of(picture)
+        overlaps = geometry.iou(found.boxes[own_found], labels.boxes[own_labels])
+        for finding in np.argsort(-scores[own_found], kind="stable"):
+            best = overlaps[finding].argmax()
+            if overlaps[finding, best] >= least_iou:
+                partner[own_found.start + finding] = own_labels.start + best
                 overlaps[:, best] = 0
-    return Matching(said, truth, scores, partner)
+    return Matching(found, labels, scores, partner)
+
+
+def _boxed(by_picture: Sequence[Sequence[Defect | Mark]]) -> Boxed:
+    every = [entry for entries in by_picture for entry in entries]
+    return Boxed(
+        np.array([picture for picture, some in enumerate(by_picture) for _ in some], int),
+        np.array([entry.box for entry in every], float).reshape(-1, 4),
+        [entry.kind for entry in every],
+    )

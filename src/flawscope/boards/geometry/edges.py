@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
-from flawscope.boards.geometry.face import WORKING_MM, upright
-from flawscope.boards.geometry.locate import Location
+from flawscope.boards.geometry.locate import Location, upright
+from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.core.arrays import Array, Pixels, Scale, median
 from flawscope.io.images import to_rgb
 

@@ -8,23 +8,22 @@ import cv2
 import numpy as np
 
 from flawscope.boards.geometry import closeups
-from flawscope.boards.geometry.locate import Location
+from flawscope.boards.geometry.locate import Location, upright
+from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Boxes, Pixels, Scale
 from flawscope.core.errors import PictureError
-from flawscope.core.results import Axis
-from flawscope.io.images import Picture, to_rgb
+from flawscope.core.pictures import Picture
+from flawscope.io.images import to_rgb
 
-WORKING_MM = 0.686
-"""The side of a working pixel."""
-NOMINAL_WIDTH_MM = 143.0
-"""What a board is taken to measure across when no scale is given."""
 MAX_WORKING_PIXELS = 64_000_000
 MAX_WORKING_WIDTH = 6000
 
 _MULTIPLE = 16
 _BELT_SHOWN = 8
+"""Working pixels of belt that are kept beside the wood."""
 _STRAIGHT_ENOUGH = math.radians(4)
+"""A board that lies no more askew is only resized, which is faster than turning it."""
 
 
 @dataclass(frozen=True)
@@ -60,17 +59,8 @@ class Face:
         return cv2.transform(pixels, np.diag(128 / self.colour))
 
     def boxes_in_picture(self, boxes: Boxes) -> Boxes:
-        """Boxes in this view, as boxes in the picture."""
+        """Boxes on this face, as boxes in the picture."""
         return geometry.transform(boxes, cv2.invertAffineTransform(self.from_picture))
-
-
-def judged_scale(location: Location, stretch: float = 1.0) -> Scale:
-    """A scale from the board's width, for pixels `stretch` times as long as they are wide.
-
-    A narrow board is not enlarged to fill the nominal width, as that adds no detail.
-    """
-    across = min(NOMINAL_WIDTH_MM / location.width, 1.1 * WORKING_MM)
-    return (across, across * stretch) if location.length_axis == "y" else (across * stretch, across)
 
 
 def reduce(pixels: Pixels, zoom: Array) -> Pixels:
@@ -81,14 +71,8 @@ def reduce(pixels: Pixels, zoom: Array) -> Pixels:
     return pixels
 
 
-def upright(length_axis: Axis, skew: float) -> Array:
-    """The 2x2 map from x and y to across and along a board."""
-    turn = np.array([[math.cos(skew), math.sin(skew)], [-math.sin(skew), math.cos(skew)]])
-    return turn if length_axis == "y" else turn[::-1]
-
-
 def working_size(extent: Array) -> Array:
-    """The nearest width and height that a view may have."""
+    """The nearest width and height that a face may have."""
     return np.maximum(np.round(extent / _MULTIPLE), 2).astype(int) * _MULTIPLE
 
 
@@ -100,28 +84,36 @@ def straighten(picture: Picture, location: Location, scale: Scale) -> Face:
     low = np.maximum(wood.min(axis=0) - margin, 0).astype(int)
     high = np.ceil(np.minimum(wood.max(axis=0) + margin, picture.size)).astype(int)
 
-    straight = abs(location.skew) <= _STRAIGHT_ENOUGH
-    linear = upright(location.length_axis, 0 if straight else location.skew) * zoom
-    corners = (np.array([low, high]) if straight else wood) @ linear.T
-    border = 0 if straight else 2 * _BELT_SHOWN
-    origin, extent = corners.min(axis=0) - border, np.ptp(corners, axis=0) + 2 * border
+    is_straight = abs(location.skew) <= _STRAIGHT_ENOUGH
+    if is_straight:
+        linear = upright(location.length_axis, 0) * zoom
+        corners, border = np.array([low, high]) @ linear.T, 0
+    else:
+        linear = upright(location.length_axis, location.skew) * zoom
+        corners, border = wood @ linear.T, 2 * _BELT_SHOWN
+    origin = corners.min(axis=0) - border
+    extent = np.ptp(corners, axis=0) + 2 * border
     size = working_size(extent)
+    _check_size(picture.name, size, extent)
+    from_picture = np.column_stack([linear, -origin]) * (size / extent)[:, None]
+
+    detail = reduce(picture.pixels[low[1] : high[1], low[0] : high[0]], zoom)
+    step = (high - low) / detail.shape[1::-1]
+    from_detail = np.column_stack([from_picture[:, :2] * step, from_picture @ (*low, 1)])
+    if not is_straight:
+        pixels = cv2.warpAffine(detail, geometry.for_opencv(from_detail), size.tolist())
+    elif location.length_axis == "y":
+        pixels = cv2.resize(detail, size.tolist())
+    else:
+        pixels = cv2.transpose(cv2.resize(detail, size[::-1].tolist()))
+    return Face(to_rgb(pixels), location.colour, from_picture, detail, from_detail)
+
+
+def _check_size(name: str, size: Array, extent: Array) -> None:
     if size[0] > MAX_WORKING_WIDTH or math.prod(size.tolist()) > MAX_WORKING_PIXELS:
         wide, long = extent * WORKING_MM / 1000
         raise PictureError(
-            f"at this scale {picture.name} shows {wide:.1f} by {long:.1f} m, past the limit "
+            f"at this scale {name} shows {wide:.1f} by {long:.1f} m, past the limit "
             f"of {MAX_WORKING_WIDTH * WORKING_MM / 1000:.0f} m across or "
             f"{MAX_WORKING_PIXELS * WORKING_MM**2 / 1e6:.0f} square metres; check `mm_per_px`"
         )
-    matrix = np.column_stack([linear, -origin]) * (size / extent)[:, None]
-
-    reduced = reduce(picture.pixels[low[1] : high[1], low[0] : high[0]], zoom)
-    step = (high - low) / reduced.shape[1::-1]
-    onto = np.column_stack([matrix[:, :2] * step, matrix @ (*low, 1)])
-    if not straight:
-        pixels = cv2.warpAffine(reduced, geometry.for_opencv(onto), size.tolist())
-    elif location.length_axis == "y":
-        pixels = cv2.resize(reduced, size.tolist())
-    else:
-        pixels = cv2.transpose(cv2.resize(reduced, size[::-1].tolist()))
-    return Face(to_rgb(pixels), location.colour, matrix, reduced, onto)

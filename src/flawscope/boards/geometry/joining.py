@@ -1,84 +1,85 @@
-"""Boards made of several pictures: frames end to end, and faces side by side."""
+"""Laying the frames of one face end to end."""
 
 import re
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass
-from itertools import pairwise
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from flawscope.boards.geometry.locate import locate
-from flawscope.core.arrays import Scale
+from flawscope.core.arrays import Pixels, Scale
 from flawscope.core.errors import PictureError
-from flawscope.core.folds import captures
+from flawscope.core.pictures import Picture
 from flawscope.core.results import Axis
-from flawscope.io.folders import natural_order
-from flawscope.io.images import MAX_PIXELS, Picture, to_rgb
+from flawscope.io.images import MAX_PIXELS, to_rgb
 
-
-class BoardFiles(NamedTuple):
-    """The pictures of one board: for each face, its frames in order."""
-
-    board_id: str | None
-    faces: list[list[Path]]
-
-
-@dataclass(frozen=True)
-class Grouping:
-    """Pictures in one folder go together where a pattern's first capture in their names agrees."""
-
-    join: str | None = None
-    faces: str | None = None
-
-    def __post_init__(self) -> None:
-        self([])  # refuses a pattern that is no regular expression
-
-    def __bool__(self) -> bool:
-        return bool(self.join or self.faces)
-
-    def __call__(self, paths: Sequence[Path]) -> list[BoardFiles]:
-        """The boards that these pictures show."""
-        if not self:
-            return [BoardFiles(None, [[path]]) for path in paths]
-        own_names = [path.name for path in paths]
-        faces = captures(paths, self.join, option="`join`") if self.join else own_names
-        names = captures(paths, self.faces, option="`faces`") if self.faces else faces
-        boards: dict[str, dict[str, list[Path]]] = {}
-        for path, name, face in zip(paths, names, faces, strict=True):
-            boards.setdefault(str(path.parent / name), {}).setdefault(face, []).append(path)
-        return [BoardFiles(name, [*map(natural_order, by.values())]) for name, by in boards.items()]
+_LEAST_POSITION_STEP = 10
+"""Numbers that all lie this far apart are taken for positions or times, and not for a count."""
+_GAP_IN_STEPS = 1.75
+"""A lost frame doubles the step from one number to the next, less what the belt's speed varies."""
+_NARROWEST_SHARE = 0.95
+"""Of the widest frame. One that is narrower is from another camera or another face."""
 
 
 def join_frames(
     frames: Sequence[Picture], scale: Scale | None, axis: Axis | None
 ) -> tuple[Picture, Axis]:
-    """One picture of consecutive frames, named as the first, and the axis along which they lie."""
-    name = frames[0].name
-    numbers = [[int(n) for n in re.findall(r"[0-9]+", Path(f.name).stem)[-1:]] for f in frames]
-    steps = [b[0] - a[0] for a, b in pairwise(numbers) if a and b]
-    if 1 in steps and max(steps) > 1:
-        raise PictureError(f"the frame after {frames[steps.index(max(steps))].name} is missing")
+    """Make one picture of consecutive frames, named as the first, and say which way they lie."""
+    first, names = frames[0], tuple(frame.name for frame in frames)
+    _check_none_is_missing(names)
     if sum(frame.size[0] * frame.size[1] for frame in frames) > MAX_PIXELS:
         raise PictureError(
-            f"the frames from {name} on pass the limit of {MAX_PIXELS // 10**6} megapixels"
+            f"the frames from {first.name} on pass the limit of {MAX_PIXELS // 10**6} megapixels"
         )
-    if axis is None:
-        some = frames[len(frames) // 8 :: max(len(frames) // 5, 1)]
-        votes = Counter(locate(frame.pixels, scale or (1, 1)).length_axis for frame in some)
-        axis = votes.most_common(1)[0][0]
-    along = "yx".index(axis)
-    widths = [frame.pixels.shape[1 - along] for frame in frames]
-    if min(widths) < 0.95 * max(widths):
+    axis = axis or _usual_length_axis(frames, scale)
+    along, across = (0, 1) if axis == "y" else (1, 0)
+    widths = [frame.pixels.shape[across] for frame in frames]
+    if min(widths) < _NARROWEST_SHARE * max(widths):
         raise PictureError(
-            f"the frames from {name} on are {min(widths)} to {max(widths)} pixels across"
+            f"the frames from {first.name} on are {min(widths)} to {max(widths)} pixels across"
         )
-    padded = []
-    for frame, width in zip(frames, widths, strict=True):
-        room = [(0, max(widths) - width if side == 1 - along else 0) for side in range(3)]
-        rgb = to_rgb(frame.pixels)
-        padded.append(np.pad(rgb, room, "edge") if width < max(widths) else rgb)
-    pixels = np.concatenate(padded, axis=along)
-    return Picture(name, pixels, (0, 0, pixels.shape[1], pixels.shape[0])), axis
+    widened = [_widen(to_rgb(frame.pixels), max(widths), across) for frame in frames]
+    pixels = np.concatenate(widened, axis=along)
+    whole = (0, 0, pixels.shape[1], pixels.shape[0])
+    return Picture(first.name, pixels, whole, first.bit_depth, names), axis
+
+
+def _check_none_is_missing(names: Sequence[str]) -> None:
+    """Refuse frames whose numbers skip one."""
+    numbers = _frame_numbers(names)
+    steps = np.diff(np.array(numbers, object))
+    if not len(steps):
+        return
+    is_count = numbers[0] == 1 or steps.min() < _LEAST_POSITION_STEP
+    usual_step = 1 if is_count else steps.min()
+    if steps.max() >= _GAP_IN_STEPS * usual_step:
+        raise PictureError(
+            f"the frame after {names[int(steps.argmax())]} is missing; "
+            "a board's frames must be numbered without a gap"
+        )
+
+
+def _frame_numbers(names: Sequence[str]) -> list[int]:
+    """The first number in the names that is not the same in all: it is what orders them."""
+    in_each_name = [re.findall(r"[0-9]+", Path(name).stem) for name in names]
+    for digits in zip(*in_each_name, strict=False):
+        numbers = [int(number) for number in digits]
+        if len(set(numbers)) > 1:
+            return numbers
+    return []
+
+
+def _usual_length_axis(frames: Sequence[Picture], scale: Scale | None) -> Axis:
+    """About five frames vote, from past the board's first end."""
+    voters = frames[len(frames) // 8 :: max(len(frames) // 5, 1)]
+    votes = Counter(locate(frame.pixels, scale or (1, 1)).length_axis for frame in voters)
+    return votes.most_common(1)[0][0]
+
+
+def _widen(rgb: Pixels, width: int, axis: int) -> Pixels:
+    if rgb.shape[axis] == width:
+        return rgb
+    padding = [(0, 0)] * 3
+    padding[axis] = (0, width - rgb.shape[axis])
+    return np.pad(rgb, padding, "edge")

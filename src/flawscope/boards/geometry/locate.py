@@ -7,6 +7,7 @@ from dataclasses import dataclass
 import cv2
 import numpy as np
 
+from flawscope.boards.geometry.scale import NOMINAL_WIDTH_MM, WORKING_MM
 from flawscope.core.arrays import Array, Pixels, Scale, median
 from flawscope.core.results import Axis
 from flawscope.io.images import to_rgb
@@ -57,6 +58,20 @@ class Location:
     """How far the outlines may be out, along x and y."""
     contrast: Contrast | None
     problem: str | None
+
+    def nominal_scale(self, stretch: float = 1.0) -> Scale:
+        """A scale from the board's width, for pixels `stretch` times as long as they are wide.
+
+        A narrow board is not enlarged to fill the nominal width, as that adds no detail.
+        """
+        across = min(NOMINAL_WIDTH_MM / self.width, 1.1 * WORKING_MM)
+        return (across, across * stretch) if self.length_axis == "y" else (across * stretch, across)
+
+
+def upright(length_axis: Axis, skew: float) -> Array:
+    """The 2x2 map from x and y to across and along a board."""
+    turn = np.array([[math.cos(skew), math.sin(skew)], [-math.sin(skew), math.cos(skew)]])
+    return turn if length_axis == "y" else turn[::-1]
 
 
 def locate(pixels: Pixels, scale: Scale, length_axis: Axis | None = None) -> Location:

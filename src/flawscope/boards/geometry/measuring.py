@@ -5,42 +5,64 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flawscope.boards.geometry.edges import BoardEdges
+from flawscope.boards.geometry.board import FoundBoard
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array
-from flawscope.core.results import Defect, Knottiness, MeasuredDefect, is_knot
+from flawscope.core.results import Board, Defect, Knottiness, MeasuredBoard, MeasuredDefect, is_knot
 
 
-def measure(
-    defects: Sequence[Defect], shape: BoardEdges, *, has_edges: bool
-) -> list[MeasuredDefect]:
-    """Each defect in the board's own axes."""
+def measure_defects(defects: Sequence[Defect], board: FoundBoard) -> list[Defect]:
+    """Place each defect in the board's own axes. Without a scale they stay as they are."""
+    edges = board.edges
+    if edges is None:
+        return list(defects)
     boxes = np.array([defect.box for defect in defects], float).reshape(-1, 4)
-    across, along = geometry.centres(geometry.transform(boxes, shape.from_picture)).T
-    width, length = _true_sides(geometry.sides(boxes), shape.from_picture[:, :2]).T
-    left, right = shape.edges_at(along)
+    across, along = geometry.centres(geometry.transform(boxes, edges.from_picture)).T
+    width, length = _true_sides(geometry.sides(boxes), edges.from_picture[:, :2]).T
+    left, right = edges.edges_at(along)
     to_edge = np.maximum(np.minimum(across - left, right - across) - width / 2, 0)
-    start, end = np.clip([along - length / 2, along + length / 2], 0, shape.length)
-    rows = np.array(
-        [start, end, along, across - left, width, length, (width + length) / 2, to_edge]
-    )
-    return [
-        MeasuredDefect(
-            defect.kind,
-            defect.box,
-            defect.score,
-            defect.kind_score,
-            start_mm=row[0],
-            end_mm=row[1],
-            along_mm=row[2],
-            across_mm=row[3],
-            width_mm=row[4],
-            length_mm=row[5],
-            diameter_mm=row[6],
-            to_edge_mm=row[7] if has_edges else None,
+    start, end = np.clip([along - length / 2, along + length / 2], 0, edges.length)
+    diameter = (width + length) / 2
+    columns = np.array([start, end, along, across - left, width, length, diameter, to_edge])
+
+    measured: list[Defect] = []
+    for defect, row in zip(defects, columns.T.round(1).tolist(), strict=True):
+        start_mm, end_mm, along_mm, across_mm, width_mm, length_mm, diameter_mm, to_edge_mm = row
+        measured.append(
+            MeasuredDefect(
+                defect.kind,
+                defect.box,
+                defect.score,
+                defect.kind_score,
+                start_mm=start_mm,
+                end_mm=end_mm,
+                along_mm=along_mm,
+                across_mm=across_mm,
+                width_mm=width_mm,
+                length_mm=length_mm,
+                diameter_mm=diameter_mm,
+                to_edge_mm=None if board.location.problem else to_edge_mm,
+            )
         )
-        for defect, row in zip(defects, rows.T.round(1).tolist(), strict=True)
-    ]
+    return measured
+
+
+def measure_board(board: FoundBoard, defects: Sequence[Defect]) -> Board:
+    """Give its outline and, with a scale and both edges in view, its size and knottiness."""
+    location, edges = board.location, board.edges
+    outline = [(x, y) for x, y in location.outlines[0].round(1).tolist()]
+    if edges is None or location.problem or not min(edges.length, edges.width) > 1:
+        return Board(outline, location.length_axis)
+    measured = [defect for defect in defects if isinstance(defect, MeasuredDefect)]
+    return MeasuredBoard(
+        outline,
+        location.length_axis,
+        length_mm=round(edges.length, 1),
+        width_mm=round(edges.width, 1),
+        skew_degrees=round(math.degrees(edges.skew), 2),
+        ends_in_view=edges.ends_in_view,
+        knottiness=knottiness(measured, edges.length, edges.width),
+    )
 
 
 def _true_sides(sides: Array, linear: Array) -> Array:

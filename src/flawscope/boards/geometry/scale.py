@@ -1,4 +1,4 @@
-"""The scale as users give it."""
+"""The scale as users give it, and the one at which detectors work."""
 
 import math
 import re
@@ -9,6 +9,11 @@ from flawscope.core.arrays import Scale
 from flawscope.core.errors import FlawscopeError
 
 ScaleLike = float | str | Sequence[float]
+
+WORKING_MM = 0.686
+"""The side of a working pixel."""
+NOMINAL_WIDTH_MM = 143.0
+"""What a board is taken to measure across when no scale is given."""
 
 _LEAST, _MOST = 0.001, 10.0
 

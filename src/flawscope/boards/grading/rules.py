@@ -19,11 +19,11 @@ from pydantic import (
 )
 
 from flawscope.core.errors import FlawscopeError, first_problem
+from flawscope.core.results import REJECT
 from flawscope.io.labels.marks import kind_name
 from flawscope.io.text import read_text
 
 PRESETS = Path(__file__).with_name("presets")
-REJECT = "reject"
 EVERY_KIND = "all"
 
 
@@ -98,6 +98,12 @@ class Rules(_Section):
     def names(self) -> list[str]:
         """The grades, and last what a board gets if none holds."""
         return [*self.grades, REJECT]
+
+    @property
+    def named_kinds(self) -> list[str] | None:
+        """The kinds that are limited or ignored; None if a limit covers every kind."""
+        named = {kind for limit in self.limit for kind in limit.kinds}
+        return None if EVERY_KIND in named else sorted(named.union(self.ignore))
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

@@ -6,11 +6,13 @@ from dataclasses import dataclass, replace
 import cv2
 import numpy as np
 
-from flawscope.boards.geometry.face import WORKING_MM, Face, judged_scale, reduce, working_size
+from flawscope.boards.geometry.face import Face, reduce, working_size
 from flawscope.boards.geometry.locate import locate
+from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.core.arrays import Array, Boxes, Scale
+from flawscope.core.pictures import Picture
 from flawscope.core.results import Axis
-from flawscope.io.images import Picture, to_rgb
+from flawscope.io.images import to_rgb
 from flawscope.io.labels.marks import Mark
 
 
@@ -47,7 +49,7 @@ class Example:
         )
 
     def without_detail(self) -> "Example":
-        """The same at the size of its view, which takes less memory."""
+        """The same at the size of its face, which takes less memory."""
         size = working_size(self.to_working * self.pixels.shape[1::-1])
         zoom = size / self.pixels.shape[1::-1]
         pixels, boxes = cv2.resize(self.pixels, size.tolist()), self.boxes * np.tile(zoom, 2)
@@ -55,7 +57,7 @@ class Example:
 
 
 def random_regions(example: Example, face: Face, count: int) -> Boxes:
-    """Knot-sized boxes anywhere in its view, which serve as clear wood where they meet no label."""
+    """Knot-sized boxes anywhere in its face, which serve as clear wood where they meet no label."""
     rng = np.random.default_rng(int(example.pixels[::16, ::16].sum()))
     middles, halves = (
         rng.random((count, 2)) * face.pixels.shape[1::-1],
@@ -74,7 +76,7 @@ def make_example(
 ) -> Example:
     """Prepare a picture as inspection would. Marks of other kinds are left out."""
     location = locate(picture.pixels, scale or (1, 1), length_axis)
-    zoom = np.array(scale or judged_scale(location)) / WORKING_MM
+    zoom = np.array(scale or location.nominal_scale()) / WORKING_MM
     reduced = to_rgb(reduce(picture.pixels, zoom))
     shrink = np.array(reduced.shape[1::-1]) / picture.size
     wood = np.zeros(reduced.shape[:2], np.uint8)

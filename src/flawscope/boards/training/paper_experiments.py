@@ -1,30 +1,33 @@
 """The knot paper's experiments on any data set."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import NamedTuple, Self
 
 import numpy as np
 
 from flawscope.boards.detectors.bow.detector import BowDetector
 from flawscope.boards.detectors.bow.published import PaperDetector
-from flawscope.boards.evaluation.evaluate import judge
 from flawscope.boards.evaluation.matching import LOOSE, Counts, Judged, Matching, match
-from flawscope.boards.geometry.board import survey
+from flawscope.boards.evaluation.specimens import Specimen, inspect_specimens, read_specimens
+from flawscope.boards.geometry.board import find_board
+from flawscope.boards.geometry.face import Face
 from flawscope.boards.inspector import BoardInspector
-from flawscope.boards.training.train import check_method, choose_threshold, train_words
-from flawscope.boards.training.training_set import read_training_set
+from flawscope.boards.options import BoardOptions
+from flawscope.boards.recipe import BoardRecipe
+from flawscope.boards.training.train import learn, require_extras
+from flawscope.boards.training.training_set import TrainingSet, prepare, read_training_split
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Scale
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress, silent, track
-from flawscope.core.results import is_knot
+from flawscope.core.results import BoardResult, is_knot
 from flawscope.core.threads import parallel_map
 from flawscope.io.folders import find_pictures
 from flawscope.io.images import read_picture
-from flawscope.io.labels.dataset import NoLabels, read_dataset
+from flawscope.io.labels.dataset import NoLabels
 from flawscope.io.labels.marks import Labelled
 
 SIZES = (10, 15, 25, 35, 50, 200)
@@ -35,23 +38,23 @@ class TestSet(NamedTuple):
     """Boards that no dictionary was made from."""
 
     name: str
-    pictures: list[Labelled]
+    specimens: list[Specimen]
     scale: Scale | None
     labelled: bool
 
     @classmethod
-    def read(cls, data: Path, scale: Scale | None) -> "TestSet":
-        """The `val` split, or pictures with no labels, which are only shown."""
+    def read(cls, data: Path, scale: Scale | None) -> Self:
+        """Read the `val` split, or else pictures with no labels, which are only shown."""
+        options = BoardOptions(mm_per_px=scale)
         try:
-            return cls(data.name, read_dataset(data, "val").pictures, scale, True)
+            return cls(data.name, read_specimens(data, "val", options)[0], scale, True)
         except NoLabels:
-            return cls(
-                data.name, [Labelled(p, [], False) for p in find_pictures([data])], scale, False
-            )
+            pictures = [Labelled(path, [], has_label_file=False) for path in find_pictures([data])]
+            return cls(data.name, [Specimen(one, options) for one in pictures], scale, False)
 
 
 @dataclass(frozen=True)
-class Outcome:
+class Trial:
     """The chosen dictionary on one test set."""
 
     test: TestSet
@@ -61,6 +64,21 @@ class Outcome:
     """For each labelled knot, whether it became a candidate."""
 
 
+class TableRow(NamedTuple):
+    """A row of the paper's Table 1, with where the missed knots were lost."""
+
+    method: str
+    words: int
+    data: str
+    knots: int
+    recall: float | None
+    precision: float | None
+    fn_rate: float
+    became_candidates: float
+    lost_as_candidates: int
+    lost_to_classifier: int
+
+
 @dataclass(frozen=True)
 class Experiment:
     """One method: each dictionary size on each set, and the size chosen without test boards."""
@@ -68,33 +86,27 @@ class Experiment:
     model: BoardInspector
     words: int
     by_size: dict[str, dict[int, Counts]]
-    outcomes: list[Outcome]
+    trials: list[Trial]
 
-    def table(self) -> list[dict[str, Any]]:
-        """The paper's Table 1, with where the missed knots were lost."""
-        rows = []
-        for outcome in self.outcomes:
-            counts = outcome.matching.counts(self.model.threshold)
-            missed = outcome.matching.missed(self.model.threshold)
-            rows += (
-                [
-                    {
-                        "method": self.model.detector.method,
-                        "words": self.words,
-                        "data": outcome.test.name,
-                        "knots": counts.recall.total,
-                        "recall": counts.recall.value,
-                        "precision": counts.precision.value,
-                        "fn_rate": float(missed.mean()),
-                        "became_candidates": float(outcome.proposed.mean()),
-                        "lost_as_candidates": int((missed & ~outcome.proposed).sum()),
-                        "lost_to_classifier": int((missed & outcome.proposed).sum()),
-                    }
-                ]
-                if len(missed)
-                else []
-            )
-        return rows
+    def table(self) -> list[TableRow]:
+        """Give a row for each test set that has labelled knots."""
+        return [self._row(trial) for trial in self.trials if trial.matching.labels.kinds]
+
+    def _row(self, trial: Trial) -> TableRow:
+        counts = trial.matching.counts(self.model.threshold)
+        missed = trial.matching.missed(self.model.threshold)
+        return TableRow(
+            method=self.model.detector.method,
+            words=self.words,
+            data=trial.test.name,
+            knots=counts.recall.total,
+            recall=counts.recall.value,
+            precision=counts.precision.value,
+            fn_rate=float(missed.mean()),
+            became_candidates=float(trial.proposed.mean()),
+            lost_as_candidates=int((missed & ~trial.proposed).sum()),
+            lost_to_classifier=int((missed & trial.proposed).sum()),
+        )
 
 
 def run_experiments(
@@ -108,51 +120,64 @@ def run_experiments(
     progress: Progress,
 ) -> list[Experiment]:
     """Train on the `train` split of `data`; test on its `val` split and, unchanged, on `others`."""
-    if not set(methods) <= {"bow", "bow-paper"} or not all(2 <= size <= 2000 for size in sizes):
-        raise FlawscopeError("`method` must be bow or bow-paper, and `words` from 2 to 2000")
+    if not set(methods) <= {"bow", "bow-paper"}:
+        raise FlawscopeError("`method` must be bow or bow-paper")
+    shared = BoardRecipe(method="bow", mm_per_px=scale, group=group)
+    recipes = {m: [replace(shared, method=m, words=n) for n in sorted(sizes)] for m in methods}
     for method in methods:
-        check_method(method)
-    boards = read_training_set(
-        data, scale=scale, length_axis=None, group=group, bit_depth=None, progress=progress
-    )
-    tests = [TestSet(HELD_OUT, boards.held_out, scale, True), TestSet.read(data, scale)]
-    learned = {item.path for item in read_dataset(data, "train").pictures}
-    if any(item.path in learned for item in tests[1].pictures):
+        require_extras(method)
+
+    specimens, unreadable = read_training_split(data, shared)
+    own_test = TestSet.read(data, scale)
+    if {one.path for one in specimens} & {one.path for one in own_test.specimens}:
         raise FlawscopeError(
             f"{data} needs a 'train' and a 'val' split, so that no test board is learned from"
         )
-    tests += [TestSet.read(*other) for other in others]
-
-    experiments = []
-    for method in methods:
-        runs = {}
-        by_size: dict[str, dict[int, Counts]] = {test.name: {} for test in tests if test.labelled}
-        for size in track(sorted(sizes), len(sizes), method, progress):
-            model = BoardInspector(train_words(method, boards, size, silent), 0.5, boards.bit_depth)
-            choose_threshold(model, boards, silent, mm_per_px=scale)
-            runs[size] = (
-                model,
-                [judge(model, t.pictures, silent, mm_per_px=t.scale)[0] for t in tests],
-            )
-            for test, judged in zip(tests, runs[size][1], strict=True):
-                if test.labelled:
-                    by_size[test.name][size] = match(judged, is_knot, LOOSE).counts(model.threshold)
-        words = max(by_size[HELD_OUT].items(), key=lambda entry: entry[1].f1)[0]
-        model, results = runs[words]
-        outcomes = [_outcome(model, *pair) for pair in zip(tests[1:], results[1:], strict=True)]
-        experiments.append(Experiment(model, words, by_size, outcomes))
-    return experiments
+    boards = prepare(specimens, shared, unreadable=unreadable, progress=progress)
+    tests = [own_test, *(TestSet.read(*other) for other in others)]
+    held_out = TestSet(HELD_OUT, boards.held_out, scale, True)
+    return [_experiment(boards, recipes[method], held_out, tests, progress) for method in methods]
 
 
-def _outcome(model: BoardInspector, test: TestSet, judged: list[Judged]) -> Outcome:
-    proposed = parallel_map(partial(_proposed, model, test.scale), (item for item, _ in judged))
-    return Outcome(test, judged, match(judged, is_knot, LOOSE), np.concatenate([[], *proposed]) > 0)
+def _experiment(
+    boards: TrainingSet,
+    recipes: list[BoardRecipe],
+    held_out: TestSet,
+    tests: list[TestSet],
+    progress: Progress,
+) -> Experiment:
+    """Try one method at each size of dictionary."""
+    labelled = [test for test in (held_out, *tests) if test.labelled]
+    by_size: dict[str, dict[int, Counts]] = {test.name: {} for test in labelled}
+    models = {}
+    for recipe in track(recipes, len(recipes), recipes[0].method, progress):
+        assert recipe.words
+        models[recipe.words] = model = learn(boards, recipe)
+        for test in labelled:
+            judged, _ = inspect_specimens(model, test.specimens, silent)
+            by_size[test.name][recipe.words] = match(judged, is_knot, LOOSE).counts(model.threshold)
+    words = max(models, key=lambda size: by_size[HELD_OUT][size].f1)
+    return Experiment(models[words], words, by_size, [_trial(models[words], t) for t in tests])
 
 
-def _proposed(model: BoardInspector, scale: Scale | None, item: Labelled) -> Array:
-    picture = read_picture(item.path, bit_depth=model.bit_depth)
-    face = model.face(survey(picture, scale=scale, board_width=None, length_axis=None))
+def _trial(model: BoardInspector, test: TestSet) -> Trial:
+    judged, _ = inspect_specimens(model, test.specimens, silent)
+    proposed = parallel_map(partial(_became_candidates, model), judged)
+    every = np.concatenate([np.zeros(0, bool), *proposed])
+    return Trial(test, judged, match(judged, is_knot, LOOSE), every)
+
+
+def _became_candidates(model: BoardInspector, judged: Judged) -> Array:
+    labelled, result = judged
+    face = face_behind(model, result)
     assert isinstance(model.detector, BowDetector | PaperDetector)
     boxes = face.boxes_in_picture(model.detector.candidates(face)) if face else np.zeros((0, 4))
-    knots = np.array([mark.box for mark in item.marks if is_knot(mark.kind)]).reshape(-1, 4)
+    knots = np.array([mark.box for mark in labelled.marks if is_knot(mark.kind)]).reshape(-1, 4)
     return geometry.iou(knots, boxes).max(axis=1, initial=0) >= LOOSE
+
+
+def face_behind(model: BoardInspector, result: BoardResult) -> Face | None:
+    """Make again the working image on which a result was found, if there was a board."""
+    picture = read_picture(result.image, bit_depth=result.bit_depth)
+    board = find_board(picture, mm_per_px=result.mm_per_px)
+    return model.straighten(picture, board) if board else None

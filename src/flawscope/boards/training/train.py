@@ -3,23 +3,22 @@
 import os
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 from flawscope.boards.detectors.detector import Detector
 from flawscope.boards.detectors.net.detector import NetDetector
-from flawscope.boards.evaluation.evaluate import judge
 from flawscope.boards.evaluation.matching import LOOSE, USUAL, match
+from flawscope.boards.evaluation.specimens import inspect_specimens
 from flawscope.boards.geometry.scale import ScaleLike, parse_scale
 from flawscope.boards.inspector import SHIPPED, BoardInspector
+from flawscope.boards.recipe import BoardRecipe, BoardSummary
 from flawscope.boards.training.crops import crop_folders, read_crops
-from flawscope.boards.training.training_set import TrainingSet, read_training_set
+from flawscope.boards.training.training_set import TrainingSet, prepare, read_training_split
 from flawscope.core.conditions import usual_ranges, watched_figures
 from flawscope.core.errors import FlawscopeError, require_extra
 from flawscope.core.progress import Progress, silent
 from flawscope.core.results import Axis, is_knot
 from flawscope.io.modelfile import ModelFile
 
-METHODS = ("net", "bow", "bow-paper")
 TUNING_MINUTES, SCRATCH_MINUTES = 5.0, 60.0
 
 
@@ -39,66 +38,42 @@ def train(
     credit: str | None = None,
     progress: Progress = silent,
 ) -> BoardInspector:
-    """Learn from the `train` split of `data`; see `flawscope boards train `help`.
+    """Learn from the `train` split of `data`. docs/boards.md explains the keywords.
 
     The threshold is chosen, and the summary's figures are measured, on boards held out of it.
     """
-    check_method(method)
-    minutes = (SCRATCH_MINUTES if from_scratch else TUNING_MINUTES) if minutes is None else minutes
-    if not minutes > 0 or not (words is None or 2 <= words <= 2000):
-        raise FlawscopeError("`minutes` must be above 0, and `words` from 2 to 2000")
-    scale = parse_scale(mm_per_px)
-    if folders := crop_folders(Path(data)):
-        if method == "net":
-            raise FlawscopeError(
-                "the network learns from labelled boards; for crops, use `method` bow"
-            )
-        crops, kinds = read_crops(
-            folders, scale=scale, length_axis=length_axis, bit_depth=bit_depth
-        )
-        boards = TrainingSet(kinds, crops, [], bit_depth, "", [])
+    recipe = BoardRecipe(
+        data=os.path.abspath(data),
+        method=method,
+        mm_per_px=parse_scale(mm_per_px),
+        length_axis=length_axis,
+        group=group,
+        bit_depth=bit_depth,
+        from_scratch=from_scratch,
+        minutes=minutes,
+        words=words,
+    )
+    require_extras(method)
+    if method != "net" or from_scratch:
+        base = None
+    elif base is None:
+        base = BoardInspector.restore(ModelFile.read(SHIPPED))
+
+    if not (folders := crop_folders(Path(data))):
+        specimens, unreadable = read_training_split(Path(data), recipe)
+        boards = prepare(specimens, recipe, base=base, unreadable=unreadable, progress=progress)
+    elif method == "net":
+        raise FlawscopeError("the network learns from labelled boards; for crops, use `method` bow")
     else:
-        boards = read_training_set(
-            Path(data),
-            scale=scale,
-            length_axis=length_axis,
-            group=group,
-            bit_depth=bit_depth,
-            progress=progress,
-            detail=method == "net",
-        )
-
-    summary: dict[str, Any] = {
-        "pictures": len(boards.examples),
-        "mm_per_px": scale,
-        "credit": credit,
-    }
-    detector: Detector
-    if method == "net":
-        from flawscope.boards.training.net.stages import train_networks
-
-        start = None if from_scratch else base or BoardInspector.restore(ModelFile.read(SHIPPED))
-        earlier = start.detector if start else None
-        if not isinstance(earlier, NetDetector | None):
-            raise FlawscopeError("only a model of the net method can be fine-tuned")
-        detector, steps = train_networks(
-            boards, base=earlier, minutes=minutes, checkpoints=checkpoints, progress=progress
-        )
-        summary |= {"fine_tuned": start is not None, "minutes": minutes, "steps": steps}
-        credits = [start.summary.get("credit") if start else None, credit]
-        summary["credit"] = "; ".join(filter(None, credits)) or None
-    else:
-        detector = train_words(method, boards, words, progress)
-    model = BoardInspector(detector, 0.5, boards.bit_depth, summary)
-    choose_threshold(model, boards, progress, mm_per_px=scale, length_axis=length_axis)
-    summary["notes"] = boards.notes
-    return model
+        crops, kinds = read_crops(folders, recipe)
+        boards = TrainingSet(kinds, crops, [], recipe.bit_depth, "", [])
+    return learn(
+        boards, recipe, base=base, credit=credit, checkpoints=checkpoints, progress=progress
+    )
 
 
-def check_method(method: str) -> None:
-    """Refuse an unknown method, or one whose extra is missing, before any work is done."""
-    if method not in METHODS:
-        raise FlawscopeError(f"`method` must be one of {', '.join(METHODS)}; not {method}")
+def require_extras(method: str) -> None:
+    """Refuse a method whose extra is missing, before any work is done."""
     if method == "net":
         require_extra("train", "Training the network (`method` bow works without it)", "torch")
     if method == "bow-paper":
@@ -107,42 +82,75 @@ def check_method(method: str) -> None:
         require_surf()
 
 
-def train_words(
-    method: str, boards: TrainingSet, words: int | None, progress: Progress
-) -> Detector:
-    """A detector by either bag-of-words method."""
+def learn(
+    boards: TrainingSet,
+    recipe: BoardRecipe,
+    *,
+    base: BoardInspector | None = None,
+    credit: str | None = None,
+    checkpoints: Path | None = None,
+    progress: Progress = silent,
+) -> BoardInspector:
+    """Train the recipe's detector, going on from `base` if there is one, and set its threshold."""
+    credits = filter(None, [base.summary.credit if base else None, credit])
+    summary = BoardSummary(
+        pictures=len(boards.examples), credit="; ".join(credits) or None, notes=boards.notes
+    )
+    detector: Detector
+    if recipe.method == "net":
+        from flawscope.boards.training.net.stages import train_networks
+
+        earlier = base.detector if base else None
+        if not isinstance(earlier, NetDetector | None):
+            raise FlawscopeError("only a model of the net method can be fine-tuned")
+        minutes = recipe.minutes or (TUNING_MINUTES if base else SCRATCH_MINUTES)
+        detector, steps = train_networks(
+            boards, base=earlier, minutes=minutes, checkpoints=checkpoints, progress=progress
+        )
+        recipe, summary = replace(recipe, minutes=minutes), replace(summary, steps=steps)
+    else:
+        detector = _train_words(boards, recipe, progress)
+    threshold = base.threshold if base else 0.5
+    model = BoardInspector(detector, threshold, boards.bit_depth, recipe, summary)
+    return _with_best_threshold(model, boards, progress) if boards.held_out else model
+
+
+def _train_words(boards: TrainingSet, recipe: BoardRecipe, progress: Progress) -> Detector:
     from flawscope.boards.training.bow import WORDS, train_bow
     from flawscope.boards.training.bow_paper import train_published
 
-    if not any(map(is_knot, boards.kinds)):
+    examples, kinds = boards.examples, boards.kinds
+    if not any(map(is_knot, kinds)):
         raise FlawscopeError(
-            f"{method} finds knots, but no kind ends in 'knot' ({', '.join(boards.kinds)}); "
+            f"{recipe.method} finds knots, but no kind ends in 'knot' ({', '.join(kinds)}); "
             "rename the classes, or use `method` net"
         )
-    if method == "bow-paper":
-        return train_published(boards.examples, boards.kinds, words=words, progress=progress)
-    context = 0.0 if boards.examples[0].is_crop else 1.0
-    return train_bow(
-        boards.examples, boards.kinds, words=words or WORDS, context=context, progress=progress
-    )
+    if recipe.method == "bow-paper":
+        return train_published(examples, kinds, words=recipe.words, progress=progress)
+    context = 0.0 if examples[0].is_crop else 1.0
+    words = recipe.words or WORDS
+    return train_bow(examples, kinds, words=words, context=context, progress=progress)
 
 
-def choose_threshold(
-    model: BoardInspector, boards: TrainingSet, progress: Progress, **options: Any
-) -> None:
-    """Set the threshold with the best F1 on the held-out boards, and note how it does there."""
-    if not boards.held_out:
-        return
-    judged, _ = judge(model, boards.held_out, progress, **options)
-    has_knots = any(is_knot(mark.kind) for item in boards.held_out for mark in item.marks)
+def _with_best_threshold(
+    model: BoardInspector, boards: TrainingSet, progress: Progress
+) -> BoardInspector:
+    """Move the threshold to the best F1 on the held-out boards, and note how it does there."""
+    judged, _ = inspect_specimens(model, boards.held_out, progress)
+    has_knots = any(is_knot(mark.kind) for labelled, _ in judged for mark in labelled.marks)
     least_iou = LOOSE if model.detector.method == "bow-paper" else USUAL
     matching = match(judged, is_knot if has_knots else boards.kinds.__contains__, least_iou)
-    model.threshold = matching.best_threshold()
-    counts = matching.counts(model.threshold)
-    reported = (
-        replace(r, defects=[d for d in r.defects if d.score >= model.threshold]) for _, r in judged
+    threshold = matching.best_threshold(model.threshold)
+    counts = matching.counts(threshold)
+    reported = [
+        replace(result, defects=[d for d in result.defects if d.score >= threshold])
+        for _, result in judged
+    ]
+    summary = replace(
+        model.summary,
+        held_out_pictures=len(judged),
+        held_out_precision=str(counts.precision),
+        held_out_recall=str(counts.recall),
     )
-    model.summary["usual"] = usual_ranges(map(watched_figures, reported))
-    model.summary["held_out_pictures"] = len(judged)
-    model.summary["held_out_precision"] = str(counts.precision)
-    model.summary["held_out_recall"] = str(counts.recall)
+    usual = usual_ranges(map(watched_figures, reported))
+    return replace(model, threshold=threshold, summary=summary, usual=usual)

@@ -2,25 +2,35 @@
 
 import hashlib
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 
+from flawscope.boards.evaluation.specimens import Specimen, read_specimens
+from flawscope.boards.inspector import BoardInspector
+from flawscope.boards.recipe import BoardRecipe
 from flawscope.boards.training.examples import Example, make_example
-from flawscope.core.arrays import Scale
-from flawscope.core.errors import FlawscopeError, PictureError
-from flawscope.core.folds import assign_folds, copies, group_numbers
-from flawscope.core.progress import Progress, track
-from flawscope.core.results import Axis
-from flawscope.core.threads import parallel_map
+from flawscope.core import boxes as geometry
+from flawscope.core.arrays import Array
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.failures import attempt_each
+from flawscope.core.folds import assign_folds, copies, link
+from flawscope.core.patterns import captures, group_names
+from flawscope.core.progress import Progress
+from flawscope.core.results import BoardResult
 from flawscope.io.images import bit_depth_of, read_picture
-from flawscope.io.labels.dataset import read_dataset
-from flawscope.io.labels.marks import Labelled
+from flawscope.io.labels.marks import Mark
 
 MIN_DEFECTS = 10
 
+_FEWEST_OF_A_KIND, _ALWAYS_ENOUGH = 3, 25
+_RAREST_KIND = 200
+"""Between those two counts, a kind is learned if one label in so many is of it."""
 _MOST_DETAIL_BYTES = 3e9
+_SAME_DEFECT_IOU = 0.1
 
 
 @dataclass(frozen=True)
@@ -29,81 +39,140 @@ class TrainingSet:
 
     kinds: list[str]
     examples: list[Example]
-    held_out: list[Labelled]
+    held_out: list[Specimen]
     bit_depth: int | None
     fingerprint: str
     notes: list[str]
 
 
-def read_training_set(
-    data: Path,
-    *,
-    scale: Scale | None,
-    length_axis: Axis | None,
-    group: str | None,
-    bit_depth: int | None,
-    progress: Progress,
-    detail: bool = False,
-) -> TrainingSet:
-    """Read the `train` split of `data`, and hold out whole groups of it.
+class _Prepared(NamedTuple):
+    specimen: Specimen
+    example: Example
+    digest: bytes
 
-    With `detail`, as many pictures as fit in 3 GB are kept finer than the working scale.
-    """
-    dataset = read_dataset(data, "train")
-    counts = Counter(mark.kind for item in dataset.pictures for mark in item.marks)
-    enough = max(3, min(25, counts.total() / 200))
-    kinds = sorted(kind for kind, count in counts.items() if count >= enough)
+
+def read_training_split(data: Path, recipe: BoardRecipe) -> tuple[list[Specimen], list[str]]:
+    """Read the `train` split of `data`, and say why any pictures had to be left out."""
+    specimens, unreadable = read_specimens(data, "train", recipe.options)
+    if recipe.group:
+        captures([specimen.path for specimen in specimens], recipe.group, setting="group")
+    return specimens, unreadable
+
+
+def prepare(
+    specimens: Sequence[Specimen],
+    recipe: BoardRecipe,
+    *,
+    base: BoardInspector | None = None,
+    unreadable: Sequence[str] = (),
+    progress: Progress,
+) -> TrainingSet:
+    """Read the pictures, and hold out whole groups of them. All of a `base`'s kinds are kept."""
+    counts = Counter(mark.kind for specimen in specimens for mark in specimen.labelled.marks)
+    kinds = _kinds_to_learn(counts, known=base.kinds if base else [])
+    unlabelled_kinds = [kind for kind in kinds if not counts[kind]]
+    bit_depth = recipe.bit_depth or bit_depth_of(specimen.path for specimen in specimens)
+    # Only the network looks closer than the working scale.
+    room = _MOST_DETAIL_BYTES if recipe.method == "net" else 0
+
+    def prepare_one(specimen: Specimen) -> _Prepared:
+        marks, options = specimen.labelled.marks, specimen.options
+        picture = read_picture(specimen.path, bit_depth=options.depth_or(bit_depth))
+        if base and unlabelled_kinds:
+            marks = marks + _found_besides(marks, base.inspect_face(picture, options), counts)
+        example = make_example(
+            picture, marks, kinds, scale=options.mm_per_px, length_axis=options.length_axis
+        )
+        return _Prepared(specimen, example, picture.digest())
+
+    def within_room(prepared: _Prepared) -> _Prepared:
+        nonlocal room
+        room -= prepared.example.pixels.nbytes
+        if room > 0:
+            return prepared
+        return prepared._replace(example=prepared.example.without_detail())
+
+    ready, causes = attempt_each(
+        prepare_one, specimens, "Reading boards", progress, keep=within_room
+    )
+    causes = [*unreadable, *causes]
+    if not ready:
+        raise FlawscopeError(f"no training picture could be read: {causes[0]}")
+    held = _hold_out(ready, kinds, recipe.group)
+
+    notes = [f"Left out: {cause}" for cause in causes]
+    notes += [f"Too rare to learn: {k} (labels: {n})" for k, n in counts.items() if k not in kinds]
+    if unlabelled_kinds:
+        notes.append(
+            f"Not labelled, so kept as the base model finds them: {', '.join(unlabelled_kinds)}"
+        )
+    return TrainingSet(
+        kinds,
+        [prepared.example for prepared, out in zip(ready, held, strict=True) if not out],
+        [prepared.specimen for prepared, out in zip(ready, held, strict=True) if out],
+        bit_depth,
+        _fingerprint(ready, kinds, held),
+        notes + _notes_on_pictures(ready),
+    )
+
+
+def _kinds_to_learn(counts: Counter[str], *, known: Sequence[str]) -> list[str]:
+    enough = max(_FEWEST_OF_A_KIND, min(_ALWAYS_ENOUGH, counts.total() / _RAREST_KIND))
+    kinds = sorted({kind for kind, count in counts.items() if count >= enough}.union(known))
     if sum(counts[kind] for kind in kinds) < MIN_DEFECTS:
         raise FlawscopeError(
-            f"{data} has too few labelled defects to learn from: label at least {MIN_DEFECTS}, "
-            f"and at least 3 of a kind (it has {counts.total()})"
+            f"there are too few labelled defects to learn from: label at least {MIN_DEFECTS}, "
+            f"and at least {_FEWEST_OF_A_KIND} of a kind (there are {counts.total()})"
         )
-    bit_depth = bit_depth or bit_depth_of(item.path for item in dataset.pictures)
+    return kinds
 
-    def prepare(item: Labelled) -> tuple[Labelled, Example, bytes] | PictureError:
-        try:
-            picture = read_picture(item.path, bit_depth=bit_depth)
-        except PictureError as error:
-            return error
-        example = make_example(picture, item.marks, kinds, scale=scale, length_axis=length_axis)
-        return item, example, picture.digest()
 
-    prepared = parallel_map(prepare, dataset.pictures)
-    ready, unreadable, room = [], list(dataset.unreadable), _MOST_DETAIL_BYTES * detail
-    for outcome in track(prepared, len(dataset.pictures), "Reading boards", progress):
-        if isinstance(outcome, PictureError):
-            unreadable.append(str(outcome))
-            continue
-        item, example, digest = outcome
-        room -= example.pixels.nbytes
-        ready.append((item, example if room > 0 else example.without_detail(), digest))
-    if not ready:
-        raise FlawscopeError(f"no picture in {data} could be read: {unreadable[0]}")
-    items, examples, digests = zip(*ready, strict=True)
+def _found_besides(marks: list[Mark], found: BoardResult, labelled: Counter[str]) -> list[Mark]:
+    """The base model's findings of kinds that nobody labelled, where no label lies.
 
-    paths = [item.path for item in items]
-    has_defects = np.array([len(example.kinds) > 0 for example in examples])
-    groups = group_numbers(paths, digests, group)
-    folds = assign_folds(groups, has_defects, 10 if len(items) > 1000 else 5)
-    if len(np.unique(folds[has_defects])) < 2:
+    Someone who labels only knots has not said that the cracks beside them are clear wood.
+    """
+    labels = np.array([mark.box for mark in marks]).reshape(-1, 4)
+    return [
+        Mark(defect.kind, defect.box)
+        for defect in found.defects
+        if not labelled[defect.kind]
+        and not (geometry.iou(np.array([defect.box]), labels) > _SAME_DEFECT_IOU).any()
+    ]
+
+
+def _hold_out(ready: Sequence[_Prepared], kinds: list[str], group: str | None) -> Array:
+    """Choose a fifth of the pictures, or a tenth of over 1,000, with some labels among them."""
+    has_labels = np.array(
+        [any(mark.kind in kinds for mark in one.specimen.labelled.marks) for one in ready]
+    )
+    names = group_names([one.specimen.path for one in ready], group)
+    groups = link([one.digest for one in ready], names)
+    folds = assign_folds(groups, has_labels, 10 if len(ready) > 1000 else 5)
+    if len(np.unique(folds[has_labels])) < 2:
         raise FlawscopeError(
             "all the labelled defects are on one board or in one `group`; label at least two, "
             "so that the threshold can be chosen on boards that were not learned from"
         )
-    held = folds == folds[has_defects].min()
+    return folds == folds[has_labels].min()
 
-    notes = [f"Left out: {reason}" for reason in unreadable]
-    notes += [f"Too rare to learn: {k} (labels: {n})" for k, n in counts.items() if k not in kinds]
-    notes += [f"Exact copies: {', '.join(names)}" for names in copies(paths, digests)]
-    if unlabelled := sum(not item.has_label_file for item in items):
+
+def _notes_on_pictures(ready: Sequence[_Prepared]) -> list[str]:
+    alike = copies([one.specimen.path for one in ready], [one.digest for one in ready])
+    notes = [f"Exact copies: {', '.join(names)}" for names in alike]
+    if unlabelled := sum(not one.specimen.labelled.has_label_file for one in ready):
         notes.append(f"{unlabelled} pictures have no label file and were taken as clear wood")
-    labels = [(example.boxes.round(2).tolist(), example.kinds.tolist()) for example in examples]
-    fingerprint = hashlib.sha256(repr((digests, labels, kinds, scale, held.tolist())).encode())
-    return TrainingSet(
-        kinds,
-        [example for example, out in zip(examples, held, strict=True) if not out],
-        [item for item, out in zip(items, held, strict=True) if out],
-        bit_depth,
-        fingerprint.hexdigest(),
-        notes,
-    )
+    return notes
+
+
+def _fingerprint(ready: Sequence[_Prepared], kinds: list[str], held: Array) -> str:
+    pictures = [
+        (
+            digest,
+            specimen.options.mm_per_px,
+            example.boxes.round(2).tolist(),
+            example.kinds.tolist(),
+        )
+        for specimen, example, digest in ready
+    ]
+    return hashlib.sha256(repr((pictures, kinds, held.tolist())).encode()).hexdigest()

@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from flawscope.core.arrays import Array
-from flawscope.core.errors import PictureError
-from flawscope.core.progress import Progress, track
-from flawscope.core.threads import parallel_map
+from flawscope.core.failures import attempt_each
+from flawscope.core.pictures import Renamed
+from flawscope.core.progress import Progress
 from flawscope.features.threshold_stack.descriptors import Descriptor
 from flawscope.io.images import read_picture
 
@@ -27,20 +27,18 @@ def describe_files(
     paths: Sequence[Path], descriptor: Descriptor, *, bit_depth: int | None, progress: Progress
 ) -> FeatureTable:
     """Describe each file."""
-    names, unreadable = descriptor.names(), []
-    images: list[str] = []
+    names = descriptor.names()
     features = np.empty((len(paths), len(names)))
+    rows = iter(features)
 
-    def describe(path: Path) -> tuple[str, Array | str]:
-        try:
-            return str(path), descriptor(read_picture(path, bit_depth=bit_depth).pixels)
-        except PictureError as error:
-            return str(path), str(error)
+    def describe(file: Renamed) -> tuple[str, Array]:
+        return file.name, descriptor(read_picture(file, bit_depth=bit_depth).pixels)
 
-    for image, row in track(parallel_map(describe, paths), len(paths), "Describing", progress):
-        if isinstance(row, str):
-            unreadable.append(row)
-        else:
-            features[len(images)] = row
-            images.append(image)
-    return FeatureTable(images, names, features[: len(images)], unreadable)
+    def into_the_table(described: tuple[str, Array]) -> tuple[str, Array]:
+        row = next(rows)
+        row[:] = described[1]
+        return described[0], row
+
+    files = [Renamed(str(path), path) for path in paths]
+    done, unreadable = attempt_each(describe, files, "Describing", progress, keep=into_the_table)
+    return FeatureTable([name for name, _ in done], names, features[: len(done)], unreadable)

@@ -8,9 +8,10 @@ from sklearn.base import BaseEstimator, TransformerMixin
 
 from flawscope.core.arrays import Array, Pixels
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.pictures import Source
 from flawscope.core.threads import parallel_map
 from flawscope.features.threshold_stack.descriptors import Descriptor, Family
-from flawscope.io.images import Source, is_colour, read_picture
+from flawscope.io.images import is_colour, read_picture
 
 
 class _StackTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]

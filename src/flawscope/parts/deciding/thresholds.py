@@ -6,6 +6,7 @@ part then exceeds the k-th highest of n such scores with a chance of k / (n + 1)
 
 from dataclasses import dataclass
 from functools import cached_property
+from typing import Self
 
 import numpy as np
 
@@ -13,6 +14,7 @@ from flawscope.core.arrays import Array
 from flawscope.core.curves import Rate
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import Verdict
+from flawscope.io.modelfile import ModelFile
 
 FALSE_REJECT = 0.01
 REVIEW = 0.04
@@ -46,13 +48,9 @@ class Thresholds:
 
     def verdict(self, score: float) -> Verdict:
         """A score that is not a number fails."""
-        return (
-            "pass"
-            if score <= self.review_above
-            else "review"
-            if score <= self.fail_above
-            else "fail"
-        )
+        if score <= self.review_above:
+            return "pass"
+        return "review" if score <= self.fail_above else "fail"
 
     def share_above(self, score: float) -> float:
         """The share of good parts that a threshold at `score` stands for."""
@@ -78,6 +76,17 @@ class Thresholds:
             else "unknown without defective parts",
             "warning": too_few if self.false_reject < least else None,
         }
+
+    def store(self, file: ModelFile) -> None:
+        """Put the scores and rates into `file`."""
+        file.manifest["rates"] = (self.parts, self.false_reject, self.review)
+        file.arrays |= {"good_scores": self.good, "defective_scores": self.defective}
+
+    @classmethod
+    def restore(cls, file: ModelFile) -> Self:
+        """Give the thresholds that `store` put into `file`."""
+        good, defective = file.array("good_scores", None), file.array("defective_scores", None)
+        return cls(good, defective, *file.setting("rates", tuple[int, float, float]))
 
     def _exceeded_by(self, share: float) -> float:
         return float(np.quantile(self.good, 1 - share, method="weibull"))

@@ -1,12 +1,12 @@
 """The paper's experiment on any folder: grouped 10-fold, with all learning inside the folds."""
 
 import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cache, partial
-from itertools import combinations, repeat
+from itertools import combinations, product
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple, TypedDict
 
 import numpy as np
 
@@ -16,14 +16,14 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress, silent, track
 from flawscope.core.threads import parallel_map
 from flawscope.features.threshold_stack.descriptors import Family
-from flawscope.io.parts_data import read_parts
 from flawscope.parts.deciding.thresholds import Thresholds
 from flawscope.parts.methods.method import Labels, Method, Reading
 from flawscope.parts.preparation.window import parse_roi
+from flawscope.parts.recipe import PartRecipe
 from flawscope.parts.training.cross_validation import calibrate, cross_read, folds_for, learn
+from flawscope.parts.training.learners import choose_learners
 from flawscope.parts.training.method_choice import backbone_for, methods_for, paper_method
-from flawscope.parts.training.train import choose_learners
-from flawscope.parts.training.training_set import TrainingSet, read_training_set
+from flawscope.parts.training.training_set import TrainingSet, prepare, read_training_split
 
 USUAL_METHODS = ("auto", "patch", "sfd", "sgf", "spec")
 PAPER_FAMILIES: tuple[Family, ...] = ("sfd", "sgf", "spec")
@@ -31,6 +31,47 @@ PAPER_LEVELS = (16, 32, 64, 128, 256)
 
 _FOLDS, _INNER_FOLDS = 10, 3
 _LEAST_PARTS = 5
+
+
+class TrialMeasures(TypedDict):
+    """How one method did."""
+
+    method: str
+    levels: int | None
+    error: float
+    balanced_error: float
+    auroc: float | None
+    fold_errors: list[float]
+
+
+class WilcoxonTest(TypedDict):
+    """Whether two methods' errors over the folds differ."""
+
+    better: str
+    worse: str
+    p: float
+
+
+class ComparisonMeasures(TypedDict):
+    """Every figure, as `comparison.json` holds them."""
+
+    pictures: int
+    always_good_error: float | None
+    trials: list[TrialMeasures]
+    wilcoxon: list[WilcoxonTest]
+    notes: list[str]
+
+
+class _Entrant(NamedTuple):
+    name: str
+    levels: int | None
+    methods: list[Method]
+
+
+class _Fold(NamedTuple):
+    is_held: Array
+    inner_folds: Array | None
+    """Of the other pictures, where thresholds have to be set on them."""
 
 
 @dataclass(frozen=True)
@@ -62,38 +103,42 @@ class Comparison:
         """The share wrong in each fold."""
         return np.bincount(self.folds, trial.wrong) / np.bincount(self.folds)
 
-    def measures(self) -> dict[str, Any]:
-        """Every figure, as `comparison.json` holds them."""
+    def measures(self) -> ComparisonMeasures:
+        """Give every figure."""
+        has_good = self.parts.labels.has_good
+        return ComparisonMeasures(
+            pictures=len(self.truth),
+            always_good_error=float(self.truth.mean()) if has_good else None,
+            trials=[self._measures_of(trial) for trial in self.trials],
+            wilcoxon=self._wilcoxon_tests(),
+            notes=self.parts.notes,
+        )
+
+    def _measures_of(self, trial: Trial) -> TrialMeasures:
+        class_errors = np.bincount(self.truth, trial.wrong) / np.bincount(self.truth)
+        scores, is_good = trial.scores, self.truth == 0
+        return TrialMeasures(
+            method=trial.method,
+            levels=trial.levels,
+            error=float(trial.wrong.mean()),
+            balanced_error=float(class_errors.mean()),
+            auroc=None if scores is None else auroc(scores[is_good], scores[~is_good]),
+            fold_errors=self.fold_errors(trial).tolist(),
+        )
+
+    def _wilcoxon_tests(self) -> list[WilcoxonTest]:
+        """Each method at its best number of levels, against each other."""
         from scipy.stats import wilcoxon
 
         best: dict[str, Trial] = {}
         for trial in sorted(self.trials, key=lambda trial: trial.wrong.mean()):
             best.setdefault(trial.method, trial)
         tests = []
-        for a, b in combinations(best.values(), 2):
-            gaps = self.fold_errors(a) - self.fold_errors(b)
+        for better, worse in combinations(best.values(), 2):
+            gaps = self.fold_errors(better) - self.fold_errors(worse)
             p = float(wilcoxon(gaps).pvalue) if gaps.any() else 1.0
-            tests.append({"better": a.name, "worse": b.name, "p": p})
-        counts, has_good = np.bincount(self.truth), self.parts.labels.has_good
-        return {
-            "pictures": len(self.truth),
-            "always_good_error": float(self.truth.mean()) if has_good else None,
-            "trials": [
-                {
-                    "method": t.method,
-                    "levels": t.levels,
-                    "error": float(t.wrong.mean()),
-                    "balanced_error": float((np.bincount(self.truth, t.wrong) / counts).mean()),
-                    "auroc": None
-                    if t.scores is None
-                    else auroc(t.scores[self.truth == 0], t.scores[self.truth > 0]),
-                    "fold_errors": self.fold_errors(t).tolist(),
-                }
-                for t in self.trials
-            ],
-            "wilcoxon": tests,
-            "notes": self.parts.notes,
-        }
+            tests.append(WilcoxonTest(better=better.name, worse=worse.name, p=p))
+        return tests
 
 
 def compare(
@@ -113,74 +158,93 @@ def compare(
     An error is a good part that does not pass or a defective one that does. With `paper`, the three
     descriptors go through the paper's classifier instead, and its own boundary decides.
     """
-    samples, window = read_parts(Path(data), "train", good=good), parse_roi(roi)
+    recipe = PartRecipe(group=group, good=good, roi=parse_roi(roi), bit_depth=bit_depth)
+    samples = read_training_split(Path(data), recipe)
     network = None if paper else backbone_for(methods, backbone)
-    parts = read_training_set(
-        Path(data), samples, roi=window, bit_depth=bit_depth, group=group, progress=progress
-    )
-    entrants = (
-        list(_paper_entrants(parts))
-        if paper
-        else [(m, None, methods_for(m, parts, network)) for m in methods]
-    )
-    chosen = choose_learners(parts, [method for *_, ensemble in entrants for method in ensemble])
+    parts = prepare(samples, recipe, progress)
+    if paper:
+        entrants = [
+            _Entrant(family, levels, [paper_method(family, levels, parts)])
+            for family, levels in product(PAPER_FAMILIES, PAPER_LEVELS)
+        ]
+    else:
+        entrants = [_Entrant(name, None, methods_for(name, parts, network)) for name in methods]
+    chosen = choose_learners(parts, [method for entrant in entrants for method in entrant.methods])
     labels = parts.labels.take(chosen)
     truth = np.minimum(labels.numbers, 1) if labels.has_good else labels.numbers
-    if (
-        min(len(set(labels.groups[truth == k])) for k in range(max(truth.max(), 1) + 1))
-        < _LEAST_PARTS
-    ):
+    _check_enough(truth, labels.groups)
+
+    fold_numbers, folds = folds_for(labels, _FOLDS, grouped=parts.grouped), []
+    for number in np.unique(fold_numbers):
+        is_held = fold_numbers == number
+        inner = folds_for(labels.take(~is_held), _INNER_FOLDS, grouped=parts.grouped)
+        folds.append(_Fold(is_held, inner if labels.has_good and not paper else None))
+
+    @cache  # auto is patch and sfd together, and need not learn them again
+    def readings_by_fold(method: Method) -> list[list[Reading]]:
+        studies = list(parallel_map(partial(parts.study, [method]), chosen))
+        return list(parallel_map(partial(_read, method, studies, labels), folds))
+
+    trials = []
+    for entrant in track(entrants, len(entrants), "Comparing", progress):
+        said, scores = np.zeros((2, len(truth)))
+        by_method = [readings_by_fold(method) for method in entrant.methods]
+        for fold, *each_methods in zip(folds, *by_method, strict=True):
+            readings = [Reading.join(one) for one in zip(*each_methods, strict=True)]
+            if paper:
+                answers = _by_the_svms_boundary(readings)
+            elif labels.has_good:
+                answers = _by_thresholds(readings, fold, truth, entrant.methods, parts.usual_size)
+            else:
+                answers = _by_the_likeliest_class(readings)
+            said[fold.is_held], scores[fold.is_held] = answers
+        wrong = said != truth
+        trials.append(
+            Trial(entrant.name, entrant.levels, wrong, scores if labels.has_good else None)
+        )
+    return Comparison(parts, truth, fold_numbers, trials)
+
+
+def _check_enough(truth: Array, groups: Array) -> None:
+    classes = range(max(truth.max(), 1) + 1)
+    if min(len(set(groups[truth == number])) for number in classes) < _LEAST_PARTS:
         raise FlawscopeError(
             f"comparing takes at least {_LEAST_PARTS} parts of each class, defective ones too"
         )
-    folds = folds_for(labels, _FOLDS, grouped=parts.grouped)
-
-    helds = [folds == fold for fold in np.unique(folds)]
-    calibrates = labels.has_good and not paper
-    inner = [folds_for(labels.take(~held), _INNER_FOLDS, grouped=parts.grouped) for held in helds]
-
-    @cache  # auto is patch and sfd together, and need not learn them again
-    def read(method: Method) -> list[list[Reading]]:
-        studies = list(parallel_map(partial(parts.study, [method]), chosen))
-        splits = zip(helds, inner if calibrates else repeat(None), strict=False)
-        return list(parallel_map(lambda split: _read(method, studies, labels, *split), splits))
-
-    trials = []
-    for name, levels, ensemble in track(entrants, len(entrants), "Comparing", progress):
-        said, scores = np.zeros((2, len(truth)))
-        for held, rest_folds, *each in zip(helds, inner, *map(read, ensemble), strict=True):
-            readings = list(map(Reading.join, zip(*each, strict=True)))
-            tested, rest = readings[: held.sum()], readings[held.sum() :]
-            if paper:
-                scores[held] = [reading.novelty["shapes"] for reading in tested]
-                said[held] = scores[held] > 0
-            elif calibrates:
-                bad = truth[~held] > 0
-                found = calibrate(ensemble, parts.usual_size, rest, bad, rest_folds)
-                limits = Thresholds(found.scores[~bad], found.scores[bad], int((~bad).sum()))
-                scores[held] = list(map(found.blend.score, tested))
-                said[held] = scores[held] > limits.review_above
-            else:
-                said[held] = np.array([reading.logits for reading in tested]).argmax(axis=1)
-        trials.append(Trial(name, levels, said != truth, scores if labels.has_good else None))
-    return Comparison(parts, truth, folds, trials)
 
 
-def _paper_entrants(parts: TrainingSet) -> Iterator[tuple[str, int | None, list[Method]]]:
-    for family in PAPER_FAMILIES:
-        for levels in PAPER_LEVELS:
-            yield family, levels, [paper_method(family, levels, parts)]
-
-
-def _read(
-    method: Method, studies: list[Any], labels: Labels, held: Array, inner: Array | None
-) -> list[Reading]:
-    """The held pictures as the rest taught; then, given `inner` folds, the rest held out too."""
-    rest = np.flatnonzero(~held)
+def _read(method: Method, studies: list[Any], labels: Labels, fold: _Fold) -> list[Reading]:
+    """The held pictures as the rest taught; then, given inner folds, the rest held out too."""
+    rest = np.flatnonzero(~fold.is_held)
     readings: list[Reading] = []
-    if inner is None:
+    if fold.inner_folds is None:
         ensemble = learn([method], studies, labels, rest)
     else:
         known = [studies[i] for i in rest]
-        ensemble, readings = cross_read([method], known, labels.take(rest), inner, silent)
-    return [ensemble.read(studies[i]) for i in np.flatnonzero(held)] + readings
+        ensemble, readings = cross_read(
+            [method], known, labels.take(rest), fold.inner_folds, silent
+        )
+    return [ensemble.read(studies[i]) for i in np.flatnonzero(fold.is_held)] + readings
+
+
+def _by_the_svms_boundary(readings: list[Reading]) -> tuple[Array, Array]:
+    scores = np.array([reading.novelty["shapes"] for reading in readings])
+    return scores > 0, scores
+
+
+def _by_the_likeliest_class(readings: list[Reading]) -> tuple[Array, Array]:
+    likeliest = np.array([reading.logits for reading in readings]).argmax(axis=1)
+    return likeliest, np.zeros(len(readings))
+
+
+def _by_thresholds(
+    readings: list[Reading], fold: _Fold, truth: Array, methods: list[Method], size: Array
+) -> tuple[Array, Array]:
+    """Set the thresholds on the rest, as training would, and say which held parts do not pass."""
+    assert fold.inner_folds is not None
+    held, rest = readings[: fold.is_held.sum()], readings[fold.is_held.sum() :]
+    is_bad = truth[~fold.is_held] > 0
+    found = calibrate(methods, size, rest, is_bad, fold.inner_folds)
+    limits = Thresholds(found.scores[~is_bad], found.scores[is_bad], int((~is_bad).sum()))
+    scores = np.array([found.blend.score(reading) for reading in held])
+    return scores > limits.review_above, scores

@@ -2,6 +2,7 @@
 
 import os
 from collections import Counter
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
@@ -12,10 +13,10 @@ import numpy as np
 
 from flawscope.core.arrays import Array
 from flawscope.core.curves import Rate, auroc, auroc_interval
-from flawscope.core.errors import FlawscopeError, PictureError
-from flawscope.core.progress import Progress, silent, track
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.failures import attempt_each
+from flawscope.core.progress import Progress, silent
 from flawscope.core.results import PartResult
-from flawscope.core.threads import parallel_map
 from flawscope.io.parts_data import GOOD, NO_GOOD, Sample, read_mask, read_parts
 from flawscope.parts.inspector import PartInspector
 
@@ -55,13 +56,18 @@ class PartEvaluation:
         return {name: rate for name, rate in rates.items() if rate.total}
 
     @cached_property
+    def outcomes(self) -> dict[str, Counter[str]]:
+        """For each true class, how often each verdict or class was given."""
+        outcomes: dict[str, Counter[str]] = {}
+        for sample, result in self.judged:
+            outcomes.setdefault(sample.label, Counter())[result.headline] += 1
+        return outcomes
+
+    @cached_property
     def measures(self) -> dict[str, Any]:
         """Every figure, as `evaluation.json` holds them."""
         good, bad = self.scores(good=True), self.scores(good=False)
         both = bool(len(good) and len(bad) and self.model.thresholds)
-        outcomes: dict[str, Counter[str]] = {}
-        for sample, result in self.judged:
-            outcomes.setdefault(sample.label, Counter())[result.verdict or result.label] += 1
         return {
             "pictures": len(self.judged),
             "unreadable": self.unreadable,
@@ -71,7 +77,7 @@ class PartEvaluation:
                 name: {"rate": r.value, "interval": r.interval, **r._asdict()}
                 for name, r in self.rates.items()
             },
-            "outcomes": outcomes,
+            "outcomes": self.outcomes,
         }
 
 
@@ -89,26 +95,28 @@ def evaluate(
         raise FlawscopeError(
             f"which class in {data} is the good one? Name it with `good`, or `good` none"
         )
+    evaluation = evaluate_samples(model, samples, bit_depth, progress)
+    if not evaluation.judged:
+        raise FlawscopeError(f"no picture in {data} could be judged: {evaluation.unreadable[0]}")
+    return evaluation
 
-    def one(sample: Sample) -> tuple[Sample, PartResult, bool | None] | str:
-        try:
-            result = model.inspect(sample.path, bit_depth=bit_depth)
-            return sample, replace(result, heat=None), _located(sample, result)
-        except PictureError as error:
-            return str(error)
 
-    outcomes = list(track(parallel_map(one, samples), len(samples), "Inspecting", progress))
-    unreadable = [outcome for outcome in outcomes if isinstance(outcome, str)]
-    done = [outcome for outcome in outcomes if not isinstance(outcome, str)]
-    if not done:
-        raise FlawscopeError(f"no picture in {data} could be judged: {unreadable[0]}")
+def evaluate_samples(
+    model: PartInspector, samples: Sequence[Sample], bit_depth: int | None, progress: Progress
+) -> PartEvaluation:
+    """Inspect these pictures and compare with their labels."""
+
+    def inspect(sample: Sample) -> tuple[Sample, PartResult, bool | None]:
+        result = model.inspect(sample.path, bit_depth=bit_depth)
+        return sample, replace(result, heat=None), _hottest_point_is_in_mask(sample, result)
+
+    done, unreadable = attempt_each(inspect, samples, "Inspecting", progress)
+    judged = [(sample, result) for sample, result, _ in done]
     located = [hit for _, _, hit in done if hit is not None]
-    return PartEvaluation(
-        model, [(sample, result) for sample, result, _ in done], unreadable, located
-    )
+    return PartEvaluation(model, judged, unreadable, located)
 
 
-def _located(sample: Sample, result: PartResult) -> bool | None:
+def _hottest_point_is_in_mask(sample: Sample, result: PartResult) -> bool | None:
     if sample.mask is None or result.heat is None or result.heat_box is None:
         return None
     x0, y0, x1, y1 = map(int, result.heat_box)

@@ -2,12 +2,12 @@
 
 import json
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 
-from flawscope.boards.evaluation.evaluate import BoardEvaluation
+from flawscope.boards.evaluation.agreement import AgreementMeasures
 from flawscope.boards.evaluation.matching import STRICT, Boxed, match
+from flawscope.boards.evaluation.measures import BoardEvaluation, Figures
 from flawscope.boards.geometry import closeups
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array
@@ -27,14 +27,10 @@ _LABEL, _FOUND = (0, 90, 230), (215, 30, 30)
 def evaluation_tables(evaluation: BoardEvaluation) -> list[Table]:
     """The measures, as the command prints them."""
     measures = evaluation.measures
-    columns = ("precision", "recall", "fn_rate", "f1", "ap50")
     header = ("Labels", "Precision", "Recall", "FN rate", "F1", "AP50")
 
-    def table(title: str, first: str, entries: dict[str, dict[str, Any]]) -> Table:
-        rows = [
-            (words(name), str(entry["labels"]), *(share(entry.get(key)) for key in columns))
-            for name, entry in entries.items()
-        ]
+    def table(title: str, first: str, entries: dict[str, Figures]) -> Table:
+        rows = [(words(name), *_cells(figures)) for name, figures in entries.items()]
         return Table(title, (first, *header), rows)
 
     knots = {"all": measures["knots"], "all, loose (IoU 0.1)": measures["knots_loose"]}
@@ -49,18 +45,20 @@ def evaluation_tables(evaluation: BoardEvaluation) -> list[Table]:
     return [
         table("Knots of any kind (IoU 0.3)", "Knots", knots | measures["by_size"]),
         table("Each kind by itself", "Kind", measures["by_kind"]),
-        *_decision_tables(measures["decisions"] or {}),
+        *(_decision_tables(measures["decisions"]) if measures["decisions"] else []),
         overall._replace(rows=[*overall.rows, mean]),
     ]
 
 
-def _decision_tables(measures: dict[str, Any]) -> list[Table]:
-    shares = {
-        key: f"{measures[key]:.1%}"
-        for key in ("on_grade", "on_value")
-        if measures.get(key) is not None
-    }
-    counts = {"boards": measures.get("boards"), "could not be measured": measures.get("undecided")}
+def _cells(figures: Figures) -> list[str]:
+    shares = (figures["precision"], figures["recall"], figures["fn_rate"], figures["f1"])
+    return [str(figures["labels"]), *map(share, shares), share(figures.get("ap50"))]
+
+
+def _decision_tables(measures: AgreementMeasures) -> list[Table]:
+    counts = {"boards": measures["boards"], "could not be measured": measures["undecided"]}
+    given = {"on grade": measures.get("on_grade"), "on value": measures.get("on_value")}
+    shares = {name: f"{value:.1%}" for name, value in given.items() if value is not None}
     grades = measures.get("grades", [])
     rows = [
         (g, *map(str, row)) for g, row in zip(grades, measures.get("confusion", []), strict=True)
@@ -71,7 +69,7 @@ def _decision_tables(measures: dict[str, Any]) -> list[Table]:
     ]
 
 
-def write_evaluation(evaluation: BoardEvaluation, out: Path, *, bit_depth: int | None) -> Path:
+def write_evaluation(evaluation: BoardEvaluation, out: Path) -> Path:
     """Write `evaluation.json` and `report.html`, and return the latter."""
     write_file(out / "evaluation.json", json.dumps(evaluation.measures, indent=1))
     knots, threshold = evaluation.knots, evaluation.threshold
@@ -94,13 +92,13 @@ def write_evaluation(evaluation: BoardEvaluation, out: Path, *, bit_depth: int |
             Gallery("Precision and recall", _curves(evaluation), size="large"),
             Gallery(
                 f"Missed knots ({len(missed)})",
-                _close_ups(evaluation, knots.labels, missed, bit_depth),
+                _close_ups(evaluation, knots.labels, missed),
                 f"The largest first, up to {_SHOWN}. {key}",
                 "small",
             ),
             Gallery(
                 f"False alarms ({len(alarms)})",
-                _close_ups(evaluation, knots.found, alarms, bit_depth),
+                _close_ups(evaluation, knots.found, alarms),
                 f"The surest first, up to {_SHOWN}; some may be knots that lack a label. {key}",
                 "small",
             ),
@@ -132,9 +130,7 @@ def _curves(evaluation: BoardEvaluation) -> list[Figure]:
     ]
 
 
-def _close_ups(
-    evaluation: BoardEvaluation, boxed: Boxed, which: Array, bit_depth: int | None
-) -> list[Figure]:
+def _close_ups(evaluation: BoardEvaluation, boxed: Boxed, which: Array) -> list[Figure]:
     def close_up(i: int) -> Figure:
         item, result = evaluation.judged[boxed.pictures[i]]
         scale = np.array(result.mm_per_px or (1, 1))
@@ -142,7 +138,7 @@ def _close_ups(
         window = max(2 * (geometry.sides(box) * scale).max(), 56 * scale.max())
         zoom = _CLOSE_UP / window * scale
         matrix = np.column_stack([np.diag(zoom), _CLOSE_UP / 2 - zoom * geometry.centres(box)[0]])
-        pixels = to_rgb(read_picture(item.path, bit_depth=bit_depth).pixels)
+        pixels = to_rgb(read_picture(item.path, bit_depth=result.bit_depth).pixels)
         [canvas] = closeups.cut([pixels], matrix[None], side=_CLOSE_UP)
         reported = [d.box for d in result.defects if d.score >= evaluation.threshold]
         for boxes, colour in (([mark.box for mark in item.marks], _LABEL), (reported, _FOUND)):

@@ -9,8 +9,13 @@ import numpy as np
 
 from flawscope.boards.detectors.bow.detector import BowDetector
 from flawscope.boards.detectors.bow.published import PaperDetector
-from flawscope.boards.geometry.board import survey
-from flawscope.boards.training.paper_experiments import HELD_OUT, Experiment, Outcome
+from flawscope.boards.training.paper_experiments import (
+    HELD_OUT,
+    Experiment,
+    TableRow,
+    Trial,
+    face_behind,
+)
 from flawscope.core import boxes as geometry
 from flawscope.io.atomic import write_file
 from flawscope.io.images import read_picture, shrink_to
@@ -20,18 +25,17 @@ from flawscope.report.plots import embed_plot, new_plot
 from flawscope.report.tables import Table, sentence, share
 
 _EXAMPLES = 3
+_KNOTS_SHOWN = 3
+"""The stages are shown on a board with about so many labels."""
 
 
 def results_table(experiments: Sequence[Experiment]) -> Table:
     """Table 1."""
     rows = [row for experiment in experiments for row in experiment.table()]
     cells = [
-        [share(v) if v is None or isinstance(v, float) else str(v) for v in row.values()]
-        for row in rows
+        [share(v) if v is None or isinstance(v, float) else str(v) for v in row] for row in rows
     ]
-    return Table(
-        "Table 1: knots found, at IoU 0.1", [*map(sentence, rows[0] if rows else ())], cells
-    )
+    return Table("Table 1: knots found, at IoU 0.1", [*map(sentence, TableRow._fields)], cells)
 
 
 def write_figures(experiments: Sequence[Experiment], out: Path) -> Path:
@@ -46,11 +50,11 @@ def write_figures(experiments: Sequence[Experiment], out: Path) -> Path:
         }
         for e in experiments
     }
-    rows = [row for experiment in experiments for row in experiment.table()]
+    rows = [row._asdict() for experiment in experiments for row in experiment.table()]
     write_file(out / "figures.json", json.dumps({"table": rows, "by_size": curves}, indent=1))
     sections: list[Table | Gallery] = [results_table(experiments)]
     for e in experiments:
-        method, labelled = e.model.detector.method, [o for o in e.outcomes if o.test.labelled]
+        method, labelled = e.model.detector.method, [o for o in e.trials if o.test.labelled]
         sections += [
             Gallery(f"Figure 1, {method}: the stages", _stages(e), size="small"),
             Gallery(f"Figure 3, {method}: choosing the dictionary", [_by_size(e, HELD_OUT)]),
@@ -59,19 +63,16 @@ def write_figures(experiments: Sequence[Experiment], out: Path) -> Path:
                 [_by_size(e, o.test.name) for o in labelled],
             ),
             Gallery(f"Figure 4, {method}: missed knots", [_missed(e, o) for o in labelled]),
-            Gallery(
-                f"Figure 6, {method}: results", [f for o in e.outcomes for f in _examples(e, o)]
-            ),
+            Gallery(f"Figure 6, {method}: results", [f for o in e.trials for f in _examples(e, o)]),
         ]
     write_file(out / "report.html", render_page("Knots by bag of words", {}, sections))
     return out / "report.html"
 
 
 def _stages(experiment: Experiment) -> list[Figure]:
-    model, outcome = experiment.model, experiment.outcomes[0]
-    item = min(outcome.judged, key=lambda judged: abs(len(judged[0].marks) - 3))[0]
-    picture = read_picture(item.path, bit_depth=model.bit_depth)
-    face = model.face(survey(picture, scale=outcome.test.scale, board_width=None, length_axis=None))
+    model, trial = experiment.model, experiment.trials[0]
+    _, result = min(trial.judged, key=lambda judged: abs(len(judged[0].marks) - _KNOTS_SHOWN))
+    face = face_behind(model, result)
     assert isinstance(model.detector, BowDetector | PaperDetector)
     if face is None:
         return []
@@ -98,12 +99,12 @@ def _by_size(experiment: Experiment, name: str) -> Figure:
     return Figure(embed_plot(axes), name)
 
 
-def _missed(experiment: Experiment, outcome: Outcome) -> Figure:
-    scale, missed = outcome.test.scale, outcome.matching.missed(experiment.model.threshold)
-    areas = (geometry.sides(outcome.matching.labels.boxes) * (scale or 1)).prod(axis=1)
+def _missed(experiment: Experiment, trial: Trial) -> Figure:
+    scale, missed = trial.test.scale, trial.matching.missed(experiment.model.threshold)
+    areas = (geometry.sides(trial.matching.labels.boxes) * (scale or 1)).prod(axis=1)
     top = np.quantile(areas, 0.95) if len(areas) else 1
     axes = new_plot(f"Area of the box, {'mm²' if scale else 'pixels'}", "Knots")
-    lost = [np.minimum(areas[missed & side], top) for side in (~outcome.proposed, outcome.proposed)]
+    lost = [np.minimum(areas[missed & side], top) for side in (~trial.proposed, trial.proposed)]
     axes.hist(
         lost,
         15,
@@ -111,17 +112,17 @@ def _missed(experiment: Experiment, outcome: Outcome) -> Figure:
         stacked=True,
         label=["never a candidate", "lost to the classifier"],
     )
-    return Figure(embed_plot(axes), outcome.test.name, "Larger knots are gathered in the last bar.")
+    return Figure(embed_plot(axes), trial.test.name, "Larger knots are gathered in the last bar.")
 
 
-def _examples(experiment: Experiment, outcome: Outcome) -> list[Figure]:
+def _examples(experiment: Experiment, trial: Trial) -> list[Figure]:
     figures, model = [], experiment.model
-    for item, result in outcome.judged[:: max(len(outcome.judged) // _EXAMPLES, 1)][:_EXAMPLES]:
+    for item, result in trial.judged[:: max(len(trial.judged) // _EXAMPLES, 1)][:_EXAMPLES]:
         reported = replace(
             result, defects=[d for d in result.defects if d.score >= model.threshold]
         )
-        drawn = overlay(read_picture(item.path, bit_depth=model.bit_depth).pixels, reported)
+        drawn = overlay(read_picture(item.path, bit_depth=result.bit_depth).pixels, reported)
         figures.append(
-            Figure(embed(shrink_to(drawn, 640, 480)), f"{outcome.test.name}: {item.path.name}")
+            Figure(embed(shrink_to(drawn, 640, 480)), f"{trial.test.name}: {item.path.name}")
         )
     return figures

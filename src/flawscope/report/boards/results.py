@@ -4,11 +4,9 @@ import json
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
-from typing import Any
 
 from flawscope.core.results import (
     BoardResult,
-    Failure,
     Knottiness,
     MeasuredBoard,
     MeasuredDefect,
@@ -18,7 +16,7 @@ from flawscope.core.results import (
 from flawscope.report.boards.coco import coco
 from flawscope.report.boards.diagram import board_diagram
 from flawscope.report.page import Figure, Gallery
-from flawscope.report.tables import Table, describe_defects, text, to_csv, words
+from flawscope.report.tables import Table, describe_defects, sentence, text, to_csv, words
 
 TITLE = "Board inspection"
 
@@ -28,7 +26,7 @@ _DEFECT_COLUMNS = ("image", "kind", "score", "kind_score", *_CORNERS, *_MILLIMET
 _BOARD_COLUMNS = (
     *("image", "board_id", "status", "grade", "rule", "borderline", "value", "yield_share"),
     *("length_mm", "width_mm", "knots", "defects", *(field.name for field in fields(Knottiness))),
-    "messages",
+    *("messages", "outcome"),
 )
 _CUT_COLUMNS = ("board", "piece", "product", "start_mm", "end_mm", "length_mm", "price")
 _DRAWN = 100
@@ -36,29 +34,38 @@ _DRAWN = 100
 
 def table(results: Sequence[Result]) -> Table:
     """A row for each picture."""
-    header = ("Picture", "Size, mm", "Defects", "Grade", "Pieces", "Value", "Notes")
-    rows = []
-    for r in results:
-        if isinstance(r, Failure):
-            rows.append((r.image, "", "NOT INSPECTED", "", "", "", r.error))
-        elif isinstance(r, BoardResult):
-            board = r.board if isinstance(r.board, MeasuredBoard) else None
-            size = f"{board.length_mm:.0f} x {board.width_mm:.0f}" if board else ""
-            grade = (r.grade or "") + (
-                " (borderline)" if r.grading and r.grading.borderline else ""
-            )
-            pieces = "" if r.value is None else str(len(r.pieces))
-            notes = " ".join(filter(None, [r.grading.rule if r.grading else None, *r.messages]))
-            rows.append((r.image, size, describe_defects(r), grade, pieces, text(r.value), notes))
-    return Table("Boards", header, rows).without_empty_columns()
+    header = ("Picture", "Outcome", "Size, mm", "Defects", "Pieces", "Value", "Notes")
+    return Table("Boards", header, [_table_row(r) for r in results]).without_empty_columns()
 
 
-def headlines(results: Sequence[Result]) -> dict[str, Any]:
+def _table_row(result: Result) -> tuple[str, ...]:
+    outcome = result.headline.upper() if result.outcome == "not_judged" else result.headline
+    if not isinstance(result, BoardResult):
+        return result.image, outcome, "", "", "", "", result.why_not_judged or ""
+    board, grading = result.board, result.grading
+    size = ""
+    if isinstance(board, MeasuredBoard):
+        size = f"{board.length_mm:.0f} x {board.width_mm:.0f}"
+    if grading and grading.borderline:
+        outcome += " (borderline)"
+    defects = describe_defects(result) if board or result.defects else ""
+    pieces = "" if result.value is None else str(len(result.pieces))
+    remarks = " ".join(filter(None, [grading.rule if grading else None, *result.messages]))
+    return result.image, outcome, size, defects, pieces, text(result.value), remarks
+
+
+def notes(results: Sequence[Result]) -> list[str]:
+    """What the rule files say of themselves."""
+    gradings = [face.grading for face in _faces(results) if face.grading]
+    return sorted({grading.note for grading in gradings if grading.note})
+
+
+def headlines(results: Sequence[Result]) -> dict[str, int | str]:
     """The batch in a few figures."""
     faces = _faces(results)
     kinds = [defect.kind for face in faces for defect in face.defects]
     knots = sum(map(is_knot, kinds))
-    figures: dict[str, Any] = {
+    figures: dict[str, int | str] = {
         "inspected": len(faces),
         "knots": knots,
         "other defects": len(kinds) - knots,
@@ -78,36 +85,39 @@ def concern(result: BoardResult) -> float:
 
 def caption(result: BoardResult) -> str:
     """What to write under the picture."""
-    grade = [f"Grade {result.grade}."] if result.grade else []
-    return " ".join([*grade, f"Defects: {describe_defects(result)}.", *result.messages])
+    outcome = [] if result.outcome == "found" else [f"{sentence(result.headline)}."]
+    return " ".join([*outcome, f"Defects: {describe_defects(result)}.", *result.messages])
 
 
 def sections(results: Sequence[Result]) -> list[Table | Gallery]:
     """What the page shows before the pictures."""
     boards = _boards(results)
     kinds = Counter(d.kind for face in _faces(results) for d in face.defects).most_common()
-    grades = Counter(first.grade or "no grade" for first, *_ in boards)
+    grades = Counter(first.grade or first.headline for first, *_ in boards)
     mix = [(name, str(n), f"{n / len(boards):.0%}") for name, n in sorted(grades.items())]
     unchecked = {
         item: None for first, *_ in boards if first.grading for item in first.grading.not_checked
     }
-    notes = {first.grading.note for first, *_ in boards if first.grading}
     drawn = [faces for faces in boards if faces[0].grade or faces[0].value is not None][:_DRAWN]
     longest = max((getattr(faces[0].board, "length_mm", 1) for faces in drawn), default=1)
     figures = [
         Figure(board_diagram(faces, longest), _name(faces[0]), _decision(faces[0]), wide=True)
         for faces in drawn
     ]
-    note = "A ring marks the defect that decided the grade; green bars are the pieces to cut."
+    key = "A ring marks the defect that decided the grade; green bars are the pieces to cut."
     return [
-        Table("Grade mix", ("Grade", "Boards", "Share"), mix if set(grades) - {"no grade"} else []),
+        Table(
+            "Grade mix",
+            ("Grade", "Boards", "Share"),
+            mix if any(f.grade for f, *_ in boards) else [],
+        ),
         Table("The grades do not cover", (), [(words(", ".join(unchecked)),)] if unchecked else []),
-        Table("About the rules", (), [(note,) for note in notes if note]),
+        Table("About the rules", (), [(note,) for note in notes(results)]),
         Table("Defects", ("Kind", "Count"), [(words(kind), str(n)) for kind, n in kinds]),
         Gallery(
             "Grades and cuts, to scale",
             figures,
-            note + f" The first {_DRAWN} boards." * (len(boards) > _DRAWN),
+            f"{key} The first {_DRAWN} boards." if len(boards) > _DRAWN else key,
         ),
     ]
 
@@ -159,9 +169,9 @@ def _decision(face: BoardResult) -> str:
     return ". ".join(filter(None, said)) + "."
 
 
-def _board_row(result: Result) -> dict[str, Any]:
+def _board_row(result: Result) -> dict[str, object]:
     if not isinstance(result, BoardResult):
-        return vars(result) | {"messages": getattr(result, "error", "")}
+        return vars(result) | {"messages": result.why_not_judged}
     board = result.board if isinstance(result.board, MeasuredBoard) else None
     return {
         **(vars(board) | vars(board.knottiness) if board else {}),
@@ -173,7 +183,7 @@ def _board_row(result: Result) -> dict[str, Any]:
     }
 
 
-def _cut_rows(results: Sequence[Result]) -> Iterator[dict[str, Any]]:
+def _cut_rows(results: Sequence[Result]) -> Iterator[dict[str, object]]:
     for first, *_ in _boards(results):
         for number, piece in enumerate(first.pieces, 1):
             length = round(piece.end_mm - piece.start_mm, 1)

@@ -2,7 +2,7 @@
 
 import json
 from pathlib import Path
-from typing import Any
+from typing import Literal
 
 import cv2
 import numpy as np
@@ -11,7 +11,7 @@ from flawscope.core.arrays import Pixels
 from flawscope.features.threshold_stack.outlines import grey_levels
 from flawscope.io.atomic import write_file
 from flawscope.io.images import shrink_to, to_grey, to_rgb
-from flawscope.parts.evaluation.comparison import Comparison
+from flawscope.parts.evaluation.comparison import Comparison, ComparisonMeasures
 from flawscope.report.page import Figure, Gallery, embed, render_page
 from flawscope.report.plots import embed_plot, new_plot
 from flawscope.report.tables import Table, facts, share, text
@@ -19,7 +19,7 @@ from flawscope.report.tables import Table, facts, share, text
 _STACK_SHOWN = 7
 
 
-def comparison_tables(measures: dict[str, Any]) -> list[Table]:
+def comparison_tables(measures: ComparisonMeasures) -> list[Table]:
     """The measures, as the command prints them."""
     rows = [
         (
@@ -55,12 +55,15 @@ def write_comparison(comparison: Comparison, out: Path) -> Path:
     parts = comparison.parts
     firsts = np.unique(parts.labels.numbers, return_index=True)[1][:4]
     stacks = [
-        Figure(embed(stack_picture(parts.pixels(i)[0])), parts.name(i), wide=True) for i in firsts
+        Figure(embed(threshold_stack_picture(parts.pixels(i)[0])), parts.samples[i].name, wide=True)
+        for i in firsts
     ]
     sections: list[Table | Gallery] = [
         *comparison_tables(measures),
         Gallery(
-            "Errors", [_errors(measures, key) for key in ("error", "balanced_error")], size="large"
+            "Errors",
+            [_errors(measures, "error"), _errors(measures, "balanced_error")],
+            size="large",
         ),
         Gallery(
             "The threshold stack",
@@ -72,7 +75,7 @@ def write_comparison(comparison: Comparison, out: Path) -> Path:
     return out / "report.html"
 
 
-def stack_picture(pixels: Pixels) -> Pixels:
+def threshold_stack_picture(pixels: Pixels) -> Pixels:
     """The paper's Figure 1: a picture, then some of its binary images."""
     grey = grey_levels(shrink_to(to_grey(pixels), 128, 128), levels=256, sigma=1)
     zoom = max(150 // max(grey.shape), 1)
@@ -95,7 +98,7 @@ def stack_picture(pixels: Pixels) -> Pixels:
     return np.hstack(framed)
 
 
-def _errors(measures: dict[str, Any], key: str) -> Figure:
+def _errors(measures: ComparisonMeasures, key: Literal["error", "balanced_error"]) -> Figure:
     trials, by_level = measures["trials"], bool(measures["trials"][0]["levels"])
     axes = new_plot("Grey levels" if by_level else "", f"{key.replace('_', ' ').capitalize()}, %")
     for method in dict.fromkeys(trial["method"] for trial in trials):

@@ -11,7 +11,7 @@ from flawscope.io.atomic import write_file
 from flawscope.io.images import read_picture, shrink_to
 from flawscope.io.parts_data import GOOD, Sample
 from flawscope.parts.evaluation.evaluate import PartEvaluation
-from flawscope.report.overlay import beside, overlay
+from flawscope.report.overlay import beside_nearest_good, overlay
 from flawscope.report.page import Figure, Gallery, embed, render_page
 from flawscope.report.parts import results as part_results
 from flawscope.report.tables import Table, facts, share, words
@@ -26,28 +26,24 @@ def evaluation_tables(evaluation: PartEvaluation) -> list[Table]:
     if measures["auroc"] is not None:
         low, high = measures["auroc_interval"]
         summary["AUROC"] = f"{measures['auroc']:.3f} (95% interval {low:.3f} to {high:.3f})"
-    outcomes = measures["outcomes"]
+    outcomes = evaluation.outcomes
     said = ("pass", "review", "fail") if evaluation.model.thresholds else evaluation.model.classes
     rows = [(label, *(str(counts[name]) for name in said)) for label, counts in outcomes.items()]
     rates = {name: str(rate) for name, rate in evaluation.rates.items()}
     return [facts("Summary", summary | rates), Table("Outcomes", ("True class", *said), rows)]
 
 
-def write_evaluation(evaluation: PartEvaluation, out: Path, *, bit_depth: int | None) -> Path:
+def write_evaluation(evaluation: PartEvaluation, out: Path) -> Path:
     """Write `evaluation.json` and `report.html`, and return the latter."""
     write_file(out / "evaluation.json", json.dumps(evaluation.measures, indent=1))
-    model = evaluation.model
 
     def figure(judged: tuple[Sample, PartResult]) -> Figure:
-        picture = read_picture(judged[0].path, bit_depth=bit_depth or model.bit_depth)
-        result = model.inspect(picture)
-        drawn = beside(
-            shrink_to(overlay(picture.pixels, result), 320, 320),
-            model.examples.get(result.nearest_good or ""),
-        )
-        return Figure(
-            embed(drawn), f"{judged[0].label}: {judged[0].path.name}", part_results.caption(result)
-        )
+        sample, result = judged
+        pixels = read_picture(sample.path, bit_depth=result.bit_depth).pixels
+        drawn = shrink_to(overlay(pixels, result), 320, 320)
+        drawn = beside_nearest_good(drawn, result, evaluation.model.examples)
+        name = f"{sample.label}: {sample.path.name}"
+        return Figure(embed(drawn), name, part_results.caption(result))
 
     def gallery(title: str, judged: list[tuple[Sample, PartResult]]) -> Gallery:
         return Gallery(

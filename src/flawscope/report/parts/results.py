@@ -2,7 +2,6 @@
 
 from collections import Counter
 from collections.abc import Sequence
-from typing import Any
 
 from flawscope.core.results import Failure, PartResult, Result
 from flawscope.report.page import Gallery
@@ -19,6 +18,7 @@ _COLUMNS = (
     "nearest_good",
     "reasons",
     "error",
+    "outcome",
 )
 
 
@@ -27,7 +27,7 @@ def table(results: Sequence[Result]) -> Table:
     rows = [
         (r.image, r.verdict or "", f"{r.score:.2f}", r.label, "")
         if isinstance(r, PartResult)
-        else (r.image, "NOT INSPECTED", "", "", r.error)
+        else (r.image, "NOT JUDGED", "", "", r.error)
         for r in results
         if isinstance(r, PartResult | Failure)
     ]
@@ -36,12 +36,17 @@ def table(results: Sequence[Result]) -> Table:
     ).without_empty_columns()
 
 
-def headlines(results: Sequence[Result]) -> dict[str, Any]:
+def headlines(results: Sequence[Result]) -> dict[str, int | str]:
     """The batch in a few figures."""
-    counts = Counter(r.verdict or r.label for r in results if isinstance(r, PartResult))
+    counts = Counter(r.headline for r in results if isinstance(r, PartResult))
     judged = any(isinstance(r, PartResult) and r.verdict for r in results)
     names = ("pass", "review", "fail") if judged else sorted(counts)
-    return {"inspected": counts.total()} | {name: counts[name] for name in names}
+    return {"inspected": counts.total(), **{name: counts[name] for name in names}}
+
+
+def notes(results: Sequence[Result]) -> list[str]:
+    """Nothing needs saying beside a table of parts."""
+    return []
 
 
 def concern(result: PartResult) -> float:

@@ -1,69 +1,27 @@
-"""The SQLite log that `serve` and `watch` share. See docs/formats.md."""
+"""Reading and writing the log."""
 
 import json
+import os
 import shutil
 import sqlite3
 import threading
 import time
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any, NamedTuple
 
-from flawscope.core.errors import FlawscopeError
+from flawscope.io.results import parse_result
+from flawscope.station.errors import Unavailable
+from flawscope.station.log.rows import Correction, Counts, Entry, Message, Version
+from flawscope.station.log.schema import FORMAT, format_of, migrate
 
-FORMAT = 1
+FILE_NAME = "log.sqlite"
 MOST_PICTURE_BYTES = 5 * 2**30
 LEAST_FREE_BYTES = 100 * 2**20
+ALIVE_S = 15.0
+"""A station that has not reported for this long has stopped."""
 
-_SCHEMA = f"""
-PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL; PRAGMA user_version = {FORMAT};
-CREATE TABLE IF NOT EXISTS results (
-    number INTEGER PRIMARY KEY, id TEXT NOT NULL UNIQUE, time REAL NOT NULL, part_id TEXT NOT NULL,
-    model TEXT NOT NULL, model_hash TEXT NOT NULL, picture_hash TEXT NOT NULL, path TEXT,
-    outcome TEXT NOT NULL, needs_review INTEGER NOT NULL, result TEXT NOT NULL);
-CREATE INDEX IF NOT EXISTS by_model ON results (model, number);
-CREATE INDEX IF NOT EXISTS to_review ON results (model, number) WHERE needs_review;
-CREATE TABLE IF NOT EXISTS pictures (
-    id TEXT PRIMARY KEY REFERENCES results (id), time REAL NOT NULL, data BLOB NOT NULL);
-CREATE TABLE IF NOT EXISTS corrections (
-    id TEXT PRIMARY KEY REFERENCES results (id), time REAL NOT NULL, correction TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS outbox (
-    number INTEGER PRIMARY KEY AUTOINCREMENT,
-    sender TEXT NOT NULL, topic TEXT NOT NULL, payload TEXT NOT NULL);
-CREATE TABLE IF NOT EXISTS files (path BLOB PRIMARY KEY, size INTEGER, modified INTEGER);
-CREATE TABLE IF NOT EXISTS warnings (
-    sender TEXT, model TEXT, warnings TEXT, PRIMARY KEY (sender, model));
-"""
-
-
-class LogError(FlawscopeError):
-    """The log cannot be read or written."""
-
-
-@dataclass(frozen=True)
-class Entry:
-    """One row of `results`."""
-
-    id: str
-    time: float
-    part_id: str
-    model: str
-    model_hash: str
-    picture_hash: str
-    path: str | None
-    outcome: str
-    needs_review: bool
-    result: str
-
-
-class Message(NamedTuple):
-    """One row of `outbox`."""
-
-    sender: str
-    topic: str
-    payload: str
+_ENTRIES = "SELECT results.*, correction FROM results LEFT JOIN corrections USING (id)"
 
 
 class Log:
@@ -74,14 +32,17 @@ class Log:
         try:
             folder.mkdir(parents=True, exist_ok=True)
             self._database = sqlite3.connect(
-                folder / "log.sqlite", timeout=20, check_same_thread=False
+                folder / FILE_NAME, timeout=20, check_same_thread=False, isolation_level=None
             )
             self._database.row_factory = sqlite3.Row
-            if self._database.execute("PRAGMA user_version").fetchone()[0] > FORMAT:
-                raise LogError(f"the log in {folder} is from a newer Flawscope; upgrade")
-            self._database.executescript(_SCHEMA)
-        except (OSError, sqlite3.Error) as error:
-            raise LogError(f"cannot open the log in {folder}: {error}") from error
+            if format_of(self._database) > FORMAT:
+                raise Unavailable(f"the log in {folder} is from a newer Flawscope; upgrade")
+            self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
+            if format_of(self._database) < FORMAT:
+                with self.transaction():
+                    migrate(self._database)
+        except (OSError, ValueError, sqlite3.Error) as error:
+            raise Unavailable(f"cannot open the log in {folder}: {error}") from error
 
     def close(self) -> None:
         """Leave it as one file."""
@@ -89,122 +50,249 @@ class Log:
             self._database.close()
 
     @contextmanager
-    def writing(self) -> Iterator[sqlite3.Connection]:
-        """A transaction."""
-        try:
-            with self._lock, self._database:
-                yield self._database
-        except sqlite3.Error as error:
-            self._failure = f"cannot write the log in {self.folder}: {error}"
-            raise LogError(self._failure) from error
-
-    def read(self, query: str, *values: Any) -> list[dict[str, Any]]:
-        """The rows of a query."""
+    def transaction(self) -> Iterator[None]:
+        """Write all or nothing, while no other thread or process writes. These may be nested."""
         try:
             with self._lock:
-                return [dict(row) for row in self._database.execute(query, values)]
+                if self._database.in_transaction:
+                    yield
+                    return
+                with self._database:
+                    self._database.execute("BEGIN IMMEDIATE")
+                    yield
         except sqlite3.Error as error:
-            raise LogError(f"cannot read the log in {self.folder}: {error}") from error
-
-    def add(self, entry: Entry, message: Message | None) -> bool:
-        """Log a result and what to send, both or neither. False if its id is known."""
-        columns = vars(entry)
-        with self.writing() as database:
-            names, places = ", ".join(columns), ", ".join("?" * len(columns))
-            insert = f"INSERT OR IGNORE INTO results ({names}) VALUES ({places})"
-            if not database.execute(insert, [*columns.values()]).rowcount:
-                return False
-            _queue(database, message)
-        self._failure = ""
-        return True
-
-    def set_warnings(
-        self, sender: str, model: str, warnings: list[str], message: Message | None
-    ) -> None:
-        """Note the drift warnings that one process has in force."""
-        with self.writing() as database:
-            row = (sender, model, json.dumps(warnings))
-            database.execute("REPLACE INTO warnings VALUES (?, ?, ?)", row)
-            _queue(database, message)
-
-    def warnings(self, model: str) -> list[str]:
-        """Of drift, from every process that shares the log."""
-        rows = self.read("SELECT warnings FROM warnings WHERE model = ?", model)
-        return [warning for row in rows for warning in json.loads(row["warnings"])]
-
-    def keep_picture(self, result_id: str, picture: bytes) -> None:
-        """Store a result's picture, unless it is there."""
-        with self.writing() as database:
-            database.execute(
-                "INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", (result_id, time.time(), picture)
-            )
-
-    def entries(
-        self, model: str, *, to_review: bool = False, limit: int = 50
-    ) -> list[dict[str, Any]]:
-        """The newest results, or the oldest that wait for review."""
-        which = "AND needs_review ORDER BY number" if to_review else "ORDER BY number DESC"
-        rows = self.read(
-            "SELECT id, results.time, part_id, outcome, result, correction FROM results "
-            f"LEFT JOIN corrections USING (id) WHERE model = ? {which} LIMIT ?",
-            model,
-            limit,
-        )
-        return [
-            row | {key: json.loads(row[key] or "null") for key in ("result", "correction")}
-            for row in rows
-        ]
-
-    def counts(self, model: str, *, last: int) -> dict[str, Any]:
-        """The latest results' outcomes, and how many wait for review or were corrected."""
-        latest = "SELECT outcome FROM results WHERE model = ? ORDER BY number DESC LIMIT ?"
-        outcomes = self.read(
-            f"SELECT outcome, COUNT(*) n FROM ({latest}) GROUP BY outcome", model, last
-        )
-        [others] = self.read(
-            "SELECT (SELECT COUNT(*) FROM results WHERE model = ? AND needs_review) to_review, "
-            "(SELECT COUNT(*) FROM corrections CROSS JOIN results USING (id) "
-            "WHERE model = ?) corrected",
-            model,
-            model,
-        )
-        return others | {"outcomes": {row["outcome"]: row["n"] for row in outcomes}}
-
-    def correct(self, result_id: str, correction: dict[str, Any], picture: bytes) -> None:
-        """Keep what an operator says of a picture, and that picture with it."""
-        self.keep_picture(result_id, picture)
-        with self.writing() as database:
-            database.execute(
-                "INSERT INTO corrections VALUES (?, ?, ?) "
-                "ON CONFLICT DO UPDATE SET time = excluded.time, correction = excluded.correction",
-                (result_id, time.time(), json.dumps(correction)),
-            )
-            database.execute("UPDATE results SET needs_review = 0 WHERE id = ?", [result_id])
-
-    def expire(self, days: float) -> None:
-        """Drop uncorrected pictures that are too old or past the size limit, oldest first."""
-        kept = self.read(
-            "SELECT id, time, length(data) size FROM pictures "
-            "WHERE id NOT IN (SELECT id FROM corrections) ORDER BY rowid DESC"
-        )
-        room, oldest = MOST_PICTURE_BYTES, time.time() - days * 86_400
-        for row in kept:
-            room -= row["size"]
-            if room < 0 or row["time"] < oldest:
-                with self.writing() as database:
-                    database.execute("DELETE FROM pictures WHERE id = ?", [row["id"]])
-                    database.execute(
-                        "UPDATE results SET needs_review = 0 WHERE id = ?", [row["id"]]
-                    )
+            self._failure = f"cannot write the log in {self.folder}: {error}"
+            raise Unavailable(self._failure) from error
 
     def problems(self) -> list[str]:
-        """What keeps, or will soon keep, results from being logged."""
+        """Say what keeps, or will soon keep, results from being logged."""
         problems = [self._failure] if self._failure else []
         if shutil.disk_usage(self.folder).free < LEAST_FREE_BYTES:
             problems.append(f"the disk that holds {self.folder} is full")
         return problems
 
+    def _write(self, statement: str, *values: object) -> int:
+        with self.transaction():
+            return self._database.execute(statement, values).rowcount
 
-def _queue(database: sqlite3.Connection, message: Message | None) -> None:
-    if message:
-        database.execute("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", message)
+    def _read(self, query: str, *values: object) -> list[sqlite3.Row]:
+        try:
+            with self._lock:
+                return self._database.execute(query, values).fetchall()
+        except sqlite3.Error as error:
+            raise Unavailable(f"cannot read the log in {self.folder}: {error}") from error
+
+    # Results, their pictures and their corrections
+
+    def add(self, entry: Entry, picture: bytes | None, messages: Iterable[Message]) -> bool:
+        """Log a result, its picture and what to send: all or none. False if its id is known."""
+        assert picture is not None or not entry.needs_review
+        with self.transaction():
+            is_new = self._write(
+                "INSERT OR IGNORE INTO results (id, time, part_id, model, model_hash, "
+                "picture_hash, path, needs_review, outcome, headline, result) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                *(entry.id, entry.time, entry.part_id, entry.model, entry.model_hash),
+                *(entry.picture_hash, entry.path, entry.needs_review),
+                *(entry.result.outcome, entry.result.headline, entry.result.to_json()),
+            )
+            if not is_new:
+                return False
+            if picture is not None:
+                self._keep_picture(entry.id, picture)
+            self._queue(messages)
+        self._failure = ""
+        return True
+
+    def entry(self, model: str, result_id: str) -> Entry | None:
+        """Find one of a model's results."""
+        rows = self._read(f"{_ENTRIES} WHERE id = ? AND model = ?", result_id, model)
+        return _entry(rows[0]) if rows else None
+
+    def latest(self, model: str, limit: int) -> list[Entry]:
+        """Give the newest results first."""
+        query = f"{_ENTRIES} WHERE model = ? ORDER BY number DESC LIMIT ?"
+        return [_entry(row) for row in self._read(query, model, limit)]
+
+    def review_queue(self, model: str, limit: int) -> list[Entry]:
+        """Give those that wait for review, oldest first. Each has its picture in the log."""
+        query = f"{_ENTRIES} WHERE model = ? AND needs_review ORDER BY number LIMIT ?"
+        return [_entry(row) for row in self._read(query, model, limit)]
+
+    def counts(self, model: str, *, last: int) -> Counts:
+        """Count the `last` results by headline, and all that wait for review or were corrected."""
+        latest = "SELECT headline FROM results WHERE model = ? ORDER BY number DESC LIMIT ?"
+        headlines = self._read(f"SELECT headline, COUNT(*) FROM ({latest}) GROUP BY 1", model, last)
+        [(to_review, corrected)] = self._read(
+            "SELECT (SELECT COUNT(*) FROM results WHERE model = ? AND needs_review), "
+            "(SELECT COUNT(*) FROM corrections CROSS JOIN results USING (id) WHERE model = ?)",
+            *(model, model),
+        )
+        return Counts({row[0]: row[1] for row in headlines}, to_review, corrected)
+
+    def picture(self, result_id: str) -> bytes | None:
+        """Give a result's picture as it came, if it was kept."""
+        rows = self._read("SELECT data FROM pictures WHERE id = ?", result_id)
+        return rows[0]["data"] if rows else None
+
+    def correct(self, result_id: str, correction: Correction, picture: bytes) -> None:
+        """Keep what an operator says of a picture, and that picture with it."""
+        with self.transaction():
+            self._keep_picture(result_id, picture)
+            self._write(
+                "INSERT INTO corrections VALUES (?, ?, ?) "
+                "ON CONFLICT DO UPDATE SET time = excluded.time, correction = excluded.correction",
+                *(result_id, time.time(), correction.model_dump_json(exclude_none=True)),
+            )
+            self.take_off_the_queue(result_id)
+
+    def take_off_the_queue(self, result_id: str) -> None:
+        """Note that a result no longer waits for review."""
+        self._write("UPDATE results SET needs_review = 0 WHERE id = ?", result_id)
+
+    def corrected(self, model: str) -> list[Entry]:
+        """Give each distinct picture's latest correction, in the order of its first."""
+        rows = self._read(
+            "SELECT results.*, correction, corrections.time corrected FROM corrections "
+            "CROSS JOIN results USING (id) WHERE model = ? ORDER BY corrections.rowid",
+            model,
+        )
+        latest: dict[str, sqlite3.Row] = {}
+        for row in rows:
+            if row["corrected"] >= latest.get(row["picture_hash"], row)["corrected"]:
+                latest[row["picture_hash"]] = row
+        return [_entry(row) for row in latest.values()]
+
+    def expire(self, days: float) -> None:
+        """Drop uncorrected pictures that are too old or past the size limit, oldest first."""
+        uncorrected = "id NOT IN (SELECT id FROM corrections)"
+        room, oldest = MOST_PICTURE_BYTES, time.time() - days * 86_400
+        for result_id, kept_since, size in self._read(
+            f"SELECT id, time, length(data) FROM pictures WHERE {uncorrected} ORDER BY rowid DESC"
+        ):
+            room -= size
+            if room < 0 or kept_since < oldest:
+                with self.transaction():
+                    self._write(f"DELETE FROM pictures WHERE id = ? AND {uncorrected}", result_id)
+                    self.take_off_the_queue(result_id)
+
+    def _keep_picture(self, result_id: str, data: bytes) -> None:
+        self._write("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", result_id, time.time(), data)
+
+    # The outbox
+
+    def unsent(self, sender: str, limit: int) -> dict[int, Message]:
+        """Give the oldest messages that wait, by their numbers."""
+        query = "SELECT * FROM outbox WHERE sender = ? ORDER BY number LIMIT ?"
+        rows = self._read(query, sender, limit)
+        return {row["number"]: Message(sender, row["topic"], row["payload"]) for row in rows}
+
+    def unsent_count(self, sender: str) -> int:
+        """Count the messages that wait."""
+        return int(self._read("SELECT COUNT(*) FROM outbox WHERE sender = ?", sender)[0][0])
+
+    def mark_sent(self, numbers: Iterable[int]) -> None:
+        """Drop messages that have been acknowledged."""
+        with self.transaction():
+            for number in numbers:
+                self._write("DELETE FROM outbox WHERE number = ?", number)
+
+    def _queue(self, messages: Iterable[Message]) -> None:
+        for message in messages:
+            self._write("INSERT INTO outbox VALUES (NULL, ?, ?, ?)", *message)
+
+    # The files of a watched folder
+
+    def finished_files(self) -> dict[Path, tuple[int, int]]:
+        """Give the size and time that each file had when it was inspected."""
+        rows = self._read("SELECT path, size, modified FROM files")
+        return {Path(os.fsdecode(path)): (size, modified) for path, size, modified in rows}
+
+    def finish_files(self, stamps: Mapping[Path, tuple[int, int]]) -> None:
+        """Note that these files' results are in the log."""
+        with self.transaction():
+            for path, stamp in stamps.items():
+                self._write("REPLACE INTO files VALUES (?, ?, ?)", os.fsencode(path), *stamp)
+
+    def forget_file(self, path: Path) -> None:
+        """Note that a file has gone."""
+        self._write("DELETE FROM files WHERE path = ?", os.fsencode(path))
+
+    # Model versions, and the stations that use them
+
+    def versions(self) -> list[Version]:
+        """Give every model that was put to use, oldest first."""
+        rows = self._read(
+            "SELECT time, model, file, model_hash, cause FROM versions ORDER BY number"
+        )
+        return [
+            Version(since, model, Path(os.fsdecode(file)), model_hash, cause)
+            for since, model, file, model_hash, cause in rows
+        ]
+
+    def hash_in_use(self, file: Path) -> str | None:
+        """Say which version of a model's file all stations are to use."""
+        query = "SELECT model_hash FROM versions WHERE file = ? ORDER BY number DESC LIMIT 1"
+        rows = self._read(query, os.fsencode(file))
+        return rows[0]["model_hash"] if rows else None
+
+    def add_version(self, model: str, file: Path, model_hash: str, cause: str) -> None:
+        """Put a version to use, unless it is in use."""
+        with self.transaction():
+            if self.hash_in_use(file) != model_hash:
+                row = (time.time(), model, os.fsencode(file), model_hash, cause)
+                self._write("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?)", *row)
+
+    def report_alive(self, sender: str, file: Path, allowed_kinds: list[str] | None) -> None:
+        """Note that a station is running a model's file, and which kinds its rules name."""
+        kinds = None if allowed_kinds is None else json.dumps(allowed_kinds)
+        row = (sender, os.fsencode(file), time.time(), kinds)
+        self._write("REPLACE INTO stations VALUES (?, ?, ?, ?)", *row)
+
+    def report_stopped(self, sender: str, file: Path) -> None:
+        """Note that it no longer is."""
+        self._write("DELETE FROM stations WHERE sender = ? AND file = ?", sender, os.fsencode(file))
+
+    def allowed_kinds(self, file: Path) -> dict[str, list[str]]:
+        """Give, for each running station whose rules limit that, the kinds that a model may have."""
+        rows = self._read(
+            "SELECT sender, allowed_kinds FROM stations "
+            "WHERE file = ? AND seen > ? AND allowed_kinds IS NOT NULL",
+            *(os.fsencode(file), time.time() - ALIVE_S),
+        )
+        return {sender: json.loads(kinds) for sender, kinds in rows}
+
+    def set_warnings(
+        self, sender: str, model: str, warnings: list[str], messages: Iterable[Message]
+    ) -> None:
+        """Note the warnings that one station has in force."""
+        with self.transaction():
+            self._write(
+                "REPLACE INTO warnings VALUES (?, ?, ?)", sender, model, json.dumps(warnings)
+            )
+            self._queue(messages)
+
+    def warnings(self, model: str) -> list[str]:
+        """Give those of every running station, each once."""
+        rows = self._read(
+            "SELECT warnings FROM warnings "
+            "WHERE model = ? AND sender IN (SELECT sender FROM stations WHERE seen > ?)",
+            *(model, time.time() - ALIVE_S),
+        )
+        return list(dict.fromkeys(warning for row in rows for warning in json.loads(row[0])))
+
+
+def _entry(row: sqlite3.Row) -> Entry:
+    correction = row["correction"]
+    return Entry(
+        id=row["id"],
+        time=row["time"],
+        part_id=row["part_id"],
+        model=row["model"],
+        model_hash=row["model_hash"],
+        picture_hash=row["picture_hash"],
+        path=row["path"],
+        needs_review=bool(row["needs_review"]),
+        result=parse_result(json.loads(row["result"])),
+        correction=Correction.model_validate_json(correction) if correction else None,
+    )

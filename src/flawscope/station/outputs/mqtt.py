@@ -13,7 +13,8 @@ from urllib.parse import unquote, urlsplit
 from uuid import uuid4
 
 from flawscope.core.errors import FlawscopeError, require_extra
-from flawscope.station.log.log import Log, LogError
+from flawscope.station.errors import Unavailable
+from flawscope.station.log.log import Log
 
 HEARTBEAT_S = 10.0
 FULL_OUTBOX = 100_000
@@ -26,7 +27,7 @@ class Publisher:
     """Connects, and reconnects, in the background."""
 
     def __init__(self, url: str, log: Log, sender: str, problems: Callable[[], list[str]]) -> None:
-        require_extra("mqtt", "`mqtt`", "paho")
+        require_extra("mqtt", "Sending to MQTT", "paho")
         from paho.mqtt.client import Client
         from paho.mqtt.enums import CallbackAPIVersion
 
@@ -69,9 +70,7 @@ class Publisher:
 
     def waiting(self) -> int:
         """How many messages the broker has not acknowledged."""
-        return int(
-            self._log.read("SELECT COUNT(*) n FROM outbox WHERE sender = ?", self._sender)[0]["n"]
-        )
+        return self._log.unsent_count(self._sender)
 
     def problems(self) -> list[str]:
         """What an outage alone does not explain."""
@@ -136,7 +135,7 @@ class Publisher:
                     self._client.publish(
                         f"{self._prefix}/heartbeat/{self._sender}", json.dumps(state)
                     )
-            except LogError:
+            except Unavailable:
                 time.sleep(1)  # the log reports it, and the messages stay where they are
 
     def _exchange(self, sent: dict[int, Any]) -> None:
@@ -144,12 +143,10 @@ class Publisher:
         refused = [number for number, message in sent.items() if message.rc != 0]
         answered = [n for n, message in sent.items() if n not in refused and message.is_published()]
         if answered:
-            with self._log.writing() as database:
-                database.executemany("DELETE FROM outbox WHERE number = ?", [[n] for n in answered])
+            self._log.mark_sent(answered)
         for number in refused + answered:
             del sent[number]
         if self.connected() and not sent:
-            query = "SELECT * FROM outbox WHERE sender = ? ORDER BY number LIMIT ?"
-            for row in self._log.read(query, self._sender, _IN_FLIGHT):
-                topic = f"{self._prefix}/{row['topic']}"
-                sent[row["number"]] = self._client.publish(topic, row["payload"], qos=1)
+            for number, message in self._log.unsent(self._sender, _IN_FLIGHT).items():
+                topic = f"{self._prefix}/{message.topic}"
+                sent[number] = self._client.publish(topic, message.payload, qos=1)

@@ -1,6 +1,5 @@
 """Which files in a watched folder are new, and have stopped changing."""
 
-import os
 import time
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterable
@@ -58,9 +57,11 @@ class Arrivals:
         self, log: Log, folder: Path, lot_of: Callable[[Path], Hashable], wait: float
     ) -> None:
         self._log, self._folder, self._lot_of, self._wait = log, folder, lot_of, wait
-        rows = log.read("SELECT * FROM files")
-        known = {Path(os.fsdecode(r["path"])): Stamp(r["size"], r["modified"]) for r in rows}
-        self._done = {path: stamp for path, stamp in known.items() if path.is_relative_to(folder)}
+        self._done = {
+            path: Stamp(*stamp)
+            for path, stamp in log.finished_files().items()
+            if path.is_relative_to(folder)
+        }
         self._pending: dict[Path, _Pending] = {}
         self._lots: dict[Hashable, set[Path]] = defaultdict(set)
         for path in self._done:
@@ -103,17 +104,14 @@ class Arrivals:
 
     def finish(self, lot: Lot) -> None:
         """Note that its results are in the log."""
-        rows = [(os.fsencode(path), *stamp) for path, stamp in lot.stamps.items()]
-        with self._log.writing() as database:
-            database.executemany("REPLACE INTO files VALUES (?, ?, ?)", rows)
+        self._log.finish_files(lot.stamps)
         self._done |= lot.stamps
         for path in lot.stamps:
             self._pending.pop(path, None)
 
     def _forget(self, path: Path) -> None:
         if path in self._done:
-            with self._log.writing() as database:
-                database.execute("DELETE FROM files WHERE path = ?", [os.fsencode(path)])
+            self._log.forget_file(path)
             del self._done[path]
         self._pending.pop(path, None)
         key = self._lot_of(path)

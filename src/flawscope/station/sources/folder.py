@@ -9,11 +9,13 @@ from contextlib import suppress
 from pathlib import Path
 
 from flawscope.core.errors import FlawscopeError, require_extra
-from flawscope.core.results import BoardResult, Failure, Result
+from flawscope.core.pictures import Encoded, Renamed
+from flawscope.core.results import Failure, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.folders import is_junk_folder, is_picture
-from flawscope.station.sources.arrivals import SETTLE_S, Arrivals, Lot, stamp_of
-from flawscope.station.station import Inspection, Shift, logger
+from flawscope.station.errors import Unavailable
+from flawscope.station.sources.arrivals import SETTLE_S, Arrivals, Lot
+from flawscope.station.station import Inspection, Station, logger
 
 RESCAN_S = 5.0
 MOST_BYTES = 2**30
@@ -25,19 +27,18 @@ class Watcher:
     A board in several pictures is inspected once none has come for `board_wait` seconds.
     """
 
-    def __init__(
-        self, shift: Shift, folder: Path, each: Callable[[Result], None], board_wait: float = 3
-    ) -> None:
+    def __init__(self, station: Station, each: Callable[[Result], None]) -> None:
+        """Watch the folder in the station's settings. `each` sees the results as they are logged."""
         require_extra("watch", "flawscope watch", "watchfiles")
-        if not folder.is_dir():
-            raise FlawscopeError(f"{folder} is not a folder")
-        self._shift, self._folder, self._each = shift, Path(os.path.abspath(folder)), each
-        [(self._name, served)] = shift.models.items()
-        if shift.grouping and not shift.joins(self._name):
+        folder, options = station.settings.folder, station.settings.options
+        assert folder
+        self._station, self._folder, self._each = station, Path(os.path.abspath(folder.path)), each
+        [(self._name, self._versions)] = station.versions.items()
+        joins = self._versions.model.joins(options)
+        if (options.join or options.faces) and not joins:
             raise FlawscopeError("`join` and `faces` are for boards")
-        wait = max(board_wait, SETTLE_S) if shift.grouping else SETTLE_S
-        self._arrivals = Arrivals(shift.log, self._folder, self._lot_of, wait)
-        self._model_stamp = stamp_of(served.file)
+        wait = max(folder.board_wait, SETTLE_S) if joins else SETTLE_S
+        self._arrivals = Arrivals(station.log, self._folder, self._lot_of, wait)
 
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set. A folder or log that fails for a while is tried again."""
@@ -66,7 +67,6 @@ class Watcher:
             self._arrivals.notice(filter(self._is_ours, changed), surely=True)
             if (started := time.monotonic()) >= next_scan:
                 self._arrivals.rescan()
-                self._reload_model()
                 next_scan = time.monotonic() + max(RESCAN_S, 10 * (time.monotonic() - started))
             self._work(stop)
 
@@ -79,15 +79,11 @@ class Watcher:
         )
 
     def _lot_of(self, path: Path) -> Hashable:
+        model, options = self._versions.model, self._station.settings.options
         with suppress(FlawscopeError):  # a name that fits no pattern gets its error later
-            return self._shift.grouping([path])[0].board_id or path
+            [workpiece] = model.group([Renamed(str(path), path)], options)
+            return workpiece.name or path
         return path
-
-    def _reload_model(self) -> None:
-        file = self._shift.models[self._name].file
-        if (stamp := stamp_of(file)) != self._model_stamp:
-            self._model_stamp = stamp
-            self._shift.open(self._name, file)
 
     def _work(self, stop: threading.Event) -> None:
         lots = self._arrivals.ripe()
@@ -95,28 +91,39 @@ class Watcher:
             if stop.is_set():
                 return
             for inspection in inspections:
-                result = inspection.result
-                joined = isinstance(result, BoardResult) and result.frames
-                if self._shift.record(
-                    self._name, inspection, path=None if joined else result.image
-                ):
-                    self._each(result)
-            (self._arrivals.finish if inspections else self._arrivals.put_off)(lot)
+                path = None if inspection.joined else inspection.result.image
+                if self._station.record(self._name, inspection, path=path):
+                    self._each(inspection.result)
+            if inspections:
+                self._arrivals.finish(lot)
+            else:
+                self._arrivals.put_off(lot)
 
     def _inspect(self, lot: Lot) -> list[Inspection]:
-        """Nothing, if the files are not ready."""
+        """Give nothing if the files are not ready."""
         contents: dict[Path, bytes] = {}
         try:
             contents = _read(lot)
             if not lot.overdue and not all(map(_looks_finished, contents.values())):
                 return []
-            inspections = self._shift.examine(self._name, contents)
+            files = [Encoded(str(path), data) for path, data in contents.items()]
+            inspections = self._station.inspect(self._name, files)
+        except Unavailable:
+            raise
         except FlawscopeError as error:
-            first = min(lot.stamps)
+            first, model_hash = min(lot.stamps), self._versions.model.digest
             failure = Failure(image=str(first), error=str(error))
-            inspections = [Inspection(failure, contents.get(first, b""), readable=False)]
-        if not lot.unchanged() or not (lot.overdue or all(i.readable for i in inspections)):
+            data = contents.get(first, b"")
+            inspections = [Inspection("", failure, model_hash, None, data, readable=False)]
+        all_readable = all(inspection.readable for inspection in inspections)
+        if not lot.unchanged() or not (all_readable or lot.overdue):
             return []
+        return self._with_lasting_ids(inspections, lot, contents)
+
+    def _with_lasting_ids(
+        self, inspections: list[Inspection], lot: Lot, contents: dict[Path, bytes]
+    ) -> list[Inspection]:
+        """The same files always give the same ids, so that none is logged twice after a crash."""
         known_by = hashlib.sha256(os.fsencode(self._name))
         for path, stamp in lot.stamps.items():
             known_by.update(os.fsencode(path) + b"\0" + contents.get(path, repr(stamp).encode()))

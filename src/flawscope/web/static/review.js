@@ -34,7 +34,7 @@ function drawList() {
     "li",
     { "aria-selected": entry.id === shown?.id, click: () => choose(entry) },
     make("span", {}, entry.part_id),
-    make("b", { class: entry.outcome }, entry.outcome + (entry.correction ? " ✓" : "")),
+    make("b", { class: entry.outcome }, entry.headline + (entry.correction ? " ✓" : "")),
   )));
 }
 
@@ -61,16 +61,16 @@ function details({ result }) {
 async function show(entry) {
   [shown, editor, ready] = [entry, null, false];
   const empty = app.tab === "review" ? "Nothing waits for review" : "No results yet";
-  $("#title").replaceChildren(...(entry ? [`${entry.part_id}: `, make("b", { class: entry.outcome }, entry.outcome)] : [empty]));
+  $("#title").replaceChildren(...(entry ? [`${entry.part_id}: `, make("b", { class: entry.outcome }, entry.headline)] : [empty]));
   $("#details").textContent = entry ? details(entry) : "";
-  $("#tools").hidden = !entry || entry.outcome === "error";
+  $("#tools").hidden = !entry || (entry.result.error && app.tab !== "review");
   if ($("#tools").hidden) return $("#stage").replaceChildren();
   const picture = await ask(`/pictures/${entry.id}`).then((response) => response.blob(), (error) => error);
   if (shown !== entry) return;
   if (picture instanceof Error) return $("#stage").replaceChildren(make("p", {}, picture.message));
   URL.revokeObjectURL(address);
   address = URL.createObjectURL(picture);
-  if (isBoards()) {
+  if (isBoards() && !entry.result.error) {
     const defects = structuredClone(entry.correction?.defects ?? entry.result.defects);
     const room = { width: $("#stage").clientWidth - 20, height: 0.68 * innerHeight };
     editor = new BoxEditor(address, entry.result, defects, room, drawKinds);
@@ -82,7 +82,8 @@ async function show(entry) {
 
 function drawKinds() {
   const current = editor?.kind ?? shown.correction?.label ?? shown.result.label;
-  $("#kinds").replaceChildren(...kinds().map((kind, i) => make(
+  // A picture that could not be inspected takes no label; confirming takes it off the queue.
+  $("#kinds").replaceChildren(...(shown.result.error ? [] : kinds()).map((kind, i) => make(
     "button",
     { "aria-pressed": kind === current, click: () => name(kind) },
     ...(i < 9 ? [make("kbd", {}, i + 1), " "] : []),

@@ -10,12 +10,15 @@ from typing import Any
 import torch
 from torch import Tensor, nn
 
+from flawscope.boards.training.net.inheritance import Anchor
 from flawscope.boards.training.net.muon import Muon
 from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.threads import parallel_map, threads
 from flawscope.io.atomic import replacing
 
+_WARM_UP_STEPS, _COOLING_SHARE = 50, 0.75
+"""The rate rises over these steps, and falls to nothing over this last share of the time."""
 _SAVE_EVERY_S = 60
 _LONGEST_STEP_S = 5.0
 """A PC that slept in the middle of a step has not trained for that long."""
@@ -27,6 +30,8 @@ class Run:
 
     seconds: float
     rate: float
+    anchor: Anchor | None
+    """What holds a network near the base that it is fine-tuned from."""
     checkpoint: Path | None
     fingerprint: str
     """Of the data and settings; a checkpoint of anything else is not resumed."""
@@ -46,9 +51,7 @@ def descend(
     torch.set_num_threads(threads())
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
-    kernels = {n: p for n, p in network.named_parameters() if n.endswith("conv.weight")}
-    others = [p for n, p in network.named_parameters() if n not in kernels]
-    optimisers = [Muon(kernels.values(), weight_decay=0.03), torch.optim.Adam(others)]
+    optimisers = _for_tuning(network) if run.anchor else _from_scratch(network)
     parts: list[Any] = [network, *optimisers]
     step, spent = _resume(run, parts)
     precision = torch.autocast(device.type, torch.bfloat16, enabled=_has_bfloat16(device))
@@ -62,10 +65,12 @@ def descend(
             output = network(inputs.permute(0, 3, 1, 2))
         network.zero_grad()
         loss(output.float(), *wanted).backward()  # type: ignore[no-untyped-call]
+        if run.anchor:
+            run.anchor.pull(network)
         step += 1
+        rate = run.rate * min(step / _WARM_UP_STEPS, 1, (1 - spent / run.seconds) / _COOLING_SHARE)
         for optimiser in optimisers:
-            share = min(step / 50, 1, (1 - spent / run.seconds) / 0.75)
-            optimiser.param_groups[0]["lr"] = run.rate * share
+            optimiser.param_groups[0]["lr"] = rate
             optimiser.step()
         before, clock = clock, time.monotonic()
         spent += min(clock - before, _LONGEST_STEP_S)
@@ -77,6 +82,20 @@ def descend(
                 torch.save((run.fingerprint, step, spent, states), file)
     network.cpu().eval()
     return step
+
+
+def _from_scratch(network: nn.Module) -> list[torch.optim.Optimizer]:
+    kernels = {n: p for n, p in network.named_parameters() if n.endswith("conv.weight")}
+    others = [p for n, p in network.named_parameters() if n not in kernels]
+    return [Muon(kernels.values(), weight_decay=0.03), torch.optim.Adam(others)]
+
+
+def _for_tuning(network: nn.Module) -> list[torch.optim.Optimizer]:
+    """The batch norms keep the statistics of all that the base saw, not those of a few boards."""
+    for layer in network.modules():
+        if isinstance(layer, nn.BatchNorm2d):
+            layer.eval()
+    return [torch.optim.Adam(network.parameters())]
 
 
 def _resume(run: Run, parts: list[Any]) -> tuple[int, float]:

@@ -5,6 +5,7 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import torch
@@ -15,6 +16,7 @@ from flawscope.boards.detectors.net.detector import LEAST_PROPOSED, NetDetector,
 from flawscope.boards.training.examples import Example
 from flawscope.boards.training.net.batches import CloseUps, Crops
 from flawscope.boards.training.net.export import export
+from flawscope.boards.training.net.inheritance import Anchor, inherit
 from flawscope.boards.training.net.loop import Run, descend
 from flawscope.boards.training.net.loss import checking_loss, detection_loss
 from flawscope.boards.training.net.network import Checker, Finder
@@ -28,14 +30,24 @@ from flawscope.core.progress import Progress
 from flawscope.core.results import is_knot
 from flawscope.core.threads import parallel_map
 
+Batches = Callable[[int], Sequence[Array]]
+
+
+class _Stage(NamedTuple):
+    name: str
+    network: str
+    share_of_time: float
+    rate: float
+
+
+_FINDER = _Stage("finder", "finder", 0.75, 4e-3)
+_CHECKER = _Stage("checker", "checker", 0.2375, 4e-3)
+_BOXES = _Stage("boxes", "checker", 0.0125, 8e-4)
 _TUNING_RATE = 1e-3
+"""The highest learning rate when there is a base."""
 _STREAK_ELONGATION = 3
-_STAGES = {
-    "finder": ("finder", 0.75, 4e-3),
-    "checker": ("checker", 0.2375, 4e-3),
-    "boxes": ("checker", 0.0125, 8e-4),
-}
-"""Which network each trains, its share of the time, and its learning rate."""
+"""A defect that is more than so many times as long as it is wide is a streak."""
+_CALIBRATION_BATCHES = 4
 
 
 def train_networks(
@@ -46,54 +58,62 @@ def train_networks(
     checkpoints: Path | None,
     progress: Progress,
 ) -> tuple[NetDetector, dict[str, int]]:
-    """The detector, and how many steps each network took."""
-    is_streak = _streak_kinds(data)
-    fingerprint = data.fingerprint + (
-        hashlib.sha256(base.graphs["finder"]).hexdigest() if base else ""
-    )
+    """Give the detector, and how many steps each stage took."""
+    is_streak = np.array([_is_streak(kind, data, base) for kind in data.kinds])
     torch.manual_seed(0)
     networks = nn.ModuleDict(
         {"finder": Finder(len(data.kinds)), "checker": Checker(len(data.kinds))}
     )
+    fingerprint, anchors = data.fingerprint, {}
     if base:
-        _inherit(networks, data.kinds, base)
-    graphs, steps = {}, {}
+        inherit(networks, data.kinds, base)
+        fingerprint += hashlib.sha256(base.graphs["finder"]).hexdigest()
+        is_new = [kind not in base.kinds for kind in data.kinds]
+        anchors = {n: Anchor(net, is_new, len(data.examples)) for n, net in networks.items()}
+    steps = {}
 
-    def teach(
-        stage: str, batch: Callable[[int], Sequence[Array]], loss: Callable[..., Tensor]
-    ) -> None:
-        name, share, rate = _STAGES[stage]
-        file = checkpoints / f"{stage}.pt" if checkpoints else None
+    def teach(stage: _Stage, batches: Batches, loss: Callable[..., Tensor]) -> None:
         run = Run(
-            60 * minutes * share, min(rate, _TUNING_RATE) if base else rate, file, fingerprint
+            seconds=60 * minutes * stage.share_of_time,
+            rate=min(stage.rate, _TUNING_RATE) if base else stage.rate,
+            anchor=anchors.get(stage.network),
+            checkpoint=checkpoints / f"{stage.name}.pt" if checkpoints else None,
+            fingerprint=fingerprint,
         )
-        steps[stage] = descend(
-            networks[name], batch, loss, run, partial(progress, f"Training the {stage}")
-        )
-        samples = (np.clip(128 * batch(i)[0] + 128.5, 0, 255).astype(np.uint8) for i in range(4))
-        graphs[name] = quantise(export(networks[name]), samples, exact_output=True)
+        report = partial(progress, f"Training the {stage.name}")
+        steps[stage.name] = descend(networks[stage.network], batches, loss, run, report)
 
     crops = Crops(data.examples, is_streak, seed=0)
-    teach("finder", crops.batch, partial(detection_loss, is_streak=torch.from_numpy(is_streak)))
-    propose = partial(_proposals, Session(graphs["finder"]), is_streak)
-    proposals = list(parallel_map(propose, data.examples))
-    for stage, own in (("checker", False), ("boxes", True)):
-        if close_ups := CloseUps(data.examples, proposals, own=own):
-            teach(stage, close_ups.batch, partial(checking_loss, overlap=own))
-    if "checker" not in graphs:
+    teach(_FINDER, crops.batch, partial(detection_loss, is_streak=torch.from_numpy(is_streak)))
+    finder = _in_8_bits(networks["finder"], crops.batch)
+    proposals = list(parallel_map(partial(_proposals, Session(finder), is_streak), data.examples))
+
+    close_ups = CloseUps(data.examples, proposals, own=False)
+    if not close_ups:
         raise FlawscopeError(
             "every labelled defect is under 1 mm wide or over 200 mm long; check `mm_per_px`"
         )
+    teach(_CHECKER, close_ups.batch, partial(checking_loss, overlap=False))
+    if own_boxes := CloseUps(data.examples, proposals, own=True):
+        close_ups = own_boxes
+        teach(_BOXES, close_ups.batch, partial(checking_loss, overlap=True))
+    graphs = {"finder": finder, "checker": _in_8_bits(networks["checker"], close_ups.batch)}
     weights = {name: value.numpy() for name, value in networks.state_dict().items()}
     return NetDetector(data.kinds, is_streak, graphs, weights), steps
 
 
 def remove_checkpoints(folder: Path) -> None:
-    """Those that training wrote, and the folder unless it holds anything else."""
+    """Delete those that training wrote, and the folder unless it holds anything else."""
     with suppress(OSError):
-        for stage in _STAGES:
-            (folder / f"{stage}.pt").unlink(missing_ok=True)
+        for stage in (_FINDER, _CHECKER, _BOXES):
+            (folder / f"{stage.name}.pt").unlink(missing_ok=True)
         folder.rmdir()
+
+
+def _in_8_bits(network: nn.Module, batches: Batches) -> bytes:
+    inputs = (batches(step)[0] for step in range(_CALIBRATION_BATCHES))
+    pixels = (np.clip(128 * floats + 128.5, 0, 255).astype(np.uint8) for floats in inputs)
+    return quantise(export(network), pixels, exact_output=True)
 
 
 def _proposals(finder: Session, is_streak: Array, example: Example) -> Boxes:
@@ -102,28 +122,12 @@ def _proposals(finder: Session, is_streak: Array, example: Example) -> Boxes:
     return face.boxes_in_picture(found.boxes)
 
 
-def _streak_kinds(data: TrainingSet) -> Array:
-    """Kinds that are mostly long and thin."""
-    sides = np.concatenate([geometry.sides(e.working_boxes) for e in data.examples])
-    kinds = np.concatenate([example.kinds for example in data.examples])
-    thin = sides.max(axis=1) > _STREAK_ELONGATION * sides.min(axis=1)
-    mostly = [2 * thin[kinds == k].sum() > (kinds == k).sum() for k in range(len(data.kinds))]
-    return np.array(mostly) & ~np.array([is_knot(kind) for kind in data.kinds])
-
-
-def _inherit(networks: nn.Module, kinds: list[str], base: NetDetector) -> None:
-    """Start from `base`, keeping what it knows of the kinds that both have."""
-    state = {name: torch.from_numpy(value) for name, value in base.weights.items()}
-    try:
-        for name, fresh in networks.state_dict().items():
-            if ".out." not in name:
-                continue
-            known, state[name] = state[name], fresh.clone()
-            first = len(fresh) - len(kinds)
-            state[name][:first] = known[:first]
-            for row, kind in enumerate(kinds, first):
-                if kind in base.kinds:
-                    state[name][row] = known[first + base.kinds.index(kind)]
-        networks.load_state_dict(state)
-    except (LookupError, RuntimeError) as error:
-        raise FlawscopeError("the base model's weights do not fit; use `from_scratch`") from error
+def _is_streak(kind: str, data: TrainingSet, base: NetDetector | None) -> bool:
+    """Whether a kind is mostly long and thin. What a base model knows stays as it is."""
+    if base and kind in base.kinds:
+        return bool(base.is_streak[base.kinds.index(kind)])
+    number = data.kinds.index(kind)
+    boxes = [example.working_boxes[example.kinds == number] for example in data.examples]
+    sides = geometry.sides(np.concatenate(boxes))
+    is_thin = sides.max(axis=1) > _STREAK_ELONGATION * sides.min(axis=1)
+    return not is_knot(kind) and bool(2 * is_thin.sum() > len(is_thin))

@@ -1,6 +1,7 @@
 """A batch of small pictures on several processes.
 
 Python itself takes half of a small picture's time, and threads can only take turns at that.
+The `helpers` benchmark measures what this gains.
 """
 
 import multiprocessing
@@ -10,23 +11,26 @@ import threading
 from collections.abc import Iterable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
+from pathlib import Path
 
-from flawscope.batch.run import Drawn, Job, chunks
-from flawscope.boards.geometry.joining import BoardFiles
+from flawscope.batch.job import Drawn, Job, chunks
 from flawscope.core.errors import PictureError
+from flawscope.core.inspector import Workpiece
 from flawscope.core.threads import parallel_map, set_threads, threads
 from flawscope.io.images import picture_size
 
 _FEWEST_PICTURES = 200
+"""Fewer are done before a helper has started."""
 _MOST_PIXELS = 250_000
+"""Larger pictures spend their time in libraries, where threads do as well."""
 _MOST_HELPERS = 31
 
 _job: Job
 
 
-def with_helpers(job: Job, units: Iterable[BoardFiles]) -> Iterator[list[Drawn]]:
+def with_helpers(job: Job, workpieces: Iterable[Workpiece]) -> Iterator[list[Drawn]]:
     """An executor. It works on by itself while its helpers start, and if they fail."""
-    todo, count = list(units), min(threads() - 1, _MOST_HELPERS)
+    todo, count = list(workpieces), min(threads() - 1, _MOST_HELPERS)
     if not count or not _many_and_small(todo):
         yield from parallel_map(job, todo)
         return
@@ -38,7 +42,7 @@ def with_helpers(job: Job, units: Iterable[BoardFiles]) -> Iterator[list[Drawn]]
             for _ in range(count):
                 pool.submit(_help, []).add_done_callback(lambda _: idle.release())
 
-    def work(chunk: Sequence[BoardFiles]) -> list[list[Drawn]]:
+    def work(chunk: Sequence[Workpiece]) -> list[list[Drawn]]:
         if idle.acquire(blocking=False):
             with suppress(BrokenExecutor):
                 done = pool.submit(_help, chunk).result()
@@ -55,12 +59,12 @@ def with_helpers(job: Job, units: Iterable[BoardFiles]) -> Iterator[list[Drawn]]
         pool.shutdown(wait=False, cancel_futures=True)
 
 
-def _many_and_small(units: Sequence[BoardFiles]) -> bool:
-    if len(units) < _FEWEST_PICTURES:
+def _many_and_small(workpieces: Sequence[Workpiece]) -> bool:
+    if len(workpieces) < _FEWEST_PICTURES:
         return False
-    frames = units[len(units) // 2].faces[0]
+    frames = workpieces[len(workpieces) // 2].faces[0]
     try:
-        width, height = picture_size(frames[0])
+        width, height = picture_size(Path(frames[0].name))
     except PictureError:
         return False
     return len(frames) * width * height < _MOST_PIXELS
@@ -81,5 +85,5 @@ def _end_with_parent() -> None:
     os._exit(1)
 
 
-def _help(chunk: Sequence[BoardFiles]) -> list[list[Drawn]]:
+def _help(chunk: Sequence[Workpiece]) -> list[list[Drawn]]:
     return list(map(_job, chunk))

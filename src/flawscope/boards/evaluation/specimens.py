@@ -1,0 +1,48 @@
+"""Labelled pictures, each with the options under which it is to be read and scaled."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import NamedTuple
+
+from flawscope.boards.detectors.findings import LOWEST_SCORE
+from flawscope.boards.evaluation.matching import Judged
+from flawscope.boards.inspector import BoardInspector
+from flawscope.boards.options import BoardOptions
+from flawscope.core.failures import attempt_each
+from flawscope.core.progress import Progress
+from flawscope.io.labels.dataset import read_dataset
+from flawscope.io.labels.marks import Labelled
+from flawscope.io.splits import Split
+
+
+class Specimen(NamedTuple):
+    """A data set's pictures share their options, but corrections from a line each have theirs."""
+
+    labelled: Labelled
+    options: BoardOptions
+
+    @property
+    def path(self) -> Path:
+        """The picture's file."""
+        return self.labelled.path
+
+
+def read_specimens(
+    data: Path, split: Split, options: BoardOptions
+) -> tuple[list[Specimen], list[str]]:
+    """Read one split of a data set, and say why any pictures had to be left out."""
+    dataset = read_dataset(data, split)
+    return [Specimen(labelled, options) for labelled in dataset.pictures], dataset.unreadable
+
+
+def inspect_specimens(
+    model: BoardInspector, specimens: Sequence[Specimen], progress: Progress
+) -> tuple[list[Judged], list[str]]:
+    """Give each picture's result down to the lowest score, and why others have none."""
+
+    def inspect(specimen: Specimen) -> Judged:
+        options = replace(specimen.options, min_score=LOWEST_SCORE)
+        return specimen.labelled, model.inspect_face(specimen.path, options)
+
+    return attempt_each(inspect, specimens, "Inspecting", progress)

@@ -1,0 +1,60 @@
+"""The result for one face, before any rules are applied."""
+
+from collections.abc import Sequence
+
+from flawscope.boards.geometry.board import FoundBoard
+from flawscope.boards.geometry.locate import NO_BOARD, SEVERAL
+from flawscope.boards.geometry.measuring import measure_board, measure_defects
+from flawscope.core.arrays import Scale
+from flawscope.core.pictures import Picture
+from flawscope.core.results import BoardResult, Conditions, Defect
+
+DOUBTFUL_SHARE = 0.7
+"""Of the threshold. A defect that scores from here up to the threshold is listed as doubtful."""
+
+
+def face_result(
+    picture: Picture,
+    board: FoundBoard,
+    found: Sequence[Defect],
+    *,
+    min_score: float,
+    kinds: list[str],
+    conditions: Conditions | None = None,
+) -> BoardResult:
+    """Report, and measure where there is a scale, what was `found` from `min_score` up."""
+    measured = measure_defects([d for d in found if d.score >= DOUBTFUL_SHARE * min_score], board)
+    defects = [defect for defect in measured if defect.score >= min_score]
+    return BoardResult(
+        image=picture.name,
+        outcome="not_judged" if board.location.problem == SEVERAL else "found",
+        bit_depth=picture.bit_depth,
+        size=picture.size,
+        frames=list(picture.frames),
+        defects=defects,
+        doubtful=[defect for defect in measured if defect.score < min_score],
+        min_score=min_score,
+        kinds=kinds,
+        board=measure_board(board, defects),
+        mm_per_px=board.mm_per_px,
+        conditions=conditions,
+        messages=board.messages,
+    )
+
+
+def no_board_result(
+    picture: Picture, *, min_score: float, kinds: list[str], mm_per_px: Scale | None
+) -> BoardResult:
+    """Report that nothing could be looked for."""
+    return BoardResult(
+        image=picture.name,
+        outcome="not_judged",
+        bit_depth=picture.bit_depth,
+        size=picture.size,
+        frames=list(picture.frames),
+        defects=[],
+        min_score=min_score,
+        kinds=kinds,
+        mm_per_px=mm_per_px,
+        messages=[NO_BOARD],
+    )

@@ -1,0 +1,89 @@
+"""Training a model of boards again: its first pictures, and the corrections besides."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+from importlib.util import find_spec
+from pathlib import Path
+
+from flawscope.boards.evaluation.measures import BoardEvaluation
+from flawscope.boards.evaluation.specimens import Specimen, inspect_specimens, read_specimens
+from flawscope.boards.inspector import BoardInspector
+from flawscope.boards.options import BoardOptions
+from flawscope.boards.recipe import BoardRecipe
+from flawscope.boards.training.crops import crop_folders
+from flawscope.boards.training.train import learn, require_extras
+from flawscope.boards.training.training_set import prepare, read_training_split
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.progress import Progress
+from flawscope.core.results import BoardResult
+from flawscope.core.retraining import CorrectedPicture, Lesson, Retrained, first_folder
+from flawscope.io.labels.marks import Labelled, Mark
+
+
+def retrain(old: BoardInspector, lesson: Lesson, progress: Progress) -> Retrained:
+    """Fine-tune a network if PyTorch is there, and otherwise train a bag of words."""
+    recipe = replace(old.recipe, from_scratch=False, minutes=lesson.minutes)
+    if recipe.method == "net" and not find_spec("torch"):
+        recipe = replace(recipe, method="bow")
+    require_extras(recipe.method)
+    base = old if recipe.method == "net" else None
+
+    folder, warnings = first_folder(recipe)
+    if folder and crop_folders(folder):
+        folder = None
+        warnings.append("Crops cannot be mixed with boards, so only the corrections were learned.")
+    to_learn, to_compare = _first_pictures(folder, recipe, lesson) if folder else ([], [])
+    to_learn += map(_specimen, lesson.to_learn)
+    to_compare += map(_specimen, lesson.held_out)
+
+    boards = prepare(to_learn, recipe, base=base, progress=progress)
+    credit = None if base else old.summary.credit
+    new = learn(boards, recipe, base=base, credit=credit, progress=progress)
+    new.save(lesson.out)
+    if lost := [kind for kind in old.kinds if kind not in new.kinds]:
+        warnings.append(f"The new model does not look for: {', '.join(lost)}.")
+    before, after = (_figures(model, to_compare, progress) for model in (old, new))
+    return Retrained(before, after, warnings)
+
+
+def _first_pictures(
+    folder: Path, recipe: BoardRecipe, lesson: Lesson
+) -> tuple[list[Specimen], list[Specimen]]:
+    """The folder's training and test pictures, without those that have been corrected since."""
+    train, _ = read_training_split(folder, recipe)
+    test: list[Specimen] = []
+    with suppress(FlawscopeError):  # it need not have a usable test split
+        learned = {specimen.path for specimen in train}
+        test = [
+            s for s in read_specimens(folder, "val", recipe.options)[0] if s.path not in learned
+        ]
+    return lesson.not_corrected(train), lesson.not_corrected(test)
+
+
+def _specimen(picture: CorrectedPicture) -> Specimen:
+    """A correction is read and scaled as it was when it was inspected."""
+    result = picture.result
+    assert isinstance(result, BoardResult)
+    options = BoardOptions(
+        mm_per_px=result.mm_per_px,
+        length_axis=result.board.length_axis if result.board else None,
+        bit_depth=result.bit_depth,
+    )
+    return Specimen(Labelled(picture.path, [Mark(*defect) for defect in picture.defects]), options)
+
+
+def _figures(
+    model: BoardInspector, specimens: Sequence[Specimen], progress: Progress
+) -> dict[str, str]:
+    figures = {}
+    judged, unreadable = inspect_specimens(model, specimens, progress)
+    if judged:
+        knots = BoardEvaluation(judged, unreadable, model.threshold, model.kinds).knots
+        counts = knots.counts(model.threshold)
+        figures["held-out pictures"] = str(len(judged))
+        figures["knot precision"] = str(counts.precision)
+        figures["knot recall"] = str(counts.recall)
+    figures["pictures learned from"] = str(model.summary.pictures)
+    figures["finds"] = ", ".join(model.kinds)
+    return figures

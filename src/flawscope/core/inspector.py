@@ -1,0 +1,121 @@
+"""What a model of either job offers to the batches, the station and the page."""
+
+import os
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
+from typing import NamedTuple, Protocol, Self, TypeVar
+
+from flawscope.core.conditions import Ranges
+from flawscope.core.failures import attempt
+from flawscope.core.pictures import NamedFile, Picture
+from flawscope.core.progress import Progress
+from flawscope.core.results import Failure, Job, Result
+from flawscope.core.retraining import Lesson, Retrained
+from flawscope.core.settings import Options
+
+OptionsT = TypeVar("OptionsT", bound=Options, contravariant=True)
+
+
+class Workpiece(NamedTuple):
+    """The pictures of one board or part: for each face, its frames in order."""
+
+    name: str | None
+    """None for a picture that stands by itself."""
+    faces: list[list[NamedFile]]
+
+    @classmethod
+    def alone(cls, file: NamedFile) -> "Workpiece":
+        """A workpiece that one picture shows."""
+        return cls(None, [[file]])
+
+    @property
+    def files(self) -> list[NamedFile]:
+        """All its pictures."""
+        return [file for face in self.faces for file in face]
+
+
+class Inspected(NamedTuple):
+    """A result, and the picture that it refers to if that could be read."""
+
+    result: Result
+    picture: Picture | None
+
+
+@dataclass(frozen=True)
+class ThresholdChart:
+    """A model's thresholds, and named sets of scores to show them against."""
+
+    review_above: float | None = None
+    fail_above: float | None = None
+    scores: Mapping[str, list[float]] = field(default_factory=dict)
+
+
+class Inspector(Protocol[OptionsT]):
+    """A trained model. It never changes, and threads may share it."""
+
+    @property
+    def job(self) -> Job:
+        """What it inspects."""
+
+    @property
+    def kinds(self) -> Sequence[str]:
+        """The kinds of defect that it finds, or the classes that it tells apart."""
+
+    @property
+    def digest(self) -> str:
+        """The hash of the file that it was loaded from."""
+
+    @property
+    def usual(self) -> Ranges:
+        """The brightness, focus and score of its training pictures."""
+
+    @property
+    def examples(self) -> Mapping[str, bytes]:
+        """Small pictures of good parts, by the names that its results use."""
+
+    def describe(self) -> Mapping[str, object]:
+        """Say what it finds and how it was trained."""
+
+    def save(self, path: str | os.PathLike[str]) -> None:
+        """Write a `.flaw` file."""
+
+    def check(self, options: OptionsT) -> None:
+        """Refuse options that it cannot work with."""
+
+    def warm_up(self, options: OptionsT) -> None:
+        """Load and compile whatever the first picture would otherwise wait for."""
+
+    def allowed_kinds(self, options: OptionsT) -> list[str] | None:
+        """The kinds that a model in its place may have under `options`; None for any."""
+
+    def joins(self, options: OptionsT) -> bool:
+        """Whether a workpiece comes to it in several pictures."""
+
+    def group(self, files: Sequence[NamedFile], options: OptionsT) -> list[Workpiece]:
+        """Sort pictures into the workpieces that they show."""
+
+    def inspect_workpiece(self, workpiece: Workpiece, options: OptionsT) -> list[Inspected]:
+        """Give a result for each face. A bad picture gets a `Failure`, and raises nothing."""
+
+    def threshold_chart(self, recent: Sequence[Result], options: OptionsT) -> ThresholdChart:
+        """Give its thresholds, beside the scores of training and of `recent` results."""
+
+    def with_thresholds(self, wanted: ThresholdChart, options: OptionsT) -> Self:
+        """Give the same model with other thresholds."""
+
+    def retrain(self, lesson: Lesson, progress: Progress) -> Retrained:
+        """Follow its recipe again, with corrections added, and save the new model."""
+
+
+def inspect_safely(
+    name: str, read: Callable[[], Picture], judge: Callable[[Picture], Result]
+) -> Inspected:
+    """Read a picture and judge it. If either step fails, the result says why."""
+    picture = attempt(name, read)
+    if isinstance(picture, Failure):
+        return Inspected(picture, None)
+    result = attempt(name, partial(judge, picture))
+    if isinstance(result, Failure):
+        result = replace(result, bit_depth=picture.bit_depth)
+    return Inspected(result, picture)

@@ -1,0 +1,41 @@
+"""How a model of parts is trained, and how that went."""
+
+from dataclasses import dataclass, field
+
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.settings import Recipe
+from flawscope.parts.deciding.thresholds import FALSE_REJECT, REVIEW, check_rates
+from flawscope.parts.preparation.window import Window
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartRecipe(Recipe):
+    """The keywords of `parts.train`, checked once."""
+
+    method: str = "auto"
+    false_reject: float = FALSE_REJECT
+    review: float = REVIEW
+    good: str | None = None
+    """The name of the good class's folder, unless it has one of the usual names."""
+    roi: Window | None = None
+    zoom: float | None = None
+    """The scale at which `patch` looks. By default it follows from the pictures' size."""
+
+    def __post_init__(self) -> None:
+        super().__post_init__()
+        check_rates(self.false_reject, self.review)
+        if self.zoom is not None and not 0.02 <= self.zoom <= 4:
+            raise FlawscopeError(f"`zoom` must be from 0.02 to 4, not {self.zoom}")
+
+
+@dataclass(frozen=True, kw_only=True)
+class PartSummary:
+    """What training has to tell. It is for people; no result depends on it."""
+
+    pictures: dict[str, int] = field(default_factory=dict)
+    """How many there were of each class."""
+    chosen: str | None = None
+    """What `auto` settled on, and why."""
+    held_out_auroc: float | None = None
+    held_out_named_rightly: str | None = None
+    notes: list[str] = field(default_factory=list)

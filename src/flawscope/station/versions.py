@@ -1,0 +1,218 @@
+"""Which version of a model is in use, for every station on one log.
+
+The log names the version in use, and a copy of each is kept beside the log. Before each picture a
+station asks the log, and looks whether someone has replaced the model's file. A new version,
+from either way, is put to use only if it loads and suits every station that is running.
+"""
+
+import os
+import threading
+import time
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+
+from flawscope.boards.inspector import SHIPPED
+from flawscope.boards.options import BoardOptions
+from flawscope.core.errors import FlawscopeError
+from flawscope.io.atomic import write_file
+from flawscope.io.modelfile import model_hash, read_model_bytes
+from flawscope.models import TIMBER, Model, load, restore
+from flawscope.station.errors import Unavailable
+from flawscope.station.log.log import Log
+
+_Stamp = tuple[int, int, int, int]
+
+
+def own_timber(log: Log) -> Path:
+    """The shipped model is never changed; what replaces it lies beside the log."""
+    return Path(os.path.abspath(log.folder / f"{TIMBER}.flaw"))
+
+
+class ModelVersions:
+    """One model's file, as a station or a command sees it. Threads may share this."""
+
+    def __init__(self, log: Log, file: Path, options: BoardOptions, sender: str) -> None:
+        """Put the file to use. If it is refused, go on with the version that was in use."""
+        self.name, self.file = file.stem, Path(os.path.abspath(file))
+        self.warning: str | None = None
+        """Why the file is not the version in use."""
+        self.problem: str | None = None
+        """Why this station cannot use the version in use."""
+        self._log, self._options, self._sender = log, options, sender
+        self._lock = threading.RLock()
+        self._model: Model | None = None
+        self._stamp = _stamp_of(self._source)
+        try:
+            self._take_the_file("started")
+        except FlawscopeError as refusal:
+            self._wanted = log.hash_in_use(self.file)
+            if self._wanted is None or self._stamp is None:
+                raise
+            try:
+                self._model = self._load_kept(self._wanted)
+            except FlawscopeError:
+                raise refusal from None
+            self._warn(refusal)
+        self._wanted = self.model.digest
+
+    @property
+    def model(self) -> Model:
+        """The version that was loaded last. To judge with it, call `in_use` instead."""
+        assert self._model
+        return self._model
+
+    def in_use(self) -> Model:
+        """Give the version that every station on the log is to judge with now."""
+        with self._lock:
+            self.refresh()
+            if self.problem:
+                raise Unavailable(self.problem)
+            return self.model
+
+    def refresh(self) -> None:
+        """Follow a change of the file, and a switch by any station."""
+        with self._lock:
+            if (stamp := _stamp_of(self._source)) != self._stamp:
+                try:
+                    self._take_the_file("its file was replaced")
+                    self.warning = None
+                except Unavailable:
+                    raise
+                except FlawscopeError as refusal:
+                    self._warn(refusal)
+                self._stamp = stamp
+            if (wanted := self._log.hash_in_use(self.file)) != self._wanted:
+                self._follow(wanted)
+
+    def check(self, source: Path) -> None:
+        """Refuse a model's file that `switch` would refuse."""
+        self._checked(read_model_bytes(source), source)
+
+    def switch(self, source: Path, cause: str, *, keep_beside: bool = False) -> Path | None:
+        """Put another file's model to use, in the place of this model's file.
+
+        The file that is replaced is also copied beside itself, if that is asked for or if it is no
+        kept version. Returns that copy.
+        """
+        with self._lock:
+            self.refresh()
+            content = read_model_bytes(source)
+            model = self._checked(content, source)
+            self._keep(content)
+            copy = self._copy_beside() if keep_beside or self.warning else None
+            with self._log.transaction():
+                self._log.add_version(self.name, self.file, model.digest, cause)
+                write_file(self.file, content)
+            self._model = model
+            self.refresh()
+            return copy
+
+    def version(self, wanted_hash: str) -> Model | None:
+        """Give the version that made a logged result, if it is kept."""
+        if wanted_hash == self.model.digest:
+            return self.model
+        with suppress(FlawscopeError):
+            return _load_earlier(_kept(self._log, wanted_hash))
+        return None
+
+    def report_alive(self) -> None:
+        """Let other stations know, for a while, which kinds this one's rules can take."""
+        self._log.report_alive(self._sender, self.file, self.model.allowed_kinds(self._options))
+
+    def report_stopped(self) -> None:
+        """Let them know that this one no longer counts."""
+        self._log.report_stopped(self._sender, self.file)
+
+    @property
+    def _source(self) -> Path:
+        is_shipped = self.file == own_timber(self._log) and not self.file.exists()
+        return SHIPPED if is_shipped else self.file
+
+    def _take_the_file(self, cause: str) -> None:
+        source = self._source
+        stamp, content = _stamp_of(source), read_model_bytes(source)
+        is_loaded = self._model and self._model.digest == model_hash(content)
+        model = self.model if is_loaded else self._checked(content, source)
+        self._keep(content)
+        with self._log.transaction():
+            if _stamp_of(self._source) == stamp:  # or else another station has just switched
+                self._log.add_version(self.name, self.file, model.digest, cause)
+        self._model = model
+
+    def _follow(self, wanted_hash: str | None) -> None:
+        self._wanted, self.problem = wanted_hash, None
+        if wanted_hash is None or wanted_hash == self.model.digest:
+            return
+        try:
+            self._model = self._load_kept(wanted_hash)
+        except FlawscopeError as error:
+            self.problem = (
+                f"{self.name} was switched to a version that cannot be used here: {error}. "
+                "'flawscope versions' goes back"
+            )
+
+    def _checked(self, content: bytes, name: Path) -> Model:
+        model = self._suited(restore(content, name=name))
+        for sender, allowed in self._log.allowed_kinds(self.file).items():
+            unnamed = [kind for kind in model.kinds if kind not in allowed]
+            if unnamed and sender != self._sender:
+                raise FlawscopeError(
+                    f"the rules of the running '{sender}' neither limit nor ignore "
+                    f"'{unnamed[0]}'; add it to them, and restart that"
+                )
+        return model
+
+    def _load_kept(self, wanted_hash: str) -> Model:
+        return self._suited(load(_kept(self._log, wanted_hash)))
+
+    def _suited(self, model: Model) -> Model:
+        if self._model and model.job != self._model.job:
+            raise FlawscopeError(f"it is a model for {model.job}, not for {self._model.job}")
+        model.check(self._options)
+        model.warm_up(self._options)
+        return model
+
+    def _warn(self, refusal: FlawscopeError) -> None:
+        self.warning = f"{self.file} is not used, and the version before it still is: {refusal}"
+
+    def _keep(self, content: bytes) -> None:
+        if not (kept := _kept(self._log, model_hash(content))).exists():
+            try:
+                write_file(kept, content)
+            except FlawscopeError as error:
+                raise Unavailable(str(error)) from error
+
+    def _copy_beside(self) -> Path | None:
+        if not self.file.exists():
+            return None
+        copy = self.file.with_stem(f"{self.name}-until-{time.strftime('%Y%m%d-%H%M%S')}")
+        write_file(copy, read_model_bytes(self.file))
+        return copy
+
+
+def go_back(log: Log, wanted_hash: str) -> None:
+    """Put an earlier version to use again, for the stations that run now and those to come."""
+    found = [version for version in log.versions() if version.model_hash == wanted_hash]
+    if not found:
+        raise FlawscopeError(f"the log in {log.folder} has no version {wanted_hash}")
+    versions = ModelVersions(log, found[-1].file, BoardOptions(), sender="")
+    versions.switch(_kept(log, wanted_hash), "went back")
+
+
+def _kept(log: Log, wanted_hash: str) -> Path:
+    return log.folder / "models" / f"{wanted_hash}.flaw"
+
+
+@lru_cache(maxsize=2)
+def _load_earlier(file: Path) -> Model:
+    return load(file)
+
+
+def _stamp_of(file: Path) -> _Stamp | None:
+    """What changes whenever a file is written or replaced, even by a copy that keeps its time."""
+    try:
+        status = file.stat()
+    except OSError:
+        return None
+    return status.st_size, status.st_mtime_ns, status.st_ctime_ns, status.st_ino

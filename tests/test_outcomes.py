@@ -1,0 +1,173 @@
+"""Every result has one outcome, which the log, the queue and the pictures follow."""
+
+import io
+import json
+from dataclasses import replace
+
+import httpx
+import numpy as np
+import pytest
+from helpers import client_of, logged, png, save, station_of, submit, wait_for
+from hypothesis import given
+from hypothesis import strategies as st
+from PIL import Image
+
+import flawscope
+from flawscope import parts
+from flawscope.boards.options import BoardOptions
+from flawscope.demo.boards import generate_board
+from flawscope.demo.parts import generate_weld
+from flawscope.io.encoding import decode_heat, encode_heat
+from flawscope.io.results import parse_result
+from flawscope.parts.inspector import PartInspector
+from flawscope.report.overlay import overlay
+from flawscope.report.parts.evaluation import write_evaluation
+from flawscope.station.errors import Unavailable
+
+CLEAR = generate_board([]).pixels
+BLACK = np.zeros((200, 200), np.uint8)
+
+
+@pytest.mark.parametrize(
+    ("picture", "query", "outcome", "headline", "queued", "kept"),
+    [
+        ("clear", "", "found", "no defects found", False, False),
+        ("knotty", "mm_per_px=0.5", "found", "defects found", False, False),
+        ("clear", "mm_per_px=0.5&rules=clear", "graded", "grade clear", False, False),
+        ("knotty", "mm_per_px=0.5&rules=clear", "graded", "grade reject", False, True),
+        ("clear", "rules=clear", "not_judged", "not judged", True, True),
+        ("one edge", "mm_per_px=0.5&rules=clear", "not_judged", "not judged", True, True),
+        ("two boards", "mm_per_px=0.5", "not_judged", "not judged", True, True),
+        ("black", "", "not_judged", "not judged", True, True),
+        ("no picture", "review=1", "not_judged", "not judged", False, False),
+    ],
+)
+def test_what_becomes_of_a_board(tmp_path, board, picture, query, outcome, headline, queued, kept):
+    pixels = {
+        "clear": CLEAR,
+        "knotty": board.pixels,
+        "one edge": CLEAR[:, 40:],
+        "two boards": np.hstack([CLEAR, CLEAR]),
+        "black": BLACK,
+    }.get(picture)
+    data = b"notes" if pixels is None else png(pixels)
+    with station_of(tmp_path, "timber") as station:
+        answer = client_of(station, max_upload_mb=4).post(f"/inspect/timber?{query}", content=data)
+    [row] = logged(tmp_path)
+    assert answer.json()["outcome"] == row["outcome"] == outcome
+    assert (row["headline"], row["needs_review"]) == (headline, queued)
+    assert [p["data"] for p in logged(tmp_path, "SELECT data FROM pictures")] == [data] * kept
+
+
+def test_the_terminal_and_the_report_say_what_was_not_judged(cli, tmp_path):
+    save(CLEAR, tmp_path / "in" / "clear.png")
+    command = ("boards", "inspect", tmp_path / "in", "--rules", "clear", "--out", tmp_path / "out")
+    assert cli(*command, "--mm-per-px", 0.5).status == 0
+    ran = cli(*command)
+    assert ran.status == 1
+    assert "NOT JUDGED" in ran.out and "--mm-per-px" in ran.out
+    assert "--mm-per-px" in cli(*command, "--jsonl").err
+    assert "not_judged" in (tmp_path / "out" / "boards.csv").read_text(encoding="utf-8")
+    assert "<h2>Not judged" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_result_cannot_have_a_grade_without_being_graded(timber):
+    graded = timber.inspect(CLEAR, mm_per_px=0.5, rules="clear")
+    with pytest.raises(ValueError, match="cannot have the grade"):
+        replace(graded, outcome="not_judged")
+
+
+def test_a_gap_in_the_frames_is_queued_with_a_picture_and_can_be_cleared(tmp_path, board):
+    files = [("f", (f"b_{n}.png", png(board.pixels[400 * (n > 1) :][:400]))) for n in (1, 3)]
+    options = BoardOptions(join="(.*)_").changed(mm_per_px=0.5, rules="appearance")
+    with station_of(tmp_path, "timber", options=options) as station:
+        client, api = client_of(station, max_upload_mb=4), "/api/models/timber"
+        [result] = client.post("/inspect/timber/batch", files=files).json()
+        assert (result["outcome"], result.get("grade")) == ("not_judged", None)
+        [entry] = client.get(f"{api}/queue").json()
+        assert client.get(f"{api}/pictures/{entry['id']}").status_code == 200
+        assert client.post(f"{api}/corrections/{entry['id']}", json={}).status_code == 200
+        assert client.get(f"{api}/queue").json() == []
+
+
+def test_a_killed_server_leaves_no_queued_result_without_its_picture(serve, tmp_path):
+    address, server = serve()
+    with httpx.Client(base_url=address, trust_env=False) as client:
+        for _ in range(5):
+            client.post("/inspect/timber?review=1", content=png(CLEAR))
+        server.kill()
+    server.wait()
+    query = "SELECT data FROM results LEFT JOIN pictures USING (id) WHERE needs_review"
+    assert [row["data"] for row in logged(tmp_path / "flawscope-log", query)] == [png(CLEAR)] * 5
+
+
+def test_a_result_is_not_queued_if_its_picture_cannot_be_stored(tmp_path):
+    with station_of(tmp_path, "timber") as station:
+        pages = station.log._database.execute("PRAGMA page_count").fetchone()[0]
+        station.log._database.execute(f"PRAGMA max_page_count = {pages + 5}")
+        submit(station, "timber", png(CLEAR))
+        with pytest.raises(Unavailable, match="full"):
+            submit(station, "timber", png(CLEAR), review=True)
+    assert [row["needs_review"] for row in logged(tmp_path)] == [0]
+
+
+def test_nothing_is_queued_when_no_pictures_are_kept(tmp_path):
+    with station_of(tmp_path, "timber") as station:
+        submit(station, "timber", png(BLACK))
+    with station_of(tmp_path, "timber", keep_days=0) as station:
+        assert not submit(station, "timber", png(BLACK), review=True).needs_review
+        wait_for(lambda: not station.log.review_queue("timber", 10))
+        assert "none wait for review" in station.notices[0]
+    assert not logged(tmp_path, "SELECT * FROM pictures")
+
+
+def test_a_saved_result_is_drawn_as_the_fresh_one_was(welds, backbone):
+    pixels = generate_weld(900, "pore")[0]
+    fresh = parts.train(welds, method="patch", backbone=backbone).inspect(pixels)
+    saved = parse_result(json.loads(fresh.to_json()))
+    assert saved.heat is None and np.array_equal(overlay(pixels, saved), overlay(pixels, fresh))
+    assert not np.array_equal(
+        overlay(pixels, replace(saved, heat_png=None)), overlay(pixels, saved)
+    )
+
+
+@given(st.integers(1, 40), st.integers(1, 40), st.integers(0, 99))
+def test_heat_is_saved_to_a_hundredth(rows, columns, seed):
+    heat = np.random.default_rng(seed).normal(0.5, 1, (rows, columns))
+    assert decode_heat(encode_heat(heat)) * (2 / 255) == pytest.approx(heat.clip(0, 2), abs=0.01)
+
+
+def test_an_old_result_is_shown_with_its_own_verdict(tmp_path, weld_model, welds):
+    model = flawscope.load(weld_model)
+    model.save(tmp_path / "welds.flaw")
+    strict = model.with_rates(0.5)
+    good = (path.read_bytes() for path in sorted(welds.glob("val/good/*")))
+    data = next(
+        d for d in good if (model.inspect(d).verdict, strict.inspect(d).verdict) == ("pass", "fail")
+    )
+    with station_of(tmp_path / "log", tmp_path / "welds.flaw") as station:
+        client, old = client_of(station), submit(station, "welds", data)
+        shown = client.get(f"/api/models/welds/pictures/{old.id}").content
+        strict.save(tmp_path / "welds.flaw")
+        new = submit(station, "welds", data)
+        assert client.get(f"/api/models/welds/pictures/{old.id}").content == shown
+        frames = [
+            Image.open(io.BytesIO(client.get(f"/api/models/welds/pictures/{entry.id}").content))
+            for entry in (old, new)
+        ]
+    green, red = (np.argmax(frame.getpixel((0, 60))) for frame in frames)
+    assert (green, red) == (1, 0)
+
+
+def test_a_report_does_not_run_the_model_again(tmp_path, weld_model, welds, monkeypatch):
+    evaluation = parts.evaluate(flawscope.load(weld_model).with_rates(0.5), welds)
+    monkeypatch.delattr(PartInspector, "_judge")
+    assert "FAIL" in write_evaluation(evaluation, tmp_path).read_text(encoding="utf-8")
+
+
+def test_a_twelve_bit_upload_is_shown_at_the_depth_that_it_was_judged_at(tmp_path, weld_model):
+    data = png(generate_weld(900, "pore")[0][..., 1].astype(np.uint16) * 16)
+    with station_of(tmp_path, weld_model) as station:
+        client = client_of(station)
+        result_id = client.post("/inspect/welds?bit_depth=12", content=data).headers["X-Result-Id"]
+        assert client.get(f"/api/models/welds/pictures/{result_id}").status_code == 200

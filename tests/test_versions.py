@@ -1,0 +1,208 @@
+"""Every station on a log judges with the same model, and every model in use is kept."""
+
+import os
+import shutil
+import subprocess
+from dataclasses import replace
+
+import httpx
+import pytest
+from helpers import FLAWSCOPE, client_of, logged, png, station_of, submit
+from hypothesis import HealthCheck, given, settings
+from hypothesis import strategies as st
+
+import flawscope
+from flawscope import FlawscopeError
+from flawscope.boards.inspector import SHIPPED
+from flawscope.boards.options import BoardOptions
+from flawscope.demo.parts import generate_weld
+from flawscope.station.settings import FolderSettings
+from flawscope.station.versions import go_back
+
+GRADED = BoardOptions().changed(mm_per_px=0.5, rules="appearance")
+
+
+@pytest.fixture
+def model(tmp_path, weld_model):
+    return tmp_path / shutil.copy(weld_model, tmp_path)
+
+
+@pytest.fixture(scope="module")
+def burr(timber, tmp_path_factory):
+    """The timber model, with a kind that no preset names."""
+    path = tmp_path_factory.mktemp("burr") / "burr.flaw"
+    kinds = [kind.replace("resin", "burr") for kind in timber.kinds]
+    replace(timber, detector=replace(timber.detector, kinds=kinds)).save(path)
+    return path
+
+
+def test_serve_and_watch_agree_after_the_file_changes(serve, start, cli, tmp_path, model, welds):
+    lenient = flawscope.load(model)
+    strict = lenient.with_rates(0.5)
+    data = next(
+        path.read_bytes()
+        for path in sorted(welds.glob("val/good/*"))
+        if (lenient.inspect(path).verdict, strict.inspect(path).verdict) == ("pass", "fail")
+    )
+    (tmp_path / "in").mkdir()
+    address, _ = serve("--model", model)
+    pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE}
+    watch = start(*FLAWSCOPE, "watch", "in", "--model", model.name, **pipes)
+    watch.stderr.readline()
+
+    def verdicts(name):
+        (tmp_path / "in" / name).write_bytes(data)
+        answer = httpx.post(f"{address}inspect/welds", content=data, trust_env=False)
+        return answer.json()["outcome"], watch.stdout.readline().split()[-1]
+
+    assert verdicts("1.png") == ("pass", "pass")
+    assert cli("parts", "threshold", model, "--false-reject", "50%").status == 0
+    assert verdicts("2.png") == ("fail", "fail")
+    model.write_bytes(b"half a model")
+    assert verdicts("3.png") == ("fail", "fail")
+    assert "is not used" in watch.stderr.readline()
+
+    log = ("--log", tmp_path / "flawscope-log")
+    assert cli("versions", *log, "--use", lenient.digest).status == 0
+    assert verdicts("4.png") == ("pass", "pass")
+    assert flawscope.load(model).digest == lenient.digest
+    assert next(tmp_path.glob("welds-until-*")).read_bytes() == b"half a model"
+    listed = [line for line in cli("versions", *log).out.splitlines() if "welds" in line]
+    assert [(lenient.digest in line, "in use" in line) for line in listed] == [
+        (True, True),
+        (False, False),
+        (True, False),
+    ]
+
+
+@settings(max_examples=12, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@given(
+    st.lists(
+        st.tuples(st.sampled_from(["save", "copy", "damage", "switch", "back"]), st.booleans())
+    )
+)
+def test_two_stations_agree_whatever_is_done(tmp_path_factory, weld_model, steps):
+    folder = tmp_path_factory.mktemp("line")
+    file, other, original = folder / "welds.flaw", folder / "other.flaw", flawscope.load(weld_model)
+    shutil.copy(weld_model, file)
+    data, expected = png(generate_weld(0)[0]), original.digest
+    with (
+        station_of(folder / "log", file) as server,
+        station_of(folder / "log", file, folder=FolderSettings(folder)) as watcher,
+    ):
+        for number, (step, watcher_looks) in enumerate(steps[:6], 1):
+            original.with_rates(review=0.05 * number).save(other)
+            expected = flawscope.load(other).digest if step != "damage" else expected
+            if step == "save":
+                other.replace(file)
+            elif step == "copy":
+                before = file.stat()
+                file.write_bytes(other.read_bytes())
+                os.utime(file, ns=(before.st_atime_ns, before.st_mtime_ns))
+            elif step == "damage":
+                file.write_bytes(other.read_bytes()[:999])
+            elif step == "switch":
+                server.versions["welds"].switch(other, "test")
+            else:
+                go_back(server.log, expected := original.digest)
+            for station in [server, watcher] if watcher_looks else [server]:
+                assert submit(station, "welds", data).model_hash == expected
+        assert submit(watcher, "welds", data).model_hash == expected
+    for row in logged(folder / "log"):
+        kept = folder / "log" / "models" / f"{row['model_hash']}.flaw"
+        assert flawscope.load(kept).digest == row["model_hash"]
+
+
+def test_a_switch_that_the_rules_refuse_changes_nothing(tmp_path, timber, burr, board):
+    for _ in range(2):  # and the station starts again
+        with station_of(tmp_path, "timber", options=GRADED) as station:
+            with pytest.raises(FlawscopeError, match="neither limit nor ignore 'burr'"):
+                station.versions["timber"].switch(burr, "retrained")
+            entry = submit(station, "timber", png(board.pixels))
+            assert (entry.model_hash, entry.result.outcome) == (timber.digest, "graded")
+    assert not (tmp_path / "timber.flaw").exists()
+
+
+def test_a_switch_must_suit_the_rules_of_every_running_station(tmp_path, burr, board):
+    watching = {"options": GRADED, "folder": FolderSettings(tmp_path)}
+    with station_of(tmp_path, "timber") as server:
+        with station_of(tmp_path, "timber", **watching):
+            with pytest.raises(FlawscopeError, match="running 'watch' neither limit nor ignore"):
+                server.versions["timber"].switch(burr, "retrained")
+        server.versions["timber"].switch(burr, "retrained")
+        assert "burr" in submit(server, "timber", png(board.pixels)).result.kinds
+
+
+def test_a_station_that_cannot_follow_a_switch_judges_nothing(tmp_path, timber, burr, board):
+    with (
+        station_of(tmp_path, "timber", options=GRADED) as server,
+        station_of(tmp_path, "timber", folder=FolderSettings(tmp_path)) as watcher,
+    ):
+        server.versions["timber"].report_stopped()  # as if it had hung for a while
+        watcher.versions["timber"].switch(burr, "retrained")
+        client = client_of(server)
+        assert client.post("/inspect/timber", content=png(board.pixels)).status_code == 503
+        assert "'burr'" in client.get("/health").json()["problems"][0]
+        go_back(watcher.log, timber.digest)
+        assert client.post("/inspect/timber", content=png(board.pixels)).status_code == 200
+        assert client.get("/health").status_code == 200
+
+
+@pytest.mark.parametrize(("content", "cause"), [("burr", "'burr'"), ("welds", "for parts")])
+def test_a_file_that_is_refused_is_reported_and_survives_a_restart(
+    tmp_path, timber, burr, weld_model, board, content, cause
+):
+    file = tmp_path / shutil.copy(SHIPPED, tmp_path / "mine.flaw")
+    with station_of(tmp_path, file, options=GRADED) as station:
+        shutil.copy({"burr": burr, "welds": weld_model}[content], file)
+        [warning] = client_of(station).get("/api/models/mine").json()["warnings"]
+        assert "is not used" in warning and cause in warning
+    shutil.copy(burr, file)
+    with station_of(tmp_path, file, options=GRADED) as station:
+        assert submit(station, "mine", png(board.pixels)).model_hash == timber.digest
+        assert "is not used" in station.log.warnings("mine")[0]
+        shutil.copy(SHIPPED, file)
+        assert client_of(station).get("/api/models/mine").json()["warnings"] == []
+
+
+def test_a_switch_that_cannot_be_written_changes_nothing(tmp_path, model, monkeypatch):
+    original = flawscope.load(model)
+    original.with_rates(0.5).save(tmp_path / "new.flaw")
+    with station_of(tmp_path / "log", model) as station:
+        replace_file = type(model).replace
+
+        def locked(self, target):
+            if target == model:
+                raise PermissionError(13, "Access is denied")
+            return replace_file(self, target)
+
+        monkeypatch.setattr(type(model), "replace", locked)
+        with pytest.raises(FlawscopeError, match="cannot replace"):
+            station.versions["welds"].switch(tmp_path / "new.flaw", "test")
+        assert [version.model_hash for version in station.log.versions()] == [original.digest]
+        assert station.versions["welds"].in_use().digest == original.digest
+
+
+def test_a_changed_timber_is_used_until_it_is_deleted(tmp_path, timber):
+    with station_of(tmp_path, "timber") as station:
+        client = client_of(station)
+        client.post("/api/models/timber/thresholds", json={"review_above": 0.3})
+        assert station.model("timber").threshold == 0.3
+        (tmp_path / "timber.flaw").unlink()
+        assert station.model("timber").digest == timber.digest
+
+
+def test_own_rules_for_an_own_model_need_not_suit_timber(serve, cli, tmp_path, burr, weld_model):
+    rules = tmp_path / "mine.toml"
+    rules.write_text(cli("boards", "rules").out.replace('"resin"', '"burr"'))
+    address, server = serve("--model", burr, "--rules", rules)
+    assert "timber model is not served" in server.stderr.readline()
+    assert httpx.get(f"{address}api/models", trust_env=False).json() == ["burr"]
+    refused = cli("serve", "--model", weld_model, "--rules", rules, "--log", tmp_path / "other")
+    assert refused.status == 2 and "'resin'" in refused.err
+
+
+def test_going_back_needs_a_log_and_a_known_version(cli, tmp_path):
+    assert "no log in" in cli("versions", "--log", tmp_path).err
+    with station_of(tmp_path, "timber"):
+        assert "no version ../x" in cli("versions", "--log", tmp_path, "--use", "../x").err
