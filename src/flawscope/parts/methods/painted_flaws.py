@@ -7,63 +7,81 @@ import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
 
-_REACH = 72
-_USUAL_KINDS = ("spot", "spot", "scratch", "scratch", "stain", "patch")
+_MAX_REACH_PX = 72  # from a flaw's centre; only this window is painted
+_USUAL_KINDS = ("spot", "spot", "scratch", "scratch", "stain", "patch")  # a repeat is likelier
 _PIXELS_PER_FLAW = 14_000
+_DARK_CHANCE = 0.7  # that a spot or scratch is darker than the part, and not lighter
+_EDGE_CHANCE = 0.25  # that a flaw lies at the edge of the picture
+_SEAM_CHANCE = 0.35  # that a picture has a seam too
+_MIN_VISIBLE_CHANGE = 12  # grey levels
+_BLOT_CORNERS = 12
+_SCRATCH_POINTS = 10
+_TEXTURE_SIGMA_PX = 2.5  # detail finer than this is the surface's texture
+_SEAM_WAVE_PX = 4
+_SEAM_HALF_WIDTH_PX = 6
 
 Painter = Callable[[np.random.Generator, Array, Array], tuple[Array, Array]]
-"""From float pixels and a centre to other pixels, and how much of them to show where."""
+"""Takes float pixels and a centre (x, y). Returns flawed pixels, and their opacity from 0 to 1."""
 
 
-def _shade(rng: np.random.Generator, pixels: Array) -> Array:
-    if rng.random() < 0.7:
+def _darken_or_lighten(rng: np.random.Generator, pixels: Array) -> Array:
+    if rng.random() < _DARK_CHANCE:
         return pixels * rng.uniform(0.15, 0.7)
     return pixels + (255 - pixels) * rng.uniform(0.2, 0.7)
 
 
+def _refinish(pixels: Array, *, roughness: float, gain: float) -> Array:
+    """Multiply the texture by `roughness`, and the brightness by `gain`."""
+    smooth = cv2.GaussianBlur(pixels, (0, 0), _TEXTURE_SIGMA_PX)
+    return (smooth + (pixels - smooth) * roughness) * gain
+
+
 def _blot(rng: np.random.Generator, shape: tuple[int, ...], centre: Array, radius: float) -> Array:
-    angles = np.linspace(0, 2 * np.pi, 12, endpoint=False)
-    reach = radius * np.exp(
-        rng.normal(0, 0.25, 12) + rng.uniform(0, 0.6) * np.cos(2 * angles + rng.uniform(0, 7))
-    )
-    corners = centre + reach[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
-    cover = cv2.fillPoly(np.zeros(shape[:2], np.uint8), [corners.astype(np.int32)], 255)
-    return cv2.GaussianBlur(cover / np.float32(255), (0, 0), rng.uniform(0.5, 1.5))
+    """Return the opacity of a ragged oval with a soft edge, of about `radius` pixels."""
+    angles = np.linspace(0, 2 * np.pi, _BLOT_CORNERS, endpoint=False)
+    raggedness = rng.normal(0, 0.25, _BLOT_CORNERS)
+    elongation = rng.uniform(0, 0.6) * np.cos(2 * angles + rng.uniform(0, 7))
+    radii = radius * np.exp(raggedness + elongation)
+    corners = centre + radii[:, None] * np.column_stack([np.cos(angles), np.sin(angles)])
+    mask = cv2.fillPoly(np.zeros(shape[:2], np.uint8), [corners.astype(np.int32)], 255)
+    softness_px = rng.uniform(0.5, 1.5)
+    return cv2.GaussianBlur(mask / np.float32(255), (0, 0), softness_px)
 
 
 def _spot(rng: np.random.Generator, pixels: Array, centre: Array) -> tuple[Array, Array]:
-    return _shade(rng, pixels), _blot(rng, pixels.shape, centre, np.exp(rng.uniform(0.8, 2.6)))
+    """Paint a small dark or light blot."""
+    shaded = _darken_or_lighten(rng, pixels)
+    radius_px = np.exp(rng.uniform(0.8, 2.6))
+    return shaded, _blot(rng, pixels.shape, centre, radius_px)
 
 
 def _scratch(rng: np.random.Generator, pixels: Array, centre: Array) -> tuple[Array, Array]:
-    headings = rng.uniform(0, 2 * np.pi) + np.cumsum(rng.normal(0, rng.uniform(0.05, 0.45), 10))
-    steps = np.column_stack([np.cos(headings), np.sin(headings)]) * rng.uniform(2.5, 9)
-    line = np.cumsum(steps, axis=0)
-    cover = np.zeros(pixels.shape[:2], np.uint8)
-    cv2.polylines(
-        cover,
-        [(centre + line - line[5]).astype(np.int32)],
-        False,
-        255,
-        int(rng.integers(1, 3)),
-        cv2.LINE_AA,
-    )
-    return _shade(rng, pixels), cv2.GaussianBlur(cover / np.float32(255), (3, 3), 0.5)
-
-
-def _refinished(pixels: Array, roughness: float, gain: float) -> Array:
-    soft = cv2.GaussianBlur(pixels, (0, 0), 2.5)
-    return (soft + (pixels - soft) * roughness) * gain
+    """Paint a thin dark or light line that wanders."""
+    first_heading = rng.uniform(0, 2 * np.pi)
+    wander_radians = rng.uniform(0.05, 0.45)
+    headings = first_heading + np.cumsum(rng.normal(0, wander_radians, _SCRATCH_POINTS))
+    step_px = rng.uniform(2.5, 9)
+    line = np.cumsum(np.column_stack([np.cos(headings), np.sin(headings)]) * step_px, axis=0)
+    line = centre + line - line[_SCRATCH_POINTS // 2]
+    thickness_px = int(rng.integers(1, 3))
+    mask = np.zeros(pixels.shape[:2], np.uint8)
+    cv2.polylines(mask, [line.astype(np.int32)], False, 255, thickness_px, cv2.LINE_AA)
+    opacity = cv2.GaussianBlur(mask / np.float32(255), (3, 3), 0.5)
+    return _darken_or_lighten(rng, pixels), opacity
 
 
 def _stain(rng: np.random.Generator, pixels: Array, centre: Array) -> tuple[Array, Array]:
-    changed = _refinished(pixels, rng.choice([0.1, 2.5]), rng.choice([0.7, 0.8, 1.25]))
-    return changed, _blot(rng, pixels.shape, centre, rng.uniform(14, 40))
+    """Paint a broad blot of another finish."""
+    stained = _refinish(pixels, roughness=rng.choice([0.1, 2.5]), gain=rng.choice([0.7, 0.8, 1.25]))
+    radius_px = rng.uniform(14, 40)
+    return stained, _blot(rng, pixels.shape, centre, radius_px)
 
 
 def _patch(rng: np.random.Generator, pixels: Array, centre: Array) -> tuple[Array, Array]:
-    moved = np.roll(pixels, rng.integers(5, 40, 2) * rng.choice([-1, 1], 2), (0, 1))
-    return moved, _blot(rng, pixels.shape, centre, rng.uniform(5, 20))
+    """Paint a blot that is copied from nearby."""
+    shift_px = rng.integers(5, 40, 2) * rng.choice([-1, 1], 2)
+    radius_px = rng.uniform(5, 20)
+    return np.roll(pixels, shift_px, axis=(0, 1)), _blot(rng, pixels.shape, centre, radius_px)
 
 
 PAINTERS: dict[str, Painter] = {
@@ -77,45 +95,57 @@ PAINTERS: dict[str, Painter] = {
 def add_flaw(
     rng: np.random.Generator, pixels: Pixels, kind: str, centre: Array
 ) -> tuple[Pixels, Array]:
-    """A copy with one flaw, and how many grey levels each pixel changed."""
-    x, y = np.maximum(centre.astype(int) - _REACH, 0)
-    near = np.s_[y : y + 2 * _REACH, x : x + 2 * _REACH]
-    before = pixels[near].astype(np.float32)
-    other, cover = PAINTERS[kind](rng, before, centre - (x, y))
-    change = (other - before) * (cover[..., None] if pixels.ndim == 3 else cover)
-    flawed, changed = pixels.copy(), np.zeros(pixels.shape[:2], np.float32)
-    flawed[near] = np.clip(before + change, 0, 255)
-    changed[near] = np.abs(np.atleast_3d(change)).max(axis=2)
-    return flawed, changed
+    """Return a copy with one flaw at (x, y), and how many grey levels each pixel changed."""
+    left, top = np.maximum(centre.astype(int) - _MAX_REACH_PX, 0)
+    window = np.s_[top : top + 2 * _MAX_REACH_PX, left : left + 2 * _MAX_REACH_PX]
+    before = pixels[window].astype(np.float32)
+    painted, opacity = PAINTERS[kind](rng, before, centre - (left, top))
+    if pixels.ndim == 3:
+        opacity = opacity[..., None]
+    change = (painted - before) * opacity
+
+    flawed = pixels.copy()
+    flawed[window] = np.clip(before + change, 0, 255)
+    levels_changed = np.zeros(pixels.shape[:2], np.float32)
+    levels_changed[window] = np.abs(np.atleast_3d(change)).max(axis=2)
+    return flawed, levels_changed
 
 
 def spoil(rng: np.random.Generator, pixels: Pixels) -> tuple[Pixels, Array]:
-    """A copy with flaws all over it, some at its edges, and a mask of where they show."""
-    size = np.array(pixels.shape[1::-1])
-    changed = np.zeros(pixels.shape[:2], bool)
-    if rng.random() < 0.35:
-        pixels, changed = _uneven(rng, pixels)
-    for kind in rng.choice(_USUAL_KINDS, max(size.prod() // _PIXELS_PER_FLAW, 1)):
+    """Return a copy with flaws all over it, some at its edges, and a mask of where they show."""
+    height, width = pixels.shape[:2]
+    size = np.array([width, height])
+    mask = np.zeros((height, width), bool)
+    if rng.random() < _SEAM_CHANCE:
+        pixels, mask = _add_seam(rng, pixels)
+    count = max(width * height // _PIXELS_PER_FLAW, 1)
+    for kind in rng.choice(_USUAL_KINDS, count):
         centre = rng.random(2) * size
-        if rng.random() < 0.25:
+        if rng.random() < _EDGE_CHANCE:
             axis = rng.integers(2)
             centre[axis] = rng.choice([2, size[axis] - 3])
-        pixels, change = add_flaw(rng, pixels, kind, centre)
-        changed |= change > 12
-    return pixels, changed
+        pixels, levels_changed = add_flaw(rng, pixels, kind, centre)
+        mask |= levels_changed > _MIN_VISIBLE_CHANGE
+    return pixels, mask
 
 
-def _uneven(rng: np.random.Generator, pixels: Pixels) -> tuple[Pixels, Array]:
-    """Another finish on one side of a wavy line, which is all that can be told of it close up."""
-    y, x = np.indices(pixels.shape[:2], np.float32)
-    angle, (x0, y0) = rng.uniform(0, 2 * np.pi), rng.random(2) * pixels.shape[1::-1]
-    side = (
-        (x - x0) * np.cos(angle)
-        + (y - y0) * np.sin(angle)
-        + 4 * np.sin((x + y) / rng.uniform(15, 50))
-    )
-    other = _refinished(
-        pixels.astype(np.float32), rng.choice([0.3, 2.2]), rng.choice([0.85, 1, 1.18])
-    )
-    beyond = (side > 0).reshape(side.shape + (1,) * (pixels.ndim - 2))
-    return np.where(beyond, np.clip(other, 0, 255).astype(np.uint8), pixels), np.abs(side) < 6
+def _add_seam(rng: np.random.Generator, pixels: Pixels) -> tuple[Pixels, Array]:
+    """Give another finish to one side of a wavy line.
+
+    The mask holds only the line, because that is all that can be told of the flaw close up.
+    """
+    height, width = pixels.shape[:2]
+    y, x = np.indices((height, width), np.float32)
+    angle = rng.uniform(0, 2 * np.pi)
+    x0, y0 = rng.random(2) * (width, height)
+    wave = _SEAM_WAVE_PX * np.sin((x + y) / rng.uniform(15, 50))
+    signed_distance = (x - x0) * np.cos(angle) + (y - y0) * np.sin(angle) + wave
+
+    roughness = rng.choice([0.3, 2.2])
+    gain = rng.choice([0.85, 1, 1.18])
+    refinished = _refinish(pixels.astype(np.float32), roughness=roughness, gain=gain)
+    beyond = signed_distance > 0
+    if pixels.ndim == 3:
+        beyond = beyond[..., None]
+    flawed = np.where(beyond, np.clip(refinished, 0, 255).astype(np.uint8), pixels)
+    return flawed, np.abs(signed_distance) < _SEAM_HALF_WIDTH_PX
