@@ -12,42 +12,44 @@ from flawscope.io.modelfile import ModelFile
 from flawscope.parts.methods.method import Method, Reading, Scorer
 from flawscope.parts.methods.patch import PatchMethod
 
+_MAX_ZOOM = 128
+
 
 @dataclass(frozen=True)
 class Ensemble:
-    """Each method beside what it learned."""
+    """The methods, and in the same order the scorer that each has learned."""
 
     methods: Sequence[Method]
     scorers: Sequence[Scorer]
 
     def describe(self, pixels: Pixels) -> list[Any]:
-        """A description by each method."""
+        """Describe a picture by each method."""
         return [method.describe(pixels) for method in self.methods]
 
     def read(self, descriptions: Sequence[Any]) -> Reading:
-        """The signals of all the methods."""
+        """Gather the signals of all the methods."""
         with one_blas_thread():
             pairs = zip(self.scorers, descriptions, strict=True)
             return Reading.join([scorer.read(described) for scorer, described in pairs])
 
     def reasons(self, descriptions: Sequence[Any]) -> list[str]:
-        """What weighed most with each."""
+        """Say in words what weighed most with each method."""
         pairs = zip(self.scorers, descriptions, strict=True)
         return [reason for scorer, described in pairs for reason in scorer.reasons(described)]
 
     def store(self, file: ModelFile) -> None:
-        """Put it all into `file`."""
+        """Put every method and scorer into `file`."""
         for method, scorer in zip(self.methods, self.scorers, strict=True):
             method.store(file)
             scorer.store(file)
 
     @classmethod
     def restore(cls, file: ModelFile) -> Self:
-        """The panel that `store` put into `file`."""
+        """Read back the ensemble that `store` put into `file`."""
         methods: list[Method] = []
         if "zoom" in file.manifest:
             zoom = file.setting("zoom", float)
-            if not 0 < zoom <= 128:
+            if not 0 < zoom <= _MAX_ZOOM:
                 raise FlawscopeError(f"its zoom, {zoom}, is out of range")
             methods.append(PatchMethod(Session(file.graph("backbone"), spread=True), zoom))
         if "descriptor" in file.manifest:  # imported only now, as Numba is slow to load

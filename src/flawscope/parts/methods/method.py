@@ -14,14 +14,16 @@ class Labels(NamedTuple):
     """The classes of the pictures being learned from. Class 0 is the good one, if there is one."""
 
     numbers: Array
+    """The class of each picture."""
     groups: Array
+    """The part that each picture shows, as a number."""
     classes: int
     has_good: bool
     supervised: bool
     """Whether there are enough defective parts to learn from them."""
 
     def take(self, which: Array) -> "Labels":
-        """Of some of the pictures."""
+        """Return the labels of the pictures that `which` selects."""
         return self._replace(numbers=self.numbers[which], groups=self.groups[which])
 
 
@@ -41,15 +43,18 @@ class Reading:
 
     @classmethod
     def join(cls, readings: Sequence["Reading"]) -> "Reading":
-        """All their signals. The first that has a nearest picture names it."""
+        """Gather the signals and average the logits. The first to name a nearest picture counts."""
+        joined = cls()
+        for reading in readings:
+            joined.novelty |= reading.novelty
+            joined.likeness |= reading.likeness
+            joined.maps |= reading.maps
+            if joined.nearest is None:
+                joined.nearest = reading.nearest
         logits = [reading.logits for reading in readings if reading.logits is not None]
-        return cls(
-            {name: value for r in readings for name, value in r.novelty.items()},
-            {name: value for r in readings for name, value in r.likeness.items()},
-            {name: value for r in readings for name, value in r.maps.items()},
-            np.mean(logits, axis=0) if logits else None,
-            next((r.nearest for r in readings if r.nearest is not None), None),
-        )
+        if logits:
+            joined.logits = np.mean(logits, axis=0)
+        return joined
 
 
 class Scorer(Protocol):
@@ -59,7 +64,7 @@ class Scorer(Protocol):
         """Judge a description."""
 
     def reasons(self, description: Any) -> list[str]:
-        """What weighed most, in words."""
+        """Say in words what weighed most."""
 
     def store(self, file: ModelFile) -> None:
         """Put what was learned into `file`."""
@@ -76,21 +81,21 @@ class Method(Protocol):
         """Equal methods learn the same."""
 
     def describe(self, pixels: Pixels) -> Any:
-        """All that scoring needs of a picture."""
+        """Extract all that scoring needs of a picture."""
 
     def study(self, pixels: Pixels, *, good: bool, mask: Array | None, seed: int) -> Any:
-        """A description, with whatever more training needs."""
+        """Describe a picture, and add whatever more training needs."""
 
     def fit(self, studies: Sequence[Any], labels: Labels) -> Scorer:
-        """Learn."""
+        """Learn from what `study` gave for each picture."""
 
     def store(self, file: ModelFile) -> None:
         """Put its settings into `file`."""
 
     def restore_scorer(self, file: ModelFile) -> Scorer:
-        """The scorer that was stored with it."""
+        """Read back the scorer that was stored with this method."""
 
 
 def defect_odds(logits: Array) -> float:
-    """The log odds of any defective class against the good one."""
+    """Return the log odds of any defective class against the good one."""
     return float(np.logaddexp.reduce(logits[1:]) - logits[0])

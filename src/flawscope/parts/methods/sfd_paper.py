@@ -16,11 +16,15 @@ from flawscope.parts.methods.method import Labels, Reading, Scorer
 from flawscope.parts.methods.threshold_stack import ThresholdStackDescription, ThresholdStackMethod
 
 _NUS = (0.02, 0.05, 0.1, 0.2)
-_WIDTHS = (0.03, 0.12, 0.5, 2.0)
+_SCALED_GAMMAS = (0.03, 0.12, 0.5, 2.0)
 """Gamma times the number of features."""
+_TUNING_FOLDS = 10
+_MIN_OFFSET = 1e-300  # keeps the logarithm finite
 
 
-class _Machine(NamedTuple):
+class _StoredSvm(NamedTuple):
+    """The chosen columns and their scaling, the SVM, and the mean bands of the good pictures."""
+
     columns: Array
     centre: Array
     spread: Array
@@ -33,7 +37,7 @@ class _Machine(NamedTuple):
 
 @dataclass(frozen=True)
 class PaperMethod(ThresholdStackMethod):
-    """Implements `Method`. Its signal is positive outside the SVM's own boundary."""
+    """The paper's `Method`. Its signal is positive outside the SVM's own boundary."""
 
     def fit(self, studies: Sequence[ThresholdStackDescription], labels: Labels) -> Scorer:
         from flawscope.features.selection import CorrelationSelector
@@ -45,60 +49,76 @@ class PaperMethod(ThresholdStackMethod):
                 "needs good pictures and at least 3 defective parts; `method` sfd learns from "
                 "good ones alone"
             )
-        x = np.array([study.features for study in studies], float)
-        columns = CorrelationSelector().fit(x, bad).selected_
-        centre, spread = x[~bad][:, columns].mean(axis=0), x[:, columns].std(axis=0)
-        x = (x[:, columns] - centre) / spread
-        distances = squared_distances(x, x)
-        nu, gamma = _tune(distances / len(columns), bad, assign_folds(labels.groups, bad, 10))
-        gamma /= len(columns)
-        svm = _svm(np.exp(-gamma * distances), np.flatnonzero(~bad), nu)
-        bands = np.mean([study.bands for study in compress(studies, ~bad)], axis=0)
-        learned = (x[~bad][svm.support_], svm.dual_coef_[0], np.array(gamma), svm.offset_)
-        return PaperScorer(self, _Machine(columns, centre, spread, *learned, bands))
+        features = np.array([study.features for study in studies], float)
+        columns = CorrelationSelector().fit(features, bad).selected_
+        centre = features[~bad][:, columns].mean(axis=0)
+        spread = features[:, columns].std(axis=0)
+        standardised = (features[:, columns] - centre) / spread
+        distances = squared_distances(standardised, standardised)
+
+        folds = assign_folds(labels.groups, bad, _TUNING_FOLDS)
+        nu, scaled_gamma = _tune(distances / len(columns), bad, folds)
+        gamma = scaled_gamma / len(columns)
+        svm = _fit_svm(np.exp(-gamma * distances), np.flatnonzero(~bad), nu)
+        stored = _StoredSvm(
+            columns,
+            centre,
+            spread,
+            vectors=standardised[~bad][svm.support_],
+            coefficients=svm.dual_coef_[0],
+            gamma=np.array(gamma),
+            offset=svm.offset_,
+            bands=np.mean([study.bands for study in compress(studies, ~bad)], axis=0),
+        )
+        return PaperScorer(self, stored)
 
     def restore_scorer(self, file: ModelFile) -> Scorer:
-        return PaperScorer(self, file.take("svm", _Machine))
+        return PaperScorer(self, file.take("svm", _StoredSvm))
 
 
 @dataclass(frozen=True)
 class PaperScorer:
-    """Implements `Scorer`."""
+    """The `Scorer` of `PaperMethod`."""
 
     method: PaperMethod
-    svm: _Machine
+    svm: _StoredSvm
 
     def read(self, description: ThresholdStackDescription) -> Reading:
-        distances = squared_distances(self._standard(description)[None], self.svm.vectors)[0]
-        support = np.logaddexp.reduce(np.log(self.svm.coefficients) - self.svm.gamma * distances)
-        return Reading({"shapes": float(np.log(self.svm.offset[0] + 1e-300) - support)})
+        svm = self.svm
+        distances = squared_distances(self._standardise(description)[None], svm.vectors)[0]
+        log_support = np.logaddexp.reduce(np.log(svm.coefficients) - svm.gamma * distances)
+        log_boundary = np.log(svm.offset[0] + _MIN_OFFSET)
+        return Reading(novelty={"shapes": float(log_boundary - log_support)})
 
     def reasons(self, description: ThresholdStackDescription) -> list[str]:
-        gaps = np.zeros(len(description.features))
-        gaps[self.svm.columns] = self._standard(description)
-        return self.method.explain(np.abs(gaps), gaps > 0, description.bands - self.svm.bands)
+        deviations = np.zeros(len(description.features))
+        deviations[self.svm.columns] = self._standardise(description)
+        band_differences = description.bands - self.svm.bands
+        return self.method.explain(np.abs(deviations), deviations > 0, band_differences)
 
     def store(self, file: ModelFile) -> None:
         file.put("svm", self.svm)
 
-    def _standard(self, description: ThresholdStackDescription) -> Array:
+    def _standardise(self, description: ThresholdStackDescription) -> Array:
         return (description.features[self.svm.columns] - self.svm.centre) / self.svm.spread
 
 
 def _tune(distances: Array, bad: Array, folds: Array) -> tuple[float, float]:
-    """The nu and width with the fewest errors over the folds."""
-    errors = dict.fromkeys(product(_NUS, _WIDTHS), 0)
-    for width in _WIDTHS:
-        kernel = np.exp(-width * distances)
+    """Find the nu and the scaled gamma that make the fewest errors over the folds."""
+    errors = dict.fromkeys(product(_NUS, _SCALED_GAMMAS), 0)
+    for scaled_gamma in _SCALED_GAMMAS:
+        kernel = np.exp(-scaled_gamma * distances)
         for nu, fold in product(_NUS, np.unique(folds)):
-            good, held = np.flatnonzero((folds != fold) & ~bad), folds == fold
-            svm = _svm(kernel, good, nu)
-            outside = kernel[np.ix_(held, good[svm.support_])] @ svm.dual_coef_[0] < svm.offset_
-            errors[nu, width] += int((outside != bad[held]).sum())
-    return min(errors, key=errors.__getitem__)
+            held_out = folds == fold
+            training = np.flatnonzero(~held_out & ~bad)
+            svm = _fit_svm(kernel, training, nu)
+            support = kernel[np.ix_(held_out, training[svm.support_])] @ svm.dual_coef_[0]
+            outside = support < svm.offset_
+            errors[nu, scaled_gamma] += int((outside != bad[held_out]).sum())
+    return min(errors, key=lambda settings: errors[settings])
 
 
-def _svm(kernel: Array, rows: Array, nu: float) -> Any:
+def _fit_svm(kernel: Array, rows: Array, nu: float) -> Any:
     from sklearn.svm import OneClassSVM
 
     return OneClassSVM(kernel="precomputed", nu=nu).fit(kernel[np.ix_(rows, rows)])

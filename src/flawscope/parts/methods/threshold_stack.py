@@ -9,6 +9,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import asdict, dataclass
 from functools import cached_property
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
@@ -20,10 +21,17 @@ from flawscope.features.threshold_stack.outlines import by_level
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.methods.method import Labels, Reading, Scorer, defect_odds
 
-_AREA = 128 * 128
-_NEIGHBOURS = 3
-_BANDS = 16
-_REASONS, _WEIGHTIEST = 3, 10
+_MAX_AREA_PX = 128 * 128
+_MAX_TEXTURE_AREA_PX = 256 * 256
+_MIN_SIDE_PX = 4
+_NEIGHBOURS = 3  # the good pictures that novelty is measured from
+_SPREAD_FLOOR = 0.3  # of the median spread
+_MIN_MEAN_SQUARE = 1e-3  # keeps the logarithm of a distance of zero finite
+
+# Reasons in words.
+_GREY_BANDS = 16
+_MAX_REASONS = 3
+_FEATURES_EXPLAINED = 10
 _ASPECTS = {
     "position": r"(magnitude0|phase0|inertia)$|displacement",
     "number": r"count$",
@@ -34,15 +42,15 @@ _ASPECTS = {
 def descriptor_for(
     family: Family, size: Array, *, colour: bool, textures: bool = False
 ) -> Descriptor:
-    """The settings for pictures that are usually of this width and height.
+    """Choose the settings for pictures that are usually of this width and height.
 
     Telling `textures` apart takes the fine detail that only hides how alike good parts are.
     """
-    zoom = min(math.sqrt((4 if textures else 1) * _AREA / size.prod()), 1)
-    width, height = (max(round(side * zoom), 4) for side in size.tolist())
-    return Descriptor(
-        family, size=(width, height), sigma=0 if textures else 1, colour=colour, halves=True
-    )
+    max_area = _MAX_TEXTURE_AREA_PX if textures else _MAX_AREA_PX
+    zoom = min(math.sqrt(max_area / size.prod()), 1)
+    width, height = (max(round(side * zoom), _MIN_SIDE_PX) for side in size.tolist())
+    sigma = 0 if textures else 1
+    return Descriptor(family, size=(width, height), sigma=sigma, colour=colour, halves=True)
 
 
 class ThresholdStackDescription(NamedTuple):
@@ -50,9 +58,12 @@ class ThresholdStackDescription(NamedTuple):
 
     features: Array
     bands: Array
+    """(stacks, bands, columns), from dark to bright."""
 
 
-class _Good(NamedTuple):
+class _GoodPictures(NamedTuple):
+    """The standardised features of each good picture, and the mean of their bands."""
+
     centre: Array
     spread: Array
     pictures: Array
@@ -61,7 +72,7 @@ class _Good(NamedTuple):
 
 @dataclass(frozen=True)
 class ThresholdStackMethod:
-    """Implements `Method`."""
+    """The `Method` that describes a picture by its shapes at every grey level."""
 
     descriptor: Descriptor
 
@@ -71,19 +82,23 @@ class ThresholdStackMethod:
 
     @cached_property
     def names(self) -> list[str]:
-        """Of the features."""
+        """The name of each feature."""
         return self.descriptor.names()
 
     @cached_property
     def steady(self) -> Array:
         """The columns that novelty is measured in."""
-        every = self.descriptor.family != "sfd"
-        return np.flatnonzero([every or "magnitude" in name for name in self.names])
+        if self.descriptor.family == "sfd":
+            return np.flatnonzero(["magnitude" in name for name in self.names])
+        return np.arange(len(self.names))
 
     def describe(self, pixels: Pixels) -> ThresholdStackDescription:
         curves = list(self.descriptor.curves(pixels))
-        count = math.gcd(_BANDS, self.descriptor.levels)
-        bands = [by_level(r.reshape(count, -1, r.shape[1]).mean(axis=1), c) for c, r in curves]
+        band_count = math.gcd(_GREY_BANDS, self.descriptor.levels)
+        bands = []
+        for colour, rows in curves:
+            band_means = rows.reshape(band_count, -1, rows.shape[1]).mean(axis=1)
+            bands.append(by_level(band_means, colour))
         features = self.descriptor.pool(curves).astype(np.float32)
         return ThresholdStackDescription(features, np.array(bands, np.float32))
 
@@ -93,51 +108,65 @@ class ThresholdStackMethod:
         return self.describe(pixels)
 
     def fit(self, studies: Sequence[ThresholdStackDescription], labels: Labels) -> Scorer:
-        x = _squash(np.array([study.features for study in studies]))
-        usual = np.flatnonzero((labels.numbers == 0) | (not labels.has_good))
-        good = x[usual][:, self.steady]
-        centre, spread = good.mean(axis=0), spreads(good, 0.3)
-        pictures = ((good - centre) / spread)[: None if labels.has_good else 0].astype(np.float16)
-        memory = _Good(
-            centre, spread, pictures, np.mean([studies[i].bands for i in usual.tolist()], axis=0)
-        )
+        features = _signed_log(np.array([study.features for study in studies]))
+        good = self._remember_good(features, studies, labels)
         classifier = None
         if labels.supervised:
             if labels.has_good and labels.classes == 2:
-                x = x * np.isin(np.arange(x.shape[1]), self.steady)
-            classifier = Linear.fit(x, labels.numbers, labels.classes)
-        return ThresholdStackScorer(self, memory, classifier)
+                is_steady = np.isin(np.arange(features.shape[1]), self.steady)
+                features = features * is_steady  # zeroed, so that the columns keep their places
+            classifier = Linear.fit(features, labels.numbers, labels.classes)
+        return ThresholdStackScorer(self, good, classifier)
+
+    def _remember_good(
+        self, features: Array, studies: Sequence[ThresholdStackDescription], labels: Labels
+    ) -> _GoodPictures:
+        """With no good class, all the pictures set what is usual, and none of them is kept."""
+        is_usual = labels.numbers == 0 if labels.has_good else np.ones(len(studies), bool)
+        usual = features[is_usual][:, self.steady]
+        centre = usual.mean(axis=0)
+        spread = spreads(usual, _SPREAD_FLOOR)
+        kept = usual if labels.has_good else usual[:0]
+        pictures = ((kept - centre) / spread).astype(np.float16)
+        bands = np.mean([study.bands for study in compress(studies, is_usual)], axis=0)
+        return _GoodPictures(centre, spread, pictures, bands)
 
     def store(self, file: ModelFile) -> None:
         file.manifest["descriptor"] = asdict(self.descriptor)
 
     def restore_scorer(self, file: ModelFile) -> Scorer:
         classifier = file.take("shapes_class", Linear) if file.has("shapes_class") else None
-        return ThresholdStackScorer(self, file.take("shapes", _Good), classifier)
+        return ThresholdStackScorer(self, file.take("shapes", _GoodPictures), classifier)
 
     def explain(self, weight: Array, higher: Array, bands: Array) -> list[str]:
-        """What the features of most `weight` describe, and at which grey levels it is oddest."""
-        stacks, _, columns = bands.shape
-        reasons: dict[str, str] = {}
-        for feature in np.argsort(-weight)[:_WEIGHTIEST]:
-            curve = bands[feature * stacks // len(weight), :, feature % columns]
-            band, step = int(np.abs(curve).argmax()), 256 // len(curve)
+        """Say what the features of most `weight` describe, and at which grey level it is oddest.
+
+        `higher` marks the features that are high, and `bands` are differences from the usual ones.
+        """
+        stack_count, band_count, column_count = bands.shape
+        levels_per_band = 256 // band_count
+        reasons: dict[tuple[str, str], str] = {}
+        for feature in np.argsort(-weight)[:_FEATURES_EXPLAINED]:
+            stack = feature * stack_count // len(weight)
+            oddest_band = int(np.abs(bands[stack, :, feature % column_count]).argmax())
+            level = oddest_band * levels_per_band + levels_per_band // 2
             name = self.names[feature]
-            side, aspect = "darker" if "black" in name else "brighter", _aspect(name)
+            shade = "darker" if "black" in name else "brighter"
+            aspect = _aspect(name)
+            direction = "high" if higher[feature] else "low"
             reasons.setdefault(
-                side + aspect,
-                f"areas {side} than grey level {band * step + step // 2} differ in {aspect} "
-                f"({name} is {'high' if higher[feature] else 'low'})",
+                (shade, aspect),
+                f"areas {shade} than grey level {level} differ in {aspect} ({name} is {direction})",
             )
-        return list(reasons.values())[:_REASONS]
+        return list(reasons.values())[:_MAX_REASONS]
 
 
 @dataclass(frozen=True)
 class ThresholdStackScorer:
-    """Implements `Scorer`."""
+    """The `Scorer` of `ThresholdStackMethod`."""
 
     method: ThresholdStackMethod
-    good: _Good
+    good: _GoodPictures
     classifier: Linear | None
 
     @cached_property
@@ -145,44 +174,55 @@ class ThresholdStackScorer:
         return self.good.pictures.astype(np.float32)
 
     def read(self, description: ThresholdStackDescription) -> Reading:
-        x, reading = _squash(description.features), Reading()
+        features = _signed_log(description.features)
+        reading = Reading()
         if self.classifier:
-            reading.logits = self.classifier(x)
+            reading.logits = self.classifier(features)
         if len(self.good.pictures):
-            order, gaps = self._gaps(x)
-            reading.novelty["shapes"] = math.log(float((gaps**2).mean()) + 1e-3)
-            reading.nearest = int(order[0])
+            neighbours, differences = self._nearest_good(features)
+            reading.novelty["shapes"] = math.log(float((differences**2).mean()) + _MIN_MEAN_SQUARE)
+            reading.nearest = int(neighbours[0])
             if reading.logits is not None:
                 reading.likeness["shapes_class"] = defect_odds(reading.logits)
         return reading
 
     def reasons(self, description: ThresholdStackDescription) -> list[str]:
-        x = _squash(description.features)
-        weight, higher = np.zeros(len(x)), np.zeros(len(x), bool)
-        likeliest = int(self.classifier(x).argmax()) if self.classifier else 0
-        if self.classifier and (likeliest or not len(self.good.pictures)):
-            pull = self.classifier.weights[:, likeliest] - self.classifier.weights.mean(axis=1)
-            weight, higher = pull * (x - self.classifier.centre), pull > 0
+        """Explain the class that is named or, if that is the good one, the novelty."""
+        features = _signed_log(description.features)
+        likeliest = int(self.classifier(features).argmax()) if self.classifier else 0
+        looks_good = likeliest == 0 and len(self.good.pictures) > 0
+        if self.classifier and not looks_good:
+            slopes = self.classifier.weights[:, likeliest] - self.classifier.weights.mean(axis=1)
+            weight = slopes * (features - self.classifier.centre)
+            higher = slopes > 0
         else:
-            gaps = self._gaps(x)[1].mean(axis=0)
-            weight[self.method.steady], higher[self.method.steady] = np.abs(gaps), gaps > 0
+            _, differences = self._nearest_good(features)
+            difference = np.zeros(len(features))
+            difference[self.method.steady] = differences.mean(axis=0)
+            weight = np.abs(difference)
+            higher = difference > 0
         return self.method.explain(weight, higher, description.bands - self.good.bands)
 
     def store(self, file: ModelFile) -> None:
         file.put("shapes", self.good)
         file.put("shapes_class", self.classifier)
 
-    def _gaps(self, x: Array) -> tuple[Array, Array]:
-        """The nearest good pictures, and how this one differs from each."""
-        gaps = (x[self.method.steady] - self.good.centre) / self.good.spread - self._pictures
-        order = np.argsort(np.einsum("ij,ij->i", gaps, gaps))[:_NEIGHBOURS]
-        return order, gaps[order]
+    def _nearest_good(self, features: Array) -> tuple[Array, Array]:
+        """Return the indices of the nearest good pictures, and how this one differs from each."""
+        standardised = (features[self.method.steady] - self.good.centre) / self.good.spread
+        differences = standardised - self._pictures
+        squared_distances = np.einsum("ij,ij->i", differences, differences)
+        neighbours = np.argsort(squared_distances)[:_NEIGHBOURS]
+        return neighbours, differences[neighbours]
 
 
-def _squash(features: Array) -> Array:
+def _signed_log(features: Array) -> Array:
     return np.sign(features) * np.log1p(np.abs(features))
 
 
 def _aspect(name: str) -> str:
-    """What a feature says of a shape, in a word."""
-    return next((word for word, pattern in _ASPECTS.items() if re.search(pattern, name)), "outline")
+    """Say in a word what a feature tells of a shape."""
+    for word, pattern in _ASPECTS.items():
+        if re.search(pattern, name):
+            return word
+    return "outline"
