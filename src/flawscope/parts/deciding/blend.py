@@ -9,17 +9,20 @@ import numpy as np
 from flawscope.core.arrays import Array
 from flawscope.parts.methods.method import Reading
 
-_FLOOR = -1.0
+_MIN_DEVIATIONS = -1.0
 """However ordinary one signal finds a part, it can excuse only this much of another."""
+_HOT_DEVIATIONS = 4  # from a heat of 0 to a heat of 1
+_LOW_QUANTILE = 0.03
+_HIGH_QUANTILE = 0.97
+_MIN_SPREAD = 1e-4  # so that a signal which never varies can be divided by its spread
 
 CentreAndSpread = tuple[float, float]
-"""A centre and a spread."""
 
 
 def _centre_and_spread(values: Sequence[float] | Array) -> CentreAndSpread:
-    """The median and the deviation, which a few wrong pictures among the good do not move."""
-    low, middle, high = np.quantile(values, (0.03, 0.5, 0.97))
-    return float(middle), float(np.clip(values, low, high).std()) + 1e-4
+    """Return the median and a clipped deviation, which a few wrong pictures do not move."""
+    low, median, high = np.quantile(values, (_LOW_QUANTILE, 0.5, _HIGH_QUANTILE))
+    return float(median), float(np.clip(values, low, high).std()) + _MIN_SPREAD
 
 
 @dataclass(frozen=True)
@@ -33,48 +36,56 @@ class Blend:
     weights: dict[str, float]
     scales: dict[str, CentreAndSpread]
     sums: tuple[CentreAndSpread, CentreAndSpread] = ((0, 1), (0, 1))
+    """The scales of novelty alone, and of novelty with likeness."""
     cool_and_hot: tuple[float, float] = (0, 1)
+    """The sums of the maps at which the heat is 0 and 1."""
 
     @classmethod
     def fit(cls, good: Sequence[Reading], weights: Mapping[str, float]) -> Self:
-        """From the readings of good pictures that their scorers never saw."""
+        """Learn the scales from readings of good pictures that their scorers never saw."""
         signals = [reading.novelty | reading.likeness for reading in good]
-        names = [name for name in weights if weights[name] and all(name in s for s in signals)]
-        scales = {name: _centre_and_spread([signal[name] for signal in signals]) for name in names}
-        blend = cls({name: weights[name] for name in names}, scales)
-        novelty, both = np.array([blend._sums(reading) for reading in good]).T
-        peaks = [heat.max() for heat in map(blend.heat, good) if heat is not None]
-        cool, spread = _centre_and_spread(peaks or [0])
+        used_weights = {}
+        scales = {}
+        for name, weight in weights.items():
+            if weight and all(name in signal for signal in signals):
+                used_weights[name] = weight
+                scales[name] = _centre_and_spread([signal[name] for signal in signals])
+        unscaled = cls(used_weights, scales)
+
+        novelty, with_likeness = np.array([unscaled._totals(reading) for reading in good]).T
+        peaks = [heat.max() for heat in map(unscaled.heat, good) if heat is not None]
+        usual_peak, peak_spread = _centre_and_spread(peaks or [0])
         return replace(
-            blend,
-            sums=(_centre_and_spread(novelty), _centre_and_spread(both)),
-            cool_and_hot=(cool, cool + 4 * spread),
+            unscaled,
+            sums=(_centre_and_spread(novelty), _centre_and_spread(with_likeness)),
+            cool_and_hot=(usual_peak, usual_peak + _HOT_DEVIATIONS * peak_spread),
         )
 
     def score(self, reading: Reading) -> float:
-        """Higher is worse."""
-        sums = zip(self._sums(reading), self.sums, strict=True)
-        return float(np.max([(total - centre) / spread for total, (centre, spread) in sums]))
+        """Score a reading. Higher is worse."""
+        pairs = zip(self._totals(reading), self.sums, strict=True)
+        return float(np.max([(total - centre) / spread for total, (centre, spread) in pairs]))
 
     def heat(self, reading: Reading) -> Array | None:
-        """0 at the hottest spot of a usual good part, and 1 four deviations above that."""
-        parts = [
-            self._standard(name, m) for name, m in reading.maps.items() if name in self.weights
-        ]
+        """Make a map that is 0 at a usual good part's hottest spot, and 1 four deviations above."""
+        maps = self._weigh(reading.maps)
+        if not maps:
+            return None
         cool, hot = self.cool_and_hot
-        return (np.sum(parts, axis=0) - cool) / (hot - cool) if parts else None
+        return (np.sum(maps, axis=0) - cool) / (hot - cool)
 
-    def _standard(self, name: str, value: Array | float) -> Array:
-        centre, spread = self.scales[name]
-        return self.weights[name] * np.maximum((value - centre) / spread, _FLOOR)
-
-    def _sums(self, reading: Reading) -> tuple[float, float]:
-        novelty, likeness = (
-            sum(
-                float(self._standard(name, v))
-                for name, v in signals.items()
-                if name in self.weights
-            )
-            for signals in (reading.novelty, reading.likeness)
-        )
+    def _totals(self, reading: Reading) -> tuple[float, float]:
+        """Sum the signals of novelty alone, and then with those of likeness."""
+        novelty = sum(map(float, self._weigh(reading.novelty)))
+        likeness = sum(map(float, self._weigh(reading.likeness)))
         return novelty, novelty + likeness
+
+    def _weigh(self, signals: Mapping[str, Array | float]) -> list[Array]:
+        """Put each signal or map that is used into deviations, times its weight."""
+        weighted = []
+        for name, value in signals.items():
+            if name in self.weights:
+                centre, spread = self.scales[name]
+                deviations = np.maximum((value - centre) / spread, _MIN_DEVIATIONS)
+                weighted.append(self.weights[name] * deviations)
+        return weighted

@@ -16,34 +16,44 @@ from flawscope.parts.methods.ensemble import Ensemble
 from flawscope.parts.methods.method import Labels, Method, Reading
 from flawscope.parts.training.method_choice import weigh
 
-_RUNS_PER_FOLD = 2
+_RUNS_PER_FOLD = 2  # runs of neighbouring pictures, for each class
+_NO_FOLD = -1  # leaving this one out learns from every picture
 
 
 def folds_for(labels: Labels, count: int, *, grouped: bool) -> Array:
-    """With no `group`, neighbours by name stay together, as they often show one part."""
-    groups = labels.groups
-    if not grouped:
-        groups = np.zeros(len(groups), int)
-        for number in np.unique(labels.numbers):
-            members = np.flatnonzero(labels.numbers == number)
-            runs = np.arange(len(members)) * _RUNS_PER_FOLD * count // len(members)
-            groups[members] = runs * labels.classes + number
-    return assign_folds(
-        groups, np.minimum(labels.numbers, 1) if labels.has_good else labels.numbers, count
-    )
+    """Give each picture one of `count` folds.
+
+    With no `group`, neighbours by name stay together, as they often show one part.
+    """
+    groups = labels.groups if grouped else _runs_of_neighbours(labels, _RUNS_PER_FOLD * count)
+    if labels.has_good:
+        return assign_folds(groups, labels.numbers > 0, count)
+    return assign_folds(groups, labels.numbers, count)
+
+
+def _runs_of_neighbours(labels: Labels, runs_per_class: int) -> Array:
+    """Cut each class into runs of consecutive pictures, and give each run a group number."""
+    groups = np.zeros(len(labels.groups), int)
+    for number in np.unique(labels.numbers):
+        members = np.flatnonzero(labels.numbers == number)
+        runs = np.arange(len(members)) * runs_per_class // len(members)
+        groups[members] = runs * labels.classes + number
+    return groups
 
 
 def learn(
     methods: Sequence[Method], studies: Sequence[Sequence[Any]], labels: Labels, which: Array
 ) -> Ensemble:
-    """A panel that has learned from the pictures at the indices `which`."""
+    """Fit an ensemble to the pictures at the indices `which`. `studies` is [picture][method]."""
     import sklearn.linear_model  # noqa: F401 (its BLAS must be loaded before it can be limited)
 
+    chosen_labels = labels.take(which)
+    scorers = []
     with one_blas_thread():
-        some = labels.take(which)
-        return Ensemble(
-            methods, [m.fit([studies[i][k] for i in which], some) for k, m in enumerate(methods)]
-        )
+        for column, method in enumerate(methods):
+            chosen_studies = [studies[picture][column] for picture in which]
+            scorers.append(method.fit(chosen_studies, chosen_labels))
+    return Ensemble(methods, scorers)
 
 
 def cross_read(
@@ -53,20 +63,19 @@ def cross_read(
     folds: Array,
     progress: Progress,
 ) -> tuple[Ensemble, list[Reading]]:
-    """The panel that learned from all, and each picture's reading by one that did not see it."""
+    """Return the ensemble that learned from all, and each picture's reading by one that did not."""
     readings: dict[int, Reading] = {}
 
     def leave_out(fold: int) -> Ensemble:
         ensemble = learn(methods, studies, labels, np.flatnonzero(folds != fold))
-        readings.update(
-            {i: ensemble.read(studies[i]) for i in np.flatnonzero(folds == fold).tolist()}
-        )
+        for picture in np.flatnonzero(folds == fold).tolist():
+            readings[picture] = ensemble.read(studies[picture])
         return ensemble
 
-    rounds = [*np.unique(folds).tolist(), -1]
+    rounds = [*np.unique(folds).tolist(), _NO_FOLD]
     for ensemble in track(parallel_map(leave_out, rounds), len(rounds), "Learning", progress):
         final = ensemble
-    return final, [readings[i] for i in range(len(folds))]
+    return final, [readings[picture] for picture in range(len(folds))]
 
 
 @dataclass(frozen=True)
@@ -81,18 +90,21 @@ class Calibration:
 def calibrate(
     methods: Sequence[Method], size: Array, readings: Sequence[Reading], bad: Array, folds: Array
 ) -> Calibration:
-    """Each picture is scored with weights that were chosen without its fold."""
+    """Fit the blend, and score each picture with weights that were chosen without its fold."""
 
-    def choose(known: Array) -> tuple[dict[str, float], str | None]:
-        good, defective = ([*compress(readings, known & side)] for side in (~bad, bad))
-        return weigh(methods, size, good, defective)
+    def choose_weights(known: Array) -> tuple[dict[str, float], str | None]:
+        known_good = list(compress(readings, known & ~bad))
+        known_bad = list(compress(readings, known & bad))
+        return weigh(methods, size, known_good, known_bad)
 
-    every_good = [*compress(readings, ~bad)]
-    weights, choice = choose(np.ones(len(bad), bool))
-    blend = Blend.fit(every_good, weights)
+    good = list(compress(readings, ~bad))
+    weights, choice = choose_weights(np.ones(len(bad), bool))
+    blend = Blend.fit(good, weights)
     scores = np.array([blend.score(reading) for reading in readings])
     for fold in np.unique(folds):
-        if (others := choose(folds != fold)[0]) != weights:
-            unbiased = Blend.fit(every_good, others)
-            scores[folds == fold] = [*map(unbiased.score, compress(readings, folds == fold))]
+        held_out = folds == fold
+        fold_weights, _ = choose_weights(~held_out)
+        if fold_weights != weights:
+            fold_blend = Blend.fit(good, fold_weights)
+            scores[held_out] = [fold_blend.score(one) for one in compress(readings, held_out)]
     return Calibration(blend, scores.round(3), choice)

@@ -24,26 +24,33 @@ METHODS = ("auto", "patch", "sfd", "sfd-paper", "sgf", "spec")
 
 _FAMILIES: dict[str, Family] = {"auto": "sfd", "sfd": "sfd", "sgf": "sgf", "spec": "spec"}
 _SHAPE_SIGNALS = ("shapes", "shapes_class")
-_ENOUGH_DEFECTIVE = 10
-_USELESS_AUROC = 0.7
+_PAPER_LEVELS = 256
+
+# How much `auto` trusts sfd. A side is that of a square of the picture's area.
+_SMALL_SIDE_PX = 128
+_LARGE_SIDE_PX = 1024
+_MIN_DEFECTIVE_TO_TEST_SFD = 10  # pictures
+_MIN_SFD_AUROC = 0.7
 
 
 def backbone_for(names: Sequence[str], folder: str | os.PathLike[str] | None) -> Session | None:
     """Check the names, and get the backbone if one of them needs it."""
     if unknown := set(names) - set(METHODS):
         raise FlawscopeError(f"`method` must be one of {', '.join(METHODS)}; not {min(unknown)}")
-    return Session(build_backbone(folder), spread=True) if {"auto", "patch"} & set(names) else None
+    if "auto" in names or "patch" in names:
+        return Session(build_backbone(folder), spread=True)
+    return None
 
 
 def methods_for(
     name: str, parts: TrainingSet, backbone: Session | None, zoom: float | None = None
 ) -> list[Method]:
-    """The methods, with their working sizes chosen from the pictures."""
+    """Make the methods that `name` stands for, with working sizes chosen from the pictures."""
     methods: list[Method] = []
     if backbone and name in ("auto", "patch"):
         methods.append(PatchMethod(backbone, zoom or zoom_for(parts.usual_size)))
     if name == "sfd-paper":
-        methods.append(paper_method("sfd", 256, parts))
+        methods.append(paper_method("sfd", _PAPER_LEVELS, parts))
     elif name != "patch":
         textures = not parts.labels.has_good
         descriptor = descriptor_for(
@@ -54,7 +61,7 @@ def methods_for(
 
 
 def paper_method(family: Family, levels: int, parts: TrainingSet) -> Method:
-    """The paper's classifier on one family of features, at one size."""
+    """Make the paper's classifier for one family of features, at one size."""
     descriptor = descriptor_for(family, parts.usual_size, colour=parts.colour)
     return PaperMethod(replace(descriptor, levels=levels, halves=False))
 
@@ -62,25 +69,32 @@ def paper_method(family: Family, levels: int, parts: TrainingSet) -> Method:
 def weigh(
     methods: Sequence[Method], size: Array, good: Sequence[Reading], bad: Sequence[Reading]
 ) -> tuple[dict[str, float], str | None]:
-    """Each signal's weight, from held-out readings; and for `auto`, the reason."""
+    """Choose each signal's weight from held-out readings. For `auto`, give the reason too."""
     weights = {name: weight for method in methods for name, weight in method.weights.items()}
     if len(methods) == 1:
         return weights, None
+    sfd_weight, reason = _sfd_weight_by_size(size)
+    if len(bad) >= _MIN_DEFECTIVE_TO_TEST_SFD:
+        sfd_auroc = _auroc_of_sfd_alone(good, bad)
+        finding = f"sfd alone has a held-out AUROC of {sfd_auroc:.2f}"
+        if sfd_auroc < _MIN_SFD_AUROC:
+            return weights | dict.fromkeys(_SHAPE_SIGNALS, 0.0), f"patch alone: {finding}"
+        reason = f"{reason}, and {finding}"
+    weights |= dict.fromkeys(_SHAPE_SIGNALS, sfd_weight)
+    return weights, f"patch, with sfd at weight {sfd_weight:g}: {reason}"
+
+
+def _sfd_weight_by_size(size: Array) -> tuple[float, str]:
     side = math.sqrt(size.prod())
-    share, why = (
-        (1.0, "in pictures this small a flaw changes the whole")
-        if side <= 128
-        else (0.5, "a flaw may be small or may change the whole picture")
-        if side <= 1024
-        else (0.25, "in pictures this large most flaws are too small for sfd")
-    )
-    if len(bad) >= _ENOUGH_DEFECTIVE:
-        alone = Blend.fit(good, dict.fromkeys(_SHAPE_SIGNALS, 1.0))
-        power = auroc(*(np.array([alone.score(r) for r in side]) for side in (good, bad)))
-        found = f"sfd alone has a held-out AUROC of {power:.2f}"
-        share, why = (0.0, found) if power < _USELESS_AUROC else (share, f"{why}, and {found}")
-    weights |= dict.fromkeys(_SHAPE_SIGNALS, share)
-    return (
-        weights,
-        f"patch, with sfd at weight {share:g}: {why}" if share else f"patch alone: {why}",
-    )
+    if side <= _SMALL_SIDE_PX:
+        return 1.0, "in pictures this small a flaw changes the whole"
+    if side <= _LARGE_SIDE_PX:
+        return 0.5, "a flaw may be small or may change the whole picture"
+    return 0.25, "in pictures this large most flaws are too small for sfd"
+
+
+def _auroc_of_sfd_alone(good: Sequence[Reading], bad: Sequence[Reading]) -> float:
+    blend = Blend.fit(good, dict.fromkeys(_SHAPE_SIGNALS, 1.0))
+    good_scores = np.array([blend.score(reading) for reading in good])
+    bad_scores = np.array([blend.score(reading) for reading in bad])
+    return auroc(good_scores, bad_scores)
