@@ -7,18 +7,20 @@ import numpy as np
 
 from flawscope.core.arrays import Array
 
-_NEVER = -30.0
-"""The logit of a class that training never saw."""
+_UNSEEN_CLASS_LOGIT = -30.0
+_LINEAR_SPREAD_FLOOR = 0.1  # of the median spread
+_MAX_BATCH_ROWS = 256
+_MIN_EPOCHS = 2
 
 
 def spreads(x: Array, floor: float) -> Array:
-    """Each column's deviation, plus `floor` times the usual one so that none is near zero."""
+    """Return each column's deviation, plus `floor` times the median one so none is near zero."""
     spread = x.std(axis=0)
     return spread + floor * np.median(spread) + 1e-3 * spread.mean() + 1e-6
 
 
 class Linear(NamedTuple):
-    """A logit for each class."""
+    """A linear classifier. Calling it gives a logit for each class."""
 
     centre: Array
     weights: Array
@@ -28,19 +30,21 @@ class Linear(NamedTuple):
     def fit(
         cls, x: Array, labels: Array, classes: int, *, strength: float = 0.1, balanced: bool = True
     ) -> Self:
-        """Logistic regression; if `balanced`, the classes weigh the same. `labels` count from 0."""
+        """Fit a logistic regression to `labels` from 0. If `balanced`, classes weigh the same."""
         from sklearn.linear_model import LogisticRegression
 
-        centre, spread = x.mean(axis=0), spreads(x, 0.1)
-        model = fitted(
-            LogisticRegression(C=strength, class_weight="balanced" if balanced else None),
-            (x - centre) / spread,
-            labels,
-        )
-        rows = model.classes_ if len(model.coef_) > 1 else model.classes_[1:]
-        weights, bias = np.zeros((x.shape[1], classes), np.float32), np.full(classes, _NEVER)
+        centre = x.mean(axis=0)
+        spread = spreads(x, _LINEAR_SPREAD_FLOOR)
+        model = LogisticRegression(C=strength, class_weight="balanced" if balanced else None)
+        fitted(model, (x - centre) / spread, labels)
+
+        # Of two classes, scikit-learn gives coefficients only for the second; the first stays at 0.
+        with_coefficients = model.classes_ if len(model.coef_) > 1 else model.classes_[1:]
+        weights = np.zeros((x.shape[1], classes), np.float32)
+        weights[:, with_coefficients] = (model.coef_ / spread).T
+        bias = np.full(classes, _UNSEEN_CLASS_LOGIT)
         bias[model.classes_] = 0
-        weights[:, rows], bias[rows] = (model.coef_ / spread).T, model.intercept_
+        bias[with_coefficients] = model.intercept_
         return cls(centre, weights, bias)
 
     def __call__(self, x: Array) -> Array:
@@ -48,7 +52,7 @@ class Linear(NamedTuple):
 
 
 class Perceptron(NamedTuple):
-    """One hidden layer of rectified units, and a logit that says yes."""
+    """A network of one hidden layer of rectified units. Calling it gives the logit of yes."""
 
     first: Array
     first_bias: Array
@@ -57,31 +61,35 @@ class Perceptron(NamedTuple):
 
     @classmethod
     def fit(cls, no: Array, yes: Array, *, units: int, steps: int) -> Self:
-        """About `steps` batches of gradient descent."""
+        """Learn to tell rows of `yes` from rows of `no`, in about `steps` batches."""
         from sklearn.neural_network import MLPClassifier
 
-        centre, spread = no.mean(axis=0), spreads(no, 0)
+        centre = no.mean(axis=0)
+        spread = spreads(no, 0)
         x = ((np.vstack([no, yes]) - centre) / spread).astype(np.float32)
-        batch = min(256, len(x))
+        is_yes = np.arange(len(x)) >= len(no)
+        batch = min(_MAX_BATCH_ROWS, len(x))
         model = MLPClassifier(
-            (units,),
+            hidden_layer_sizes=(units,),
             alpha=0.01,
             batch_size=batch,
             learning_rate_init=3e-3,
-            max_iter=max(steps * batch // len(x), 2),
+            max_iter=max(steps * batch // len(x), _MIN_EPOCHS),
             random_state=0,
         )
-        fitted(model, x, np.arange(len(x)) >= len(no))
+        fitted(model, x, is_yes)
+        # The first layer takes the scaling in, so that it runs on raw features.
         first = (model.coefs_[0] / spread[:, None]).astype(np.float32)
         bias = (model.intercepts_[0] - centre @ first).astype(np.float32)
         return cls(first, bias, model.coefs_[1][:, 0], model.intercepts_[1])
 
     def __call__(self, x: Array) -> Array:
-        return np.maximum(x @ self.first + self.first_bias, 0) @ self.second + self.second_bias
+        hidden = np.maximum(x @ self.first + self.first_bias, 0)
+        return hidden @ self.second + self.second_bias
 
 
 def fitted(model: Any, x: Array, labels: Array) -> Any:
-    """`model.fit`, without warnings about its iterations."""
+    """Call `model.fit`, without warnings about its iterations."""
     from sklearn.exceptions import ConvergenceWarning
 
     # Stopping early is meant. A filter for the duration only would not be thread-safe.

@@ -7,6 +7,10 @@ import numpy as np
 
 from flawscope.core.arrays import Array
 
+_COCO_RECALLS = np.linspace(0, 1, 101)
+_Z_95 = 1.96  # deviations each side of the mean that hold 95% of a normal distribution
+_BOOTSTRAP_DRAWS = 500
+
 
 class Curve(NamedTuple):
     """Precision and recall when everything from each score up is reported, best score first."""
@@ -16,16 +20,18 @@ class Curve(NamedTuple):
     recall: Array
 
     def average_precision(self) -> float:
-        """As COCO defines it: the best precision at or beyond each of 101 recalls."""
-        envelope = np.append(np.maximum.accumulate(self.precision[::-1])[::-1], 0)
-        return float(envelope[np.searchsorted(self.recall, np.linspace(0, 1, 101))].mean())
+        """Average the best precision at or beyond each of 101 recalls, as COCO does."""
+        best_beyond = np.maximum.accumulate(self.precision[::-1])[::-1]
+        best_beyond = np.append(best_beyond, 0)  # for the recalls that are never reached
+        return float(best_beyond[np.searchsorted(self.recall, _COCO_RECALLS)].mean())
 
 
 def precision_recall(scores: Array, right: Array, wanted: int) -> Curve:
-    """The curve of findings, of which some are `right`, when there were `wanted` to find."""
+    """Make the curve of findings, of which some are `right`, when there were `wanted` to find."""
     order = np.argsort(-scores, kind="stable")
     hits = np.cumsum(right[order])
-    return Curve(scores[order], hits / np.arange(1, len(hits) + 1), hits / max(wanted, 1))
+    reported = np.arange(1, len(hits) + 1)
+    return Curve(scores[order], precision=hits / reported, recall=hits / max(wanted, 1))
 
 
 class Rate(NamedTuple):
@@ -36,18 +42,19 @@ class Rate(NamedTuple):
 
     @property
     def value(self) -> float | None:
-        """The share, or None of nothing."""
+        """The share of hits, or None if the total is zero."""
         return self.hits / self.total if self.total else None
 
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% confidence interval."""
-        z2 = 1.96**2
+        z_squared = _Z_95**2
         variance = self.hits * (self.total - self.hits) / max(self.total, 1)
-        middle, half = self.hits + z2 / 2, math.sqrt(z2 * (variance + z2 / 4))
-        return max(middle - half, 0) / (self.total + z2), min(
-            (middle + half) / (self.total + z2), 1
-        )
+        middle = self.hits + z_squared / 2
+        half_width = math.sqrt(z_squared * (variance + z_squared / 4))
+        low = max(middle - half_width, 0) / (self.total + z_squared)
+        high = min((middle + half_width) / (self.total + z_squared), 1)
+        return low, high
 
     def __str__(self) -> str:
         if not self.total:
@@ -59,15 +66,19 @@ class Rate(NamedTuple):
 
 
 def auroc(good: Array, bad: Array) -> float:
-    """The chance that a bad item scores higher than a good one; a tie counts half."""
+    """Return the chance that a bad item scores higher than a good one; a tie counts half."""
     ordered = np.sort(good)
-    below = np.searchsorted(ordered, bad, "left") + np.searchsorted(ordered, bad, "right")
-    return float(below.mean() / (2 * len(good)))
+    below = np.searchsorted(ordered, bad, "left")
+    below_or_tied = np.searchsorted(ordered, bad, "right")
+    return float((below + below_or_tied).mean() / (2 * len(good)))
 
 
 def auroc_interval(good: Array, bad: Array) -> tuple[float, float]:
-    """A 95% interval for `auroc`, by the bootstrap."""
+    """Estimate a 95% interval for `auroc` by the bootstrap."""
     rng = np.random.default_rng(0)
-    draws = [auroc(rng.choice(good, len(good)), rng.choice(bad, len(bad))) for _ in range(500)]
+    draws = [
+        auroc(rng.choice(good, len(good)), rng.choice(bad, len(bad)))
+        for _ in range(_BOOTSTRAP_DRAWS)
+    ]
     low, high = np.quantile(draws, (0.025, 0.975))
     return float(low), float(high)

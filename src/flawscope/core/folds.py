@@ -11,15 +11,16 @@ from flawscope.core.errors import FlawscopeError
 
 
 def captures(paths: Sequence[Path], pattern: str, *, option: str) -> list[str]:
-    """The first capture of `pattern` (or all that it matches) in each file name."""
+    """Return the first capture of `pattern` (or all that it matches) in each file name."""
     try:
         compiled = re.compile(pattern)
     except re.error as error:
         raise FlawscopeError(f"{option} {pattern} is not a regular expression: {error}") from error
+    capture = 1 if compiled.groups else 0
     names = []
     for path in paths:
         match = compiled.search(path.name)
-        name = match and match.group(min(compiled.groups, 1))
+        name = match.group(capture) if match else None
         if name is None:
             raise FlawscopeError(f"{option} {pattern} does not match the name of {path}")
         names.append(name)
@@ -27,27 +28,30 @@ def captures(paths: Sequence[Path], pattern: str, *, option: str) -> list[str]:
 
 
 def link(*keys: Sequence[Hashable]) -> Array:
-    """A group number for each item, shared by items that agree in any one of `keys`."""
+    """Give each item a group number, shared by items that agree in any one of `keys`."""
     from scipy.sparse import coo_array
     from scipy.sparse.csgraph import connected_components
 
     count = len(keys[0])
-    first: dict[tuple[int, Hashable], int] = {}
-    pairs = [
-        (i, first.setdefault((k, x), i)) for k, xs in enumerate(keys) for i, x in enumerate(xs)
-    ]
-    graph = coo_array((np.ones(len(pairs)), tuple(np.array(pairs).T)), shape=(count, count))
-    groups: Array = connected_components(graph, directed=False)[1]
+    edges = []
+    for values in keys:
+        first_with: dict[Hashable, int] = {}
+        for item, value in enumerate(values):
+            edges.append((item, first_with.setdefault(value, item)))
+    graph = coo_array((np.ones(len(edges)), tuple(np.array(edges).T)), shape=(count, count))
+    _, groups = connected_components(graph, directed=False)
     return groups
 
 
 def group_numbers(paths: Sequence[Path], digests: Sequence[Hashable], pattern: str | None) -> Array:
-    """Groups that keep together exact copies, and the pictures that `group` names alike."""
-    return link(digests, *([captures(paths, pattern, option="`group`")] if pattern else []))
+    """Group exact copies together, and also the pictures that `group` names alike."""
+    if pattern:
+        return link(digests, captures(paths, pattern, option="`group`"))
+    return link(digests)
 
 
 def copies(paths: Sequence[Path], digests: Sequence[Hashable]) -> list[list[str]]:
-    """The sets of pictures that are exactly alike."""
+    """List the sets of pictures that are exactly alike."""
     alike: dict[Hashable, list[str]] = {}
     for path, digest in zip(paths, digests, strict=True):
         alike.setdefault(digest, []).append(str(path))
@@ -55,15 +59,23 @@ def copies(paths: Sequence[Path], digests: Sequence[Hashable]) -> list[list[str]
 
 
 def assign_folds(groups: Array, labels: Array, count: int, *, seed: int = 0) -> Array:
-    """A fold for each item. Whole groups go, at random, where their rarest label is scarcest."""
-    groups = np.unique(groups, return_inverse=True)[1]
-    labels = np.unique(labels, return_inverse=True)[1]
-    holds = np.zeros((groups.max() + 1, labels.max() + 1))
-    np.add.at(holds, (groups, labels), 1)
-    holds /= holds.sum(axis=0)
-    filled = np.zeros((min(count, len(holds)), holds.shape[1]))
-    fold_of = np.zeros(len(holds), int)
-    for group in np.random.default_rng(seed).permutation(len(holds)):
-        fold_of[group] = np.lexsort((filled.sum(axis=1), filled @ holds[group]))[0]
-        filled[fold_of[group]] += holds[group]
-    return fold_of[groups]
+    """Give each item a fold. Whole groups go, at random, where their rarest label is scarcest."""
+    _, groups = np.unique(groups, return_inverse=True)
+    _, labels = np.unique(labels, return_inverse=True)
+    group_count = groups.max() + 1
+    label_count = labels.max() + 1
+
+    # The share of each label's items that lies in each group, and so far in each fold.
+    group_shares = np.zeros((group_count, label_count))
+    np.add.at(group_shares, (groups, labels), 1)
+    group_shares /= group_shares.sum(axis=0)
+    fold_shares = np.zeros((min(count, group_count), label_count))
+
+    fold_of_group = np.zeros(group_count, int)
+    for group in np.random.default_rng(seed).permutation(group_count):
+        overlap = fold_shares @ group_shares[group]
+        fullness = fold_shares.sum(axis=1)
+        fold = np.lexsort((fullness, overlap))[0]  # the least overlap; of those, the emptiest
+        fold_of_group[group] = fold
+        fold_shares[fold] += group_shares[group]
+    return fold_of_group[groups]

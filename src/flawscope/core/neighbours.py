@@ -5,9 +5,11 @@ import numpy as np
 from flawscope.core.arrays import Array
 from flawscope.core.threads import one_blas_thread, parallel_map
 
+_MAX_PAIRS_AT_ONCE = 300_000  # bounds the memory that each thread takes
+
 
 def squared_distances(a: Array, b: Array) -> Array:
-    """Between each row of `a` and each of `b`, (len(a), len(b))."""
+    """Return the squared distance from each row of `a` to each of `b`, (len(a), len(b))."""
     squares = (-2 * a) @ b.T
     squares += np.einsum("ij,ij->i", b, b)
     squares += np.einsum("ij,ij->i", a, a)[:, None]
@@ -15,13 +17,16 @@ def squared_distances(a: Array, b: Array) -> Array:
 
 
 def nearest(a: Array, b: Array) -> Array:
-    """For each row of `a`, the index of the nearest row of `b`, in bounded memory."""
-    halves, step = np.einsum("ij,ij->i", b, b) / 2, max(300_000 // len(b), 1)
+    """Find the index of the nearest row of `b` for each row of `a`, in bounded memory."""
+    half_squared_norms = np.einsum("ij,ij->i", b, b) / 2
+    block_rows = max(_MAX_PAIRS_AT_ONCE // len(b), 1)
 
-    def search(start: int) -> Array:
-        closeness = a[start : start + step] @ b.T
-        closeness -= halves
+    def search_block(start: int) -> Array:
+        # For one row of `a`, the least |a - b|² is the greatest a·b - |b|²/2.
+        closeness = a[start : start + block_rows] @ b.T
+        closeness -= half_squared_norms
         return closeness.argmax(axis=1)
 
     with one_blas_thread():
-        return np.concatenate([np.zeros(0, int), *parallel_map(search, range(0, len(a), step))])
+        blocks = list(parallel_map(search_block, range(0, len(a), block_rows)))
+    return np.concatenate(blocks) if blocks else np.zeros(0, int)
