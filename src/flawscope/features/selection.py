@@ -9,6 +9,8 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 
 from flawscope.core.arrays import Array
 
+_MIN_SPREAD = 1e-9  # a column that varies no more than this is constant, and never taken
+
 
 class CorrelationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
     """Take features by their correlation with two-class labels, strongest first, up to `limit`.
@@ -28,14 +30,17 @@ class CorrelationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
         if len(classes) != 2:
             raise ValueError(f"selection needs two classes, not {len(classes)}")
         spread = X.std(axis=0)
-        free = spread > 1e-9
-        unit = (X - X.mean(axis=0)) / np.where(free, spread * np.sqrt(len(X)), np.inf)
-        relevance = np.abs(labels @ unit)
+        available = spread > _MIN_SPREAD
+        # Centred columns of unit length, whose dot products are their correlations.
+        lengths = np.where(available, spread * np.sqrt(len(X)), np.inf)
+        unit_columns = (X - X.mean(axis=0)) / lengths
+        relevance = np.abs(labels @ unit_columns)
         chosen: list[int] = []
-        while free.any() and len(chosen) < self.limit:
-            chosen.append(int(np.argmax(np.where(free, relevance, -1))))
-            free &= np.abs(unit[:, chosen[-1]] @ unit) < self.tau
-            free[chosen[-1]] = False
+        while available.any() and len(chosen) < self.limit:
+            best = int(np.argmax(np.where(available, relevance, -1)))
+            chosen.append(best)
+            available &= np.abs(unit_columns[:, best] @ unit_columns) < self.tau
+            available[best] = False
         self.selected_ = np.array(chosen, int)
         return self
 

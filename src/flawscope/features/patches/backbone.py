@@ -18,9 +18,9 @@ REPOSITORY = "timm/mobilenetv2_100.ra_in1k"
 WEIGHTS = "model.safetensors"
 
 _STAGES = ((1, 1), (2, 2), (3, 2), (4, 2), (3, 1))
-"""The number of blocks in each, and the first one's stride."""
-_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
-_STD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
+"""The number of blocks in each stage, and the stride of its first block."""
+_IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
+_IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 
 
 def fetch(folder: Path) -> Path:
@@ -30,12 +30,13 @@ def fetch(folder: Path) -> Path:
 
 
 def build_backbone(folder: str | os.PathLike[str] | None = None) -> bytes:
-    """The graph, from the weights in `folder` or else from the Hugging Face hub."""
+    """Write the ONNX graph, from the weights in `folder` or else from the Hugging Face hub."""
     from safetensors import SafetensorError
     from safetensors.numpy import load_file
 
     file = _download() if folder is None else Path(folder)
-    file = file / WEIGHTS if file.is_dir() else file
+    if file.is_dir():
+        file = file / WEIGHTS
     try:
         return _Builder(load_file(file)).build()
     except (OSError, SafetensorError, KeyError, ValueError) as error:
@@ -48,7 +49,8 @@ def build_backbone(folder: str | os.PathLike[str] | None = None) -> bytes:
 def _download() -> Path:
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    if isinstance(cached := try_to_load_from_cache(REPOSITORY, WEIGHTS), str):
+    cached = try_to_load_from_cache(REPOSITORY, WEIGHTS)
+    if isinstance(cached, str):
         return Path(cached)
     try:
         return Path(hf_hub_download(REPOSITORY, WEIGHTS))
@@ -57,43 +59,52 @@ def _download() -> Path:
             f"the pretrained backbone {REPOSITORY} could not be downloaded from huggingface.co "
             f"({type(error).__name__}). You can:\n"
             "  - connect this PC to the internet and try again;\n"
-            "  - run 'flawscope fetch DIR' on another PC, copy DIR here and give it as `backbone`;\n"
+            "  - run 'flawscope fetch DIR' on another PC, copy DIR here and give it as "
+            "`backbone`;\n"
             "  - or use `method` sfd, which needs no backbone but misses small flaws."
         ) from error
 
 
 class _Builder:
+    """Adds the layers to a graph. Each `x` is the name of a value in that graph."""
+
     def __init__(self, weights: Mapping[str, Array]) -> None:
-        self._weights, self._graph = weights, Graph()
+        self._weights = weights
+        self._graph = Graph()
 
     def build(self) -> bytes:
         node = self._graph.node
-        x = node(
-            "Add", node("Mul", self._graph.pixels(), 128 / 255 / _STD), (128 / 255 - _MEAN) / _STD
-        )
+        # The graph's pixels are value / 128 - 1, and the weights expect (value / 255 - mean) / std.
+        x = node("Mul", self._graph.pixels(), 128 / 255 / _IMAGENET_STD)
+        x = node("Add", x, (128 / 255 - _IMAGENET_MEAN) / _IMAGENET_STD)
         x = self._relu6(self._conv(x, "conv_stem", "bn1", stride=2))
-        outputs = []
+        stage_outputs = []
         for stage, (blocks, stride) in enumerate(_STAGES):
-            for block in range(blocks):
-                y = self._block(x, f"blocks.{stage}.{block}.", 1 if block else stride)
-                x = node("Add", y, x) if block else y
-            outputs.append(x)
-        fine = node("AveragePool", outputs[2], kernel_shape=[2, 2], strides=[2, 2])
-        joined = node("Concat", fine, outputs[3], outputs[4], axis=1)
+            x = self._block(x, f"blocks.{stage}.0.", stride=stride)
+            for block in range(1, blocks):
+                x = node("Add", self._block(x, f"blocks.{stage}.{block}.", stride=1), x)
+            stage_outputs.append(x)
+        fine, middle, deep = stage_outputs[-3:]
+        fine = node("AveragePool", fine, kernel_shape=[2, 2], strides=[2, 2])
+        joined = node("Concat", fine, middle, deep, axis=1)
         return self._graph.finish(node("Transpose", joined, perm=[0, 2, 3, 1]))
 
-    def _block(self, x: str, name: str, stride: int) -> str:
-        expands = name + "conv_pwl.weight" in self._weights
-        if expands:
+    def _block(self, x: str, name: str, *, stride: int) -> str:
+        """Add a depthwise and a pointwise convolution, after an expansion if the block has one."""
+        if name + "conv_pwl.weight" in self._weights:
             x = self._relu6(self._conv(x, name + "conv_pw", name + "bn1"))
-        x = self._relu6(self._conv(x, name + "conv_dw", f"{name}bn{1 + expands}", stride=stride))
-        last = "conv_pwl" if expands else "conv_pw"
-        return self._conv(x, name + last, f"{name}bn{2 + expands}")
+            x = self._relu6(self._conv(x, name + "conv_dw", name + "bn2", stride=stride))
+            return self._conv(x, name + "conv_pwl", name + "bn3")
+        x = self._relu6(self._conv(x, name + "conv_dw", name + "bn1", stride=stride))
+        return self._conv(x, name + "conv_pw", name + "bn2")
 
     def _conv(self, x: str, name: str, norm: str, *, stride: int = 1) -> str:
-        parts = ("weight", "bias", "running_mean", "running_var")
         kernel, bias = fold_norm(
-            self._weights[name + ".weight"], *(self._weights[f"{norm}.{part}"] for part in parts)
+            self._weights[f"{name}.weight"],
+            self._weights[f"{norm}.weight"],
+            self._weights[f"{norm}.bias"],
+            self._weights[f"{norm}.running_mean"],
+            self._weights[f"{norm}.running_var"],
         )
         group = len(kernel) if name.endswith("conv_dw") else 1
         pads = [kernel.shape[2] // 2] * 4

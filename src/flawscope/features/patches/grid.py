@@ -11,29 +11,44 @@ from flawscope.core.threads import parallel_map
 from flawscope.io.images import resize, to_rgb
 
 STRIDE = 16
+"""The side of one cell of the grid, in working pixels."""
 
-_TILE_CELLS = 40
-_HALO_CELLS = 3
+_MIN_SIDE_CELLS = 2
+_MAX_TILE_CELLS = 40  # along each side
+_HALO_CELLS = 3  # context that the backbone sees round a tile, and that is then cut off
+
+_Span = tuple[int, int]
 
 
 def working_pixels(pixels: Pixels, zoom: float) -> Pixels:
-    """RGB at about `zoom`, in whole cells. Nothing is cropped or padded."""
-    size = [max(round(side * zoom / STRIDE), 2) * STRIDE for side in pixels.shape[1::-1]]
-    return to_rgb(resize(pixels, size))
+    """Resize to RGB at about `zoom`, in whole cells. Nothing is cropped or padded."""
+    height, width = pixels.shape[:2]
+    columns = max(round(width * zoom / STRIDE), _MIN_SIDE_CELLS)
+    rows = max(round(height * zoom / STRIDE), _MIN_SIDE_CELLS)
+    return to_rgb(resize(pixels, [columns * STRIDE, rows * STRIDE]))
 
 
 def patch_features(backbone: Session, working: Pixels) -> Array:
-    """(rows, columns, channels), as float16."""
-    cells = [side // STRIDE for side in working.shape[:2]]
-    cuts = [np.linspace(0, n, math.ceil(n / _TILE_CELLS) + 1).astype(int).tolist() for n in cells]
+    """Return the features of every cell, (rows, columns, channels), as float16."""
+    row_spans = _tile_spans(working.shape[0] // STRIDE)
+    column_spans = _tile_spans(working.shape[1] // STRIDE)
 
-    def look(tile: tuple[tuple[int, int], ...]) -> Array:
+    def describe_tile(tile: tuple[_Span, _Span]) -> Array:
         (top, bottom), (left, right) = tile
-        y, x = max(top - _HALO_CELLS, 0), max(left - _HALO_CELLS, 0)
-        rows = slice(y * STRIDE, (bottom + _HALO_CELLS) * STRIDE)
-        columns = slice(x * STRIDE, (right + _HALO_CELLS) * STRIDE)
-        seen = backbone(np.ascontiguousarray(working[None, rows, columns]))[0]
-        return seen[top - y : bottom - y, left - x : right - x].astype(np.float16)
+        halo_top = max(top - _HALO_CELLS, 0)
+        halo_left = max(left - _HALO_CELLS, 0)
+        rows = slice(halo_top * STRIDE, (bottom + _HALO_CELLS) * STRIDE)
+        columns = slice(halo_left * STRIDE, (right + _HALO_CELLS) * STRIDE)
+        features = backbone(np.ascontiguousarray(working[None, rows, columns]))[0]
+        inner = features[top - halo_top : bottom - halo_top, left - halo_left : right - halo_left]
+        return inner.astype(np.float16)
 
-    tiles, across = list(parallel_map(look, product(*map(pairwise, cuts)))), len(cuts[1]) - 1
+    tiles = list(parallel_map(describe_tile, product(row_spans, column_spans)))
+    across = len(column_spans)
     return np.vstack([np.hstack(tiles[i : i + across]) for i in range(0, len(tiles), across)])
+
+
+def _tile_spans(cells: int) -> list[_Span]:
+    """Cut a side into tiles of about equal length, and return where each starts and stops."""
+    count = math.ceil(cells / _MAX_TILE_CELLS)
+    return list(pairwise(np.linspace(0, cells, count + 1).astype(int).tolist()))

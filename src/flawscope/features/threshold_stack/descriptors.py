@@ -16,7 +16,12 @@ from flawscope.io.images import resize, to_grey, to_rgb
 
 Family = Literal["sfd", "sgf", "spec"]
 
-_POOLS = {"sfd": (0, 1, 2, 3), "sgf": (2, 0, 3, 4), "spec": (0, 1, 2, 3)}
+_FAMILY_POOLS = {
+    "sfd": ("mean", "std", "max", "level"),
+    "sgf": ("max", "mean", "level", "level_std"),
+    "spec": ("mean", "std", "max", "level"),
+}
+_HALF_SIZE_SIGMA_PX = 1.0
 _CHANNELS = ("red", "green", "blue")
 
 
@@ -29,7 +34,9 @@ class Descriptor:
     size: tuple[int, int] | None = None
     """Width and height to resize to first."""
     sigma: float = 0.0
+    """The width of the Gaussian that smooths the picture, in pixels."""
     samples: int = 64
+    """The number of points on each outline: the paper's N."""
     colour: bool = False
     halves: bool = False
     """Whether the picture is also described at half size, always smoothed by one pixel."""
@@ -47,14 +54,14 @@ class Descriptor:
             raise FlawscopeError(f"size must be from 1 to 8192 a side, not {self.size}")
 
     def curves(self, pixels: Pixels) -> Iterator[tuple[str, Array]]:
-        """For each channel, black then white: the colour, and a row for each height."""
+        """Yield the colour and a row for each height, for black and then white in each channel."""
         pixels = to_rgb(pixels) if self.colour else to_grey(pixels)
         if self.size:
             pixels = resize(pixels, self.size)
         planes = [(channel, self.sigma) for channel in cv2.split(pixels)]
         if self.halves:
             half = resize(pixels, [(side + 1) // 2 for side in pixels.shape[1::-1]])
-            planes += [(channel, 1.0) for channel in cv2.split(half)]
+            planes += [(channel, _HALF_SIZE_SIGMA_PX) for channel in cv2.split(half)]
         for channel, sigma in planes:
             reduced = grey_levels(channel, levels=self.levels, sigma=sigma)
             for colour in COLOURS:
@@ -67,31 +74,33 @@ class Descriptor:
                     yield colour, regions.spec_curves(heights, self.levels)
 
     def __call__(self, pixels: Pixels) -> Array:
-        """The features, in the order of `names`."""
+        """Return the features, in the order of `names`."""
         return self.pool(self.curves(pixels))
 
     def pool(self, curves: Iterable[tuple[str, Array]]) -> Array:
-        """The features of what `curves` gave."""
+        """Pool what `curves` gave over the grey levels, into the features."""
         pooled = [pool_levels(rows, colour == "black") for colour, rows in curves]
-        return np.array(pooled)[:, _POOLS[self.family]].ravel()
+        wanted = [POOLS.index(pool) for pool in _FAMILY_POOLS[self.family]]
+        return np.array(pooled)[:, wanted].ravel()
 
     def stacks(self) -> list[str]:
-        """A name for each item of `curves`."""
+        """Name each item of `curves`."""
         prefixes = [f"{channel}_" for channel in _CHANNELS] if self.colour else [""]
-        prefixes += [f"half_{prefix}" for prefix in prefixes if self.halves]
+        if self.halves:
+            prefixes += [f"half_{prefix}" for prefix in prefixes]
         return [prefix + colour for prefix in prefixes for colour in COLOURS]
 
     def columns(self) -> list[str]:
-        """A name for each column of a curve."""
+        """Name each column of a curve."""
         if self.family == "sfd":
             return fourier.column_names(self.samples)
         return regions.SGF_COLUMNS if self.family == "sgf" else regions.SPEC_COLUMNS
 
     def names(self) -> list[str]:
-        """Such as `black_std_max_phase3`: the stack, the pooling over levels, then the curve."""
+        """Name each feature by its stack, pooling and curve, as in `black_std_max_phase3`."""
         return [
-            f"{stack}_{POOLS[pool]}_{column}"
+            f"{stack}_{pool}_{column}"
             for stack in self.stacks()
-            for pool in _POOLS[self.family]
+            for pool in _FAMILY_POOLS[self.family]
             for column in self.columns()
         ]

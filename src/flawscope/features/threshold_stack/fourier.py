@@ -21,7 +21,10 @@ from flawscope.features.threshold_stack.outlines import (
     trace,
 )
 
-_BATCH = 72  # not a power of two, whose rows would fight over the same cache sets
+_BATCH_OUTLINES = 72  # not a power of two, whose rows would fight over the same cache sets
+_STEP_LENGTHS = np.hypot(STEP_X, STEP_Y)
+_UNIT_X = STEP_X / _STEP_LENGTHS
+_UNIT_Y = STEP_Y / _STEP_LENGTHS
 
 
 class _Batch(NamedTuple):
@@ -31,6 +34,7 @@ class _Batch(NamedTuple):
     imaginary: Array
     origins: Array
     spans: Array
+    """The lowest and the greatest height at which each outline is the same."""
     order: Array
     roots: Array
 
@@ -47,13 +51,13 @@ class _Totals(NamedTuple):
 
 
 def level_statistics(heights: Array, levels: int, samples: int) -> Array:
-    """Equation 4 for each height of a relief, (levels, 6N + 2). An empty level is all zeros."""
+    """Compute equation 4 at each height of a relief, (levels, 6N + 2). Empty levels are zeros."""
     # Made here, because each NumPy function that a kernel calls lengthens the first run.
     batch = _Batch(
-        np.empty((samples, _BATCH)),
-        np.empty((samples, _BATCH)),
-        np.empty(_BATCH, np.complex128),
-        np.empty((_BATCH, 2), np.int64),
+        np.empty((samples, _BATCH_OUTLINES)),
+        np.empty((samples, _BATCH_OUTLINES)),
+        np.empty(_BATCH_OUTLINES, np.complex128),
+        np.empty((_BATCH_OUTLINES, 2), np.int64),
         *spectra.plan(samples),
     )
     totals = _Totals(
@@ -63,12 +67,14 @@ def level_statistics(heights: Array, levels: int, samples: int) -> Array:
         np.zeros(levels, np.complex128),
     )
     tracer = make_tracer(heights)
-    _add_outlines(tracer, *_starts(tracer, np.zeros(levels + 2, np.int64)), batch, totals)
-    return _finish(totals, complex(heights.shape[1] - 3, heights.shape[0] - 3) / 2)
+    starts, bounds = _starts(tracer, np.zeros(levels + 2, np.int64))
+    _add_outlines(tracer, starts, bounds, batch, totals)
+    picture_centre = complex(heights.shape[1] - 3, heights.shape[0] - 3) / 2
+    return _finish(totals, picture_centre)
 
 
 def column_names(samples: int) -> list[str]:
-    """What each column of `level_statistics` holds."""
+    """Name each column of `level_statistics`."""
     local = [f"{part}{n}" for part in ("magnitude", "phase") for n in range(samples)]
     pooled = [f"{pool}_{name}" for pool in ("mean", "std", "max") for name in local]
     return [*pooled, "displacement_angle", "displacement_length"]
@@ -78,6 +84,7 @@ def column_names(samples: int) -> list[str]:
 def _add_outlines(
     tracer: Tracer, starts: Array, bounds: Array, batch: _Batch, totals: _Totals
 ) -> None:
+    """Trace every outline, from the lowest height up, and add it to `totals`."""
     active, merged = np.empty(len(starts), np.uint32), np.empty(len(starts), np.uint32)
     heights, settled = tracer.heights, tracer.settled
     held = waiting = numba.int64(0)  # a plain 0 would have each kernel compiled once more, for 0
@@ -97,7 +104,7 @@ def _add_outlines(
                     _sample(tracer, count, batch, waiting)
                     batch.spans[waiting, 0], batch.spans[waiting, 1] = height, top
                     waiting += 1
-                    if waiting == _BATCH:
+                    if waiting == _BATCH_OUTLINES:
                         _add(batch, waiting, totals)
                         waiting = 0
             merged[kept] = start
@@ -108,7 +115,11 @@ def _add_outlines(
 
 @kernel
 def _starts(tracer: Tracer, bounds: Array) -> tuple[Array, Array]:
-    """Pixels that top all their earlier neighbours, by the first height that cuts those off."""
+    """Find the pixels that may start an outline: those that top all their earlier neighbours.
+
+    They are sorted by the first height that cuts those neighbours off, so that the ones of height
+    h are `starts[bounds[h] : bounds[h + 1]]`.
+    """
     heights, width = tracer.heights, tracer.width
     inner = len(heights) - 2 * width - 2
     own, west = heights[width + 1 :], heights[width:]
@@ -133,29 +144,28 @@ def _starts(tracer: Tracer, bounds: Array) -> tuple[Array, Array]:
 
 @kernel
 def _sample(tracer: Tracer, count: int, batch: _Batch, column: int) -> None:
-    """Points at equal arc lengths along the outline last traced, measured from its start."""
+    """Put points at equal arc lengths along the outline last traced into a column of `batch`.
+
+    They are measured from the outline's start.
+    """
     real, imaginary, order, steps = batch.real, batch.imaginary, batch.order, tracer.steps
     y, x = divmod(numba.int64(tracer.pixels[0]), tracer.width)
     batch.origins[column] = complex(x - 1, y - 1)
     spacing = perimeter(tracer, count) / len(order)
     i = x = y = 0
     step = steps[0] if count else np.uint8(0)
-    passed, length = 0.0, _LENGTHS[step]
+    passed, length = 0.0, _STEP_LENGTHS[step]
     for k in range(len(order)):
         while passed + length < k * spacing:
             passed += length
             x, y, i = x + STEP_X[step], y + STEP_Y[step], i + 1
             step = steps[np.uint64(i)]
-            length = _LENGTHS[step]
+            length = _STEP_LENGTHS[step]
         ahead, row = k * spacing - passed, np.uint64(order[k])
         real[row, column], imaginary[row, column] = (
             x + ahead * _UNIT_X[step],
             y + ahead * _UNIT_Y[step],
         )
-
-
-_LENGTHS = np.hypot(STEP_X, STEP_Y)
-_UNIT_X, _UNIT_Y = STEP_X / _LENGTHS, STEP_Y / _LENGTHS
 
 
 @kernel
@@ -190,8 +200,8 @@ def _add(batch: _Batch, count: int, totals: _Totals) -> None:
 
 
 @kernel
-def _finish(totals: _Totals, middle: complex) -> Array:
-    """Equations 5 to 8."""
+def _finish(totals: _Totals, picture_centre: complex) -> Array:
+    """Turn the running sums into the statistics of equations 5 to 8."""
     size = totals.firsts.shape[1]
     for height in range(len(totals.counts)):
         if not totals.counts[height]:
@@ -202,7 +212,7 @@ def _finish(totals: _Totals, middle: complex) -> Array:
             change = sums[n] * share
             sums[n] = first[n] + change
             squares[n] = math.sqrt(max(squares[n] * share - change * change, 0.0))
-        shift = totals.centres[height] * share - middle
+        shift = totals.centres[height] * share - picture_centre
         if abs(shift) > spectra.ZERO:
             upward = shift.imag if abs(shift.imag) > spectra.ZERO else 0.0
             row[-2], row[-1] = math.atan2(upward, shift.real), abs(shift)

@@ -27,7 +27,7 @@ def grey_levels(grey: Pixels, *, levels: int, sigma: float) -> Pixels:
 
 
 def relief(reduced: Pixels, colour: str, levels: int) -> Array:
-    """Heights inside a frame of -1, as int16.
+    """Return the heights inside a frame of -1, as int16.
 
     Height h cuts out the white of binary image h, or the black of binary image `levels - 1 - h`.
     """
@@ -38,7 +38,7 @@ def relief(reduced: Pixels, colour: str, levels: int) -> Array:
 
 
 def by_level(by_height: Array, colour: str) -> Array:
-    """Rows in the order of the binary images."""
+    """Put rows that are in order of height into the order of the binary images."""
     return by_height[::-1] if colour == "black" else by_height
 
 
@@ -48,15 +48,18 @@ class Tracer(NamedTuple):
     heights: Array
     width: int
     offsets: Array
+    """What each of the eight steps adds to an index into `heights`."""
     settled: Array
     """For each pixel, the height up to which it is known to start no new outline."""
     pixels: Array
     steps: Array
+    """The direction in which the outline leaves each of `pixels`. Odd ones are diagonal."""
 
 
 def make_tracer(heights: Array) -> Tracer:
-    """A tracer for a relief. An outline passes a pixel twice at most, on average."""
-    width, room = heights.shape[1], 2 * heights.size + 1
+    """Make a tracer for a relief. An outline passes a pixel twice at most, on average."""
+    width = heights.shape[1]
+    room = 2 * heights.size + 1
     settled = np.full(heights.size, -1, np.int16)
     offsets = STEP_X + STEP_Y * width
     return Tracer(
@@ -105,7 +108,7 @@ def trace(tracer: Tracer, start: int, height: int) -> tuple[int, int]:
 
 @kernel
 def perimeter(tracer: Tracer, count: int) -> float:
-    """The length of the outline last traced, through the centres of its pixels."""
+    """Measure the length of the outline last traced, through the centres of its pixels."""
     diagonals = 0
     for i in range(count):
         diagonals += tracer.steps[i] & 1

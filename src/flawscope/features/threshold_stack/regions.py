@@ -28,46 +28,49 @@ MEASURES = (
 )
 SPEC_COLUMNS = ["count", *(f"{pool}_{name}" for pool in ("mean", "weighted") for name in MEASURES)]
 SGF_COLUMNS = ["count", "irregularity", "displacement", "inertia", "total_area", "mean_area"]
-_MEASURES = len(MEASURES)
+_MEASURE_COUNT = len(MEASURES)
+_MOMENT_COUNT = 6  # the sums of 1, x, y, x², xy and y² over a component's pixels
 
 
 def spec_curves(heights: Array, levels: int) -> Array:
-    """For each height, `SPEC_COLUMNS`: each measure's plain mean, and its mean weighted by area."""
+    """Return `SPEC_COLUMNS` for each height: each measure's mean, plain and weighted by area."""
     order = np.argsort(heights, axis=None, kind="stable").astype(np.uint32)
     return _curves(make_tracer(heights), order, levels)
 
 
 def sgf_curves(heights: Array, levels: int) -> Array:
-    """For each height, `SGF_COLUMNS` (Walker and Jackway 1996)."""
+    """Return `SGF_COLUMNS` for each height (Walker and Jackway 1996)."""
     spec = dict(zip(SPEC_COLUMNS, spec_curves(heights, levels).T, strict=True))
-    whole, area = (heights.shape[0] - 2) * (heights.shape[1] - 2), spec["mean_area"]
+    picture_area = (heights.shape[0] - 2) * (heights.shape[1] - 2)
+    mean_area = spec["mean_area"]
     return np.column_stack(
         [
-            spec["count"] / whole,
+            spec["count"] / picture_area,
             spec["weighted_irregularity"],
             spec["mean_displacement"],
-            spec["weighted_displacement"] * area,
-            area * spec["count"] / whole,
-            area,
+            spec["weighted_displacement"] * mean_area,
+            mean_area * spec["count"] / picture_area,
+            mean_area,
         ]
     )
 
 
 @kernel
 def _curves(tracer: Tracer, order: Array, levels: int) -> Array:
+    """Join the pixels from the top height down. `order` lists them from the lowest up."""
     heights, size = tracer.heights, len(tracer.heights)
     parents = np.full(size, -1, np.int32)
-    moments = np.empty((size, 6))
+    moments = np.empty((size, _MOMENT_COUNT))
     changed = np.zeros(size, np.bool_)
     roots, count = np.empty(size, np.int32), 0
     # No more components than this can stand apart.
-    measured = np.empty((size // 4 + 1, _MEASURES))
-    curves = np.zeros((levels, 1 + 2 * _MEASURES))
-    left = size
+    measured = np.empty((size // 4 + 1, _MEASURE_COUNT))
+    curves = np.zeros((levels, 1 + 2 * _MEASURE_COUNT))
+    unjoined = size
     for height in range(levels - 1, -1, -1):
-        while heights[order[left - 1]] >= height:
-            left -= 1
-            pixel = numba.int64(order[left])
+        while heights[order[unjoined - 1]] >= height:
+            unjoined -= 1
+            pixel = numba.int64(order[unjoined])
             changed[_join(tracer, pixel, parents, moments)] = True
             roots[count] = pixel
             count += 1
@@ -80,18 +83,18 @@ def _curves(tracer: Tracer, order: Array, levels: int) -> Array:
                 _measure(tracer, numba.int64(root), height, moments[root], measured[kept])
                 changed[root] = False
             else:
-                for m in range(_MEASURES):
+                for m in range(_MEASURE_COUNT):
                     measured[kept, m] = measured[i, m]
-            for m in range(_MEASURES):
+            for m in range(_MEASURE_COUNT):
                 curve[1 + m] += measured[kept, m]
-                curve[1 + _MEASURES + m] += measured[kept, m] * measured[kept, 0]
+                curve[1 + _MEASURE_COUNT + m] += measured[kept, m] * measured[kept, 0]
             roots[kept] = root
             kept += 1
         count = kept
         curve[0], area = count, max(curve[1], 1.0)
-        for m in range(_MEASURES):
+        for m in range(_MEASURE_COUNT):
             curve[1 + m] /= max(count, 1)
-            curve[1 + _MEASURES + m] /= area
+            curve[1 + _MEASURE_COUNT + m] /= area
     return curves
 
 
@@ -112,14 +115,14 @@ def _join(tracer: Tracer, pixel: int, parents: Array, moments: Array) -> int:
         if other != root:
             root, later = min(root, other), max(root, other)
             parents[later] = root
-            for m in range(6):
+            for m in range(_MOMENT_COUNT):
                 moments[root, m] += moments[later, m]
     return root
 
 
 @kernel
 def _measure(tracer: Tracer, root: int, height: int, moments: Array, out: Array) -> None:
-    """`MEASURES` of one component."""
+    """Write the `MEASURES` of one component into `out`."""
     width, rows = tracer.width, len(tracer.heights) // tracer.width
     area = moments[0]
     cx, cy = moments[1] / area, moments[2] / area
@@ -152,5 +155,5 @@ def _measure(tracer: Tracer, root: int, height: int, moments: Array, out: Array)
         nearest,
         furthest,
     )
-    for m in range(_MEASURES):
+    for m in range(_MEASURE_COUNT):
         out[m] = values[m]

@@ -17,59 +17,64 @@ ZERO = 1e-7
 
 @cache
 def plan(samples: int) -> tuple[Array, Array]:
-    """Where `transform` expects each sample, which is with its bits reversed; and its `roots`."""
+    """Return the row where `transform` expects each sample (its bits reversed), and the `roots`."""
     order = np.arange(samples).reshape([2] * (samples.bit_length() - 1)).T.ravel()
     return order, np.exp(-2j * np.pi * np.arange(samples) / samples)
 
 
 @kernel
 def transform(real: Array, imaginary: Array, roots: Array, count: int) -> None:
-    """The DFT in place, by radix 2, of the first `count` columns. `roots[k]` is exp(-2πjk/N)."""
+    """Take the radix-2 DFT of the first `count` columns in place. `roots[k]` is exp(-2πjk/N)."""
     samples, half = len(real), 1
     while half < samples:
         for block in range(0, samples, 2 * half):
             for k in range(half):
                 root = roots[k * (samples // (2 * half))]
                 top, bottom = block + k, block + k + half
-                ar, ai, br, bi = real[top], imaginary[top], real[bottom], imaginary[bottom]
+                top_re, top_im = real[top], imaginary[top]
+                bottom_re, bottom_im = real[bottom], imaginary[bottom]
                 for c in range(count):
-                    tr = br[c] * root.real - bi[c] * root.imag
-                    ti = br[c] * root.imag + bi[c] * root.real
-                    xr, xi = ar[c], ai[c]
-                    ar[c], ai[c], br[c], bi[c] = xr + tr, xi + ti, xr - tr, xi - ti
+                    turned_re = bottom_re[c] * root.real - bottom_im[c] * root.imag
+                    turned_im = bottom_re[c] * root.imag + bottom_im[c] * root.real
+                    re, im = top_re[c], top_im[c]
+                    top_re[c], top_im[c] = re + turned_re, im + turned_im
+                    bottom_re[c], bottom_im[c] = re - turned_re, im - turned_im
         half *= 2
 
 
 @kernel
 def to_polar(real: Array, imaginary: Array, count: int) -> None:
-    """Coefficients into magnitudes and phases in place, with the start point normalised."""
-    turn_r, turn_i = np.empty(count), np.empty(count)
-    power_r, power_i = np.empty(count), np.empty(count)
+    """Turn coefficients into magnitudes and phases in place, with the start point normalised.
+
+    `turn` is the rotation that makes coefficient 1 real. Coefficient n is turned by its nth power.
+    """
+    turn_re, turn_im = np.empty(count), np.empty(count)
+    power_re, power_im = np.empty(count), np.empty(count)
     for c in range(count):
-        turn_r[c], turn_i[c], power_r[c], power_i[c] = 1.0, 0.0, 1.0, 0.0
-        size = math.sqrt(real[1, c] ** 2 + imaginary[1, c] ** 2)
-        if size > ZERO:
-            turn_r[c], turn_i[c] = real[1, c] / size, -imaginary[1, c] / size
+        turn_re[c], turn_im[c], power_re[c], power_im[c] = 1.0, 0.0, 1.0, 0.0
+        magnitude = math.sqrt(real[1, c] ** 2 + imaginary[1, c] ** 2)
+        if magnitude > ZERO:
+            turn_re[c], turn_im[c] = real[1, c] / magnitude, -imaginary[1, c] / magnitude
     for n in range(len(real)):
         re, im = real[n], imaginary[n]
         for c in range(count):
-            pr, pi = power_r[c], power_i[c]
-            re[c], im[c] = re[c] * pr - im[c] * pi, re[c] * pi + im[c] * pr
-            power_r[c], power_i[c] = (
-                pr * turn_r[c] - pi * turn_i[c],
-                pr * turn_i[c] + pi * turn_r[c],
+            cos, sin = power_re[c], power_im[c]
+            re[c], im[c] = re[c] * cos - im[c] * sin, re[c] * sin + im[c] * cos
+            power_re[c], power_im[c] = (
+                cos * turn_re[c] - sin * turn_im[c],
+                cos * turn_im[c] + sin * turn_re[c],
             )
         for c in range(count):
             x, y = re[c], im[c]
-            size = math.sqrt(x * x + y * y)
-            re[c], im[c] = (size if size > ZERO else 0.0), _phase(x, y, size)
+            magnitude = math.sqrt(x * x + y * y)
+            re[c], im[c] = (magnitude if magnitude > ZERO else 0.0), _phase(x, y, magnitude)
 
 
 @kernel
-def _phase(x: float, y: float, size: float) -> float:
-    """atan2 to 1e-11 in (-π, π], as arithmetic that can be vectorised, which libm's cannot."""
+def _phase(x: float, y: float, magnitude: float) -> float:
+    """Compute atan2 to 1e-11 in (-π, π], by arithmetic that can be vectorised, unlike libm's."""
     low, high = min(abs(x), abs(y)), max(abs(x), abs(y))
-    t = low / (high + size)  # the tangent of half the angle, at most 0.42
+    t = low / (high + magnitude)  # the tangent of half the angle, at most 0.42
     u = t * t
     series = 1 / 19 - u * (1 / 21 - u * (1 / 23 - u / 25))
     series = 1 / 11 - u * (1 / 13 - u * (1 / 15 - u * (1 / 17 - u * series)))
@@ -77,4 +82,4 @@ def _phase(x: float, y: float, size: float) -> float:
     angle = math.pi / 2 - angle if abs(y) > abs(x) else angle
     angle = math.pi - angle if x < 0 else angle
     angle = -angle if y < -ZERO else angle
-    return angle if size > ZERO else 0.0
+    return angle if magnitude > ZERO else 0.0

@@ -37,24 +37,27 @@ class _StackTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return self
 
     def transform(self, X: Iterable[Source]) -> Array:
-        """A row of features for each picture: arrays, files or PIL images, of any sizes."""
+        """Return a row of features for each picture: an array, file or PIL image of any size."""
         pictures = list(X)
-        if not hasattr(self, "colour_") and self.colour is None:
-            descriptor = self._descriptor(self._any_colour(pictures))
-        else:
-            descriptor = self._descriptor()
+        colour = self._known_colour()
+        if colour is None:
+            colour = self._any_colour(pictures)
+        descriptor = self._descriptor(colour=colour)
         rows = list(parallel_map(lambda source: descriptor(self._pixels(source)), pictures))
         return np.array(rows) if rows else np.zeros((0, len(descriptor.names())))
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The name of each column."""
-        return np.array(self._descriptor().names(), object)
+        """Return the name of each column."""
+        return np.array(self._descriptor(colour=self._known_colour()).names(), object)
 
-    def _descriptor(self, colour: bool | None = None) -> Descriptor:
-        colour = bool(getattr(self, "colour_", self.colour)) if colour is None else colour
+    def _known_colour(self) -> bool | None:
+        """Return what `fit` found or else the `colour` setting, which may leave it open."""
+        return getattr(self, "colour_", self.colour)
+
+    def _descriptor(self, *, colour: bool | None) -> Descriptor:
         size = (self.size, self.size) if isinstance(self.size, int) else self.size
-        samples = getattr(self, "samples", 64)
-        return Descriptor(self._family, self.levels, size, self.sigma, samples, colour)
+        samples = getattr(self, "samples", Descriptor.samples)  # only SFD has this setting
+        return Descriptor(self._family, self.levels, size, self.sigma, samples, bool(colour))
 
     def _any_colour(self, pictures: Iterable[Source]) -> bool:
         return any(is_colour(self._pixels(source)) for source in pictures)
@@ -66,7 +69,8 @@ class _StackTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def __sklearn_tags__(self) -> Any:
         tags = super().__sklearn_tags__()
-        tags.requires_fit = tags.input_tags.two_d_array = False
+        tags.requires_fit = False
+        tags.input_tags.two_d_array = False
         return tags
 
 

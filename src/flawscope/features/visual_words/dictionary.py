@@ -11,9 +11,11 @@ from sklearn.utils.validation import check_is_fitted
 from flawscope.core.arrays import Array
 from flawscope.features.visual_words.histograms import word_histograms
 
+_MAX_KMEANS_ITERATIONS = 30
+
 
 class VisualWords(TransformerMixin, BaseEstimator):  # type: ignore[misc]
-    """Each region's local descriptors, an (n, d) array, into a histogram of `words` k-means words.
+    """Turn each region's local descriptors, (n, d), into a histogram of `words` k-means words.
 
     The dictionary, `words_`, is learned from at most `sample` descriptors.
     """
@@ -25,19 +27,17 @@ class VisualWords(TransformerMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Sequence[Array], y: Any = None) -> Self:
         """Learn the dictionary."""
-        every = np.concatenate(X, dtype=np.float32)
-        some = every[
-            np.random.default_rng(self.random_state).permutation(len(every))[: self.sample]
-        ]
-        means = KMeans(self.words, max_iter=30, random_state=self.random_state)
-        self.words_ = means.fit(some).cluster_centers_
+        descriptors = np.concatenate(X, dtype=np.float32)
+        shuffled = np.random.default_rng(self.random_state).permutation(len(descriptors))
+        kmeans = KMeans(self.words, max_iter=_MAX_KMEANS_ITERATIONS, random_state=self.random_state)
+        self.words_ = kmeans.fit(descriptors[shuffled[: self.sample]]).cluster_centers_
         return self
 
     def transform(self, X: Sequence[Array]) -> Array:
-        """A histogram that sums to one for each region; zeros if it has no descriptors."""
+        """Give each region a histogram that sums to one, or zeros if it has no descriptors."""
         check_is_fitted(self)
         return word_histograms(self.words_, X)
 
     def get_feature_names_out(self, input_features: Any = None) -> Array:
-        """The name of each column."""
+        """Return the name of each column."""
         return np.array([f"word{i}" for i in range(self.words)], object)

@@ -9,9 +9,11 @@ from flawscope.core.neighbours import nearest
 
 
 def word_histograms(words: Array, descriptors: Sequence[Array] | Array) -> Array:
-    """For each region's descriptors, (n, d), the share nearest to each word."""
-    counts = np.array([len(some) for some in descriptors], int)
-    every = np.concatenate([np.zeros((0, words.shape[1]), words.dtype), *descriptors])
-    slots = np.repeat(np.arange(len(counts)) * len(words), counts) + nearest(every, words)
-    found = np.bincount(slots, minlength=len(counts) * len(words)).reshape(-1, len(words))
-    return found / np.maximum(counts, 1)[:, None]
+    """Return the share of each region's descriptors, (n, d), that is nearest to each word."""
+    sizes = np.array([len(region) for region in descriptors], int)
+    empty = np.zeros((0, words.shape[1]), words.dtype)  # there may be no regions
+    nearest_word = nearest(np.concatenate([empty, *descriptors]), words)
+    region_number = np.repeat(np.arange(len(sizes)), sizes)
+    bins = region_number * len(words) + nearest_word
+    counts = np.bincount(bins, minlength=len(sizes) * len(words)).reshape(-1, len(words))
+    return counts / np.maximum(sizes, 1)[:, None]
