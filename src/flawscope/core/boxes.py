@@ -6,17 +6,23 @@ from flawscope.core.arrays import Array, Boxes
 
 
 def sides(boxes: Boxes) -> Array:
-    """Width and height, (n, 2)."""
+    """Return each box's width and height, (n, 2)."""
     return boxes[:, 2:] - boxes[:, :2]
 
 
 def centres(boxes: Boxes) -> Array:
-    """x and y of each centre, (n, 2)."""
+    """Return the x and y of each centre, (n, 2)."""
     return (boxes[:, :2] + boxes[:, 2:]) / 2
 
 
+def from_centres(centres: Array, sides: Array) -> Boxes:
+    """Make boxes from their centres and their widths and heights, both (n, 2)."""
+    half = sides / 2
+    return np.hstack([centres - half, centres + half])
+
+
 def intersections(a: Boxes, b: Boxes) -> Array:
-    """The area that each pair shares, (len(a), len(b))."""
+    """Return the area that each pair shares, (len(a), len(b))."""
     return _shared_area(a[:, None], b[None])
 
 
@@ -26,19 +32,19 @@ def _shared_area(a: Boxes, b: Boxes) -> Array:
 
 
 def iou(a: Boxes, b: Boxes) -> Array:
-    """Intersection over union of each pair, (len(a), len(b))."""
+    """Return the intersection over union of each pair, (len(a), len(b))."""
     shared = intersections(a, b)
     union = sides(a).prod(axis=1)[:, None] + sides(b).prod(axis=1)[None] - shared
     return shared / np.maximum(union, 1e-9)
 
 
 def clip(boxes: Boxes, width: float, height: float) -> Boxes:
-    """The part of each box inside a picture."""
+    """Return the part of each box inside a picture."""
     return np.clip(boxes, 0, (width, height, width, height))
 
 
 def transform(boxes: Boxes, matrix: Array) -> Boxes:
-    """Boxes after a 2x3 affine map.
+    """Move boxes by a 2x3 affine map.
 
     What is mapped is the ellipse inside each box, so a round knot keeps its size when turned.
     """
@@ -48,32 +54,48 @@ def transform(boxes: Boxes, matrix: Array) -> Boxes:
 
 
 def suppress(boxes: Boxes, scores: Array, *, overlap: float, groups: Array | None = None) -> Array:
-    """Indices, best first, of boxes that share under `overlap` of the smaller with a better one.
+    """Return the indices, best first, of the boxes that no better box suppresses.
 
-    Given `groups`, a box can only suppress those of its own.
+    A box that is kept suppresses a worse one if they share more than `overlap` of the smaller.
+    Given `groups`, a box can only suppress those of its own group.
     """
     if len(boxes) < 2:
         return np.arange(len(boxes))
-    by_top = np.argsort(boxes[:, 1], kind="stable")
-    # Only a box that starts before another ends can overlap it, so a long board takes linear time.
-    ends = np.searchsorted(boxes[by_top, 1], boxes[by_top, 3])
-    counts = np.maximum(ends - np.arange(len(boxes)) - 1, 0)
-    first = np.repeat(np.arange(len(boxes)), counts)
-    second = first + 1 + np.arange(len(first)) - np.repeat(np.cumsum(counts) - counts, counts)
-    a, b = by_top[first], by_top[second]
+    a, b = _pairs_sharing_rows(boxes)
     areas = sides(boxes).prod(axis=1)
     clash = _shared_area(boxes[a], boxes[b]) > overlap * np.minimum(areas[a], areas[b])
     if groups is not None:
         clash &= groups[a] == groups[b]
-    order = np.argsort(-scores, kind="stable")
-    rank, alive = np.argsort(order), np.ones(len(boxes), bool)
-    for better, worse in sorted(np.sort([rank[a[clash]], rank[b[clash]]], axis=0).T.tolist()):
-        alive[worse] &= not alive[better]
-    return order[alive]
+
+    best_first = np.argsort(-scores, kind="stable")
+    rank = np.argsort(best_first)
+    clashing_ranks = np.sort([rank[a[clash]], rank[b[clash]]], axis=0).T
+    kept = np.ones(len(boxes), bool)
+    for better, worse in sorted(clashing_ranks.tolist()):
+        if kept[better]:
+            kept[worse] = False
+    return best_first[kept]
+
+
+def _pairs_sharing_rows(boxes: Boxes) -> tuple[Array, Array]:
+    """Return the indices of each pair in which one box starts before the other ends, along y.
+
+    Only those can overlap, so a long board takes linear time.
+    """
+    by_top = np.argsort(boxes[:, 1], kind="stable")
+    places = np.arange(len(boxes))
+    # In that order, a box's partners are those after it and before the first that lies below it.
+    first_below = np.searchsorted(boxes[by_top, 1], boxes[by_top, 3])
+    partner_counts = np.maximum(first_below - places - 1, 0)
+    upper = np.repeat(places, partner_counts)
+    earlier_pairs = np.cumsum(partner_counts) - partner_counts
+    partner_number = np.arange(len(upper)) - np.repeat(earlier_pairs, partner_counts)
+    lower = upper + 1 + partner_number
+    return by_top[upper], by_top[lower]
 
 
 def for_opencv(matrix: Array) -> Array:
-    """The same affine map for OpenCV, which puts whole numbers at pixel centres."""
+    """Restate an affine map for OpenCV, which puts whole numbers at pixel centres."""
     moved = matrix.astype(float)
     moved[..., 2] += (matrix[..., 0] + matrix[..., 1] - 1) / 2
     return moved
