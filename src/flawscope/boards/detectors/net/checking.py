@@ -10,24 +10,29 @@ from flawscope.boards.geometry.closeups import windows
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Boxes, sigmoid, softmax
 
-EDGE_UNIT = 8.0
 PRESENT, EDGES, KINDS = 0, slice(1, 5), 5
+"""The columns of an answer. The kinds' logits run from `KINDS` to the end."""
+EDGE_UNIT = 8.0
+"""The checker moves edges in units of this many close-up pixels."""
 
 _LONGEST = 300
 """In working pixels. A longer streak would be squeezed beyond recognition."""
-_KIND_DOUBT = 0.15
+_KIND_SCORE_POWER = 0.15
+"""A score is multiplied by the kind's score to this power, so an unsure kind lowers it a little."""
 
 
 def fits(boxes: Boxes) -> Array:
-    """Which boxes can be looked at."""
+    """Say which boxes are short enough for a close-up."""
     return geometry.sides(boxes).max(axis=1) <= _LONGEST
 
 
 def revise(proposed: Detections, answers: Array) -> Detections:
-    """The proposals after the checker's answers. A score is at most the root of the finder's."""
-    zoom = windows(proposed.boxes)[:, [0, 1, 0, 1], [0, 1, 0, 1]]
-    boxes = proposed.boxes + answers[:, EDGES] * EDGE_UNIT / zoom
-    shares = softmax(answers[:, KINDS:], axis=1)
-    sure = shares.max(axis=1)
-    scores = np.sqrt(proposed.scores * sigmoid(answers[:, PRESENT])) * sure**_KIND_DOUBT
-    return Detections(boxes, scores, shares.argmax(axis=1), sure)
+    """Apply the checker's answers to proposals. A score is at most the root of the finder's."""
+    # The diagonal of a window holds its zoom along x and y.
+    zoom_xyxy = windows(proposed.boxes)[:, [0, 1, 0, 1], [0, 1, 0, 1]]
+    boxes = proposed.boxes + answers[:, EDGES] * EDGE_UNIT / zoom_xyxy
+    kind_shares = softmax(answers[:, KINDS:], axis=1)
+    kind_scores = kind_shares.max(axis=1)
+    mean_opinion = np.sqrt(proposed.scores * sigmoid(answers[:, PRESENT]))
+    scores = mean_opinion * kind_scores**_KIND_SCORE_POWER
+    return Detections(boxes, scores, kind_shares.argmax(axis=1), kind_scores)

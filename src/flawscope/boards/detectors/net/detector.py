@@ -19,32 +19,38 @@ from flawscope.core.threads import parallel_map, threads
 from flawscope.io.modelfile import ModelFile
 
 LEAST_PROPOSED = 0.04
+"""The finder proposes nothing with a lower score, whatever `min_score` is."""
 
 _TILE_PIXELS = 700_000
+"""About the most working pixels that the finder is given at once."""
 _SHORTEST_TILE = 4 * layout.HALO
+"""In rows. A shorter tile would spend much of its time on the overlap."""
 _CLOSE_UPS_AT_ONCE = 24
+_SAME_DEFECT_OVERLAP = 0.5
+"""Two defects are one if they share more than this part of the smaller box."""
 _WEIGHTS = "weights/"
 
 
 def finder_maps(finder: Session, face: Face) -> Array:
-    """The finder's output. Tiles overlap by all that it can see, so seams leave no trace."""
+    """Run the finder on a face. Tiles overlap by all that it can see, so seams leave no trace."""
     height, width = face.pixels.shape[:2]
-    count = threads() * math.ceil(height * width / _TILE_PIXELS / threads())
-    count = max(min(count, height // _SHORTEST_TILE), 1)
-    cuts = np.linspace(0, height // layout.MULTIPLE, count + 1).astype(int) * layout.MULTIPLE
+    tiles_per_thread = math.ceil(height * width / _TILE_PIXELS / threads())
+    tile_count = max(min(threads() * tiles_per_thread, height // _SHORTEST_TILE), 1)
+    seams = np.linspace(0, height // layout.MULTIPLE, tile_count + 1).astype(int) * layout.MULTIPLE
 
-    def run(span: tuple[int, int]) -> Array:
-        start = max(span[0] - layout.HALO, 0)
-        first, last = ((edge - start) // layout.STRIDE for edge in span)
-        tile = face.rows(start, span[1] + layout.HALO - start)
-        return finder(tile.balanced()[None])[0, :, first:last]
+    def run_tile(rows: tuple[int, int]) -> Array:
+        top, bottom = rows
+        halo_top = max(top - layout.HALO, 0)
+        tile = face.rows(halo_top, bottom + layout.HALO - halo_top)
+        maps = finder(tile.balanced()[None])[0]
+        return maps[:, (top - halo_top) // layout.STRIDE : (bottom - halo_top) // layout.STRIDE]
 
-    return np.concatenate(list(parallel_map(run, pairwise(cuts.tolist()))), axis=1)
+    return np.concatenate(list(parallel_map(run_tile, pairwise(seams.tolist()))), axis=1)
 
 
 @dataclass
 class NetDetector:
-    """The `net` method."""
+    """The `net` method, which implements `Detector`."""
 
     kinds: list[str]
     is_streak: Array
@@ -54,27 +60,38 @@ class NetDetector:
     method: str = "net"
 
     def __post_init__(self) -> None:
-        self.finder, self.checker = Session(self.graphs["finder"]), Session(self.graphs["checker"])
+        self.finder = Session(self.graphs["finder"])
+        self.checker = Session(self.graphs["checker"])
         self.finder.check((1, 32, 32, 3), (1, layout.KINDS + len(self.kinds), 4, 4))
         side = closeups.SIDE
         self.checker.check((1, side, side, 3), (1, checking.KINDS + len(self.kinds), 1, 1))
 
     def detect(self, face: Face, min_score: float) -> Detections:
         maps = finder_maps(self.finder, face)
+        # The checker can raise a score to its square root at most.
         proposed = decode(maps, self.is_streak, max(min_score**2, LEAST_PROPOSED))
-        fits = checking.fits(proposed.boxes)
-
-        def check(which: Array) -> Detections:
-            some = proposed.take(which)
-            return checking.revise(some, self.checker(face.close_ups(some.boxes))[:, :, 0, 0])
-
-        small = np.flatnonzero(fits)
-        lots = [small[i : i + _CLOSE_UPS_AT_ONCE] for i in range(0, len(small), _CLOSE_UPS_AT_ONCE)]
-        found = Detections.join([*parallel_map(check, lots), proposed.take(~fits)])
+        found = self._check(face, proposed)
         found = found.take(found.scores >= min_score)
         # A crack may lie within pith or cross a knot, but one place holds only one spot.
         rivals = np.where(self.is_streak[found.kinds], found.kinds, -1)
-        return found.take(geometry.suppress(found.boxes, found.scores, overlap=0.5, groups=rivals))
+        kept = geometry.suppress(
+            found.boxes, found.scores, overlap=_SAME_DEFECT_OVERLAP, groups=rivals
+        )
+        return found.take(kept)
+
+    def _check(self, face: Face, proposed: Detections) -> Detections:
+        """Have the checker revise the proposals. Those too long for it stay as they are."""
+
+        def check_batch(indices: Array) -> Detections:
+            batch = proposed.take(indices)
+            answers = self.checker(face.close_ups(batch.boxes))[:, :, 0, 0]
+            return checking.revise(batch, answers)
+
+        fits = checking.fits(proposed.boxes)
+        short = np.flatnonzero(fits)
+        starts = range(0, len(short), _CLOSE_UPS_AT_ONCE)
+        batches = [short[start : start + _CLOSE_UPS_AT_ONCE] for start in starts]
+        return Detections.join([*parallel_map(check_batch, batches), proposed.take(~fits)])
 
     def store(self, file: ModelFile) -> None:
         file.graphs |= self.graphs
@@ -83,7 +100,7 @@ class NetDetector:
 
     @classmethod
     def restore(cls, file: ModelFile, kinds: list[str]) -> Self:
-        """The detector that `store` put into `file`."""
+        """Read back the detector that `store` put into `file`."""
         weights = {
             name.removeprefix(_WEIGHTS): value
             for name, value in file.arrays.items()
