@@ -16,8 +16,12 @@ from flawscope.core.threads import one_blas_thread, parallel_map
 from flawscope.io.modelfile import ModelFile
 
 SCORE, SHIFT, GROWTH, KINDS = 0, slice(1, 3), slice(3, 5), 5
+"""The columns of an answer. A box's shift is in its own sides, and its growth is a logarithm."""
 
-_AT_ONCE = 128
+_CANDIDATES_AT_ONCE = 128
+_MOST_LOG_GROWTH = 1.5
+_SAME_KNOT_OVERLAP = 0.35
+"""Two knots are one if they share more than this part of the smaller box."""
 
 
 class Learned(NamedTuple):
@@ -31,57 +35,68 @@ class Learned(NamedTuple):
 
 @dataclass
 class BowDetector:
-    """Implements `Detector`."""
+    """The `bow` method, which implements `Detector`."""
 
     kinds: list[str]
     learned: Learned
     method: str = "bow"
 
     def candidates(self, face: Face) -> Boxes:
-        """The regions that the classifier is shown."""
+        """Return the regions that the classifier is shown."""
         return find_candidates(face)[0]
 
     def stages(self, face: Face) -> dict[str, Pixels]:
-        """The counterpart of the paper's Figure 1."""
+        """Draw the counterpart of the paper's Figure 1."""
         ratio = darkness(face)
-        depths = sum((ratio < 255 * depth) * np.uint8(85) for depth in DEPTHS)
+        grey_step = np.uint8(255 // len(DEPTHS))
+        depths = sum((ratio < 255 * depth) * grey_step for depth in DEPTHS)
         return {"over the wood along the grain": ratio, "at three depths": np.asarray(depths)}
 
     def detect(self, face: Face, min_score: float) -> Detections:
         boxes, facts = find_candidates(face)
-        pixels, learned = face.balanced(), self.learned
+        pixels = face.balanced()
 
-        def judge(start: int) -> Detections:
-            some = slice(start, start + _AT_ONCE)
-            crops = description.cut_out(pixels, boxes[some], float(learned.context))
-            x = description.vectors(learned.words, crops, boxes[some], facts[some])
-            answers = x @ learned.weights + learned.bias
-            sides = geometry.sides(boxes[some])
-            middle = geometry.centres(boxes[some]) + sides * answers[:, SHIFT]
-            half = sides * np.exp(np.clip(answers[:, GROWTH], -1.5, 1.5)) / 2
-            shares = softmax(answers[:, KINDS:], axis=1)
-            refined = np.hstack([middle - half, middle + half])
-            return Detections(refined, sigmoid(answers[:, SCORE]), shares.argmax(1), shares.max(1))
+        def judge_batch(start: int) -> Detections:
+            batch = slice(start, start + _CANDIDATES_AT_ONCE)
+            return self._judge(pixels, boxes[batch], facts[batch])
 
         with one_blas_thread():
-            found = Detections.join(list(parallel_map(judge, range(0, len(boxes), _AT_ONCE))))
+            starts = range(0, len(boxes), _CANDIDATES_AT_ONCE)
+            found = Detections.join(list(parallel_map(judge_batch, starts)))
         found = found.take(found.scores >= min_score)
-        return found.take(geometry.suppress(found.boxes, found.scores, overlap=0.35))
+        return found.take(geometry.suppress(found.boxes, found.scores, overlap=_SAME_KNOT_OVERLAP))
+
+    def _judge(self, balanced: Pixels, boxes: Boxes, facts: Array) -> Detections:
+        """Score the candidates, refine their boxes and name their kinds."""
+        crops = description.cut_out(balanced, boxes, float(self.learned.context))
+        vectors = description.vectors(self.learned.words, crops, boxes, facts)
+        answers = vectors @ self.learned.weights + self.learned.bias
+
+        sides = geometry.sides(boxes)
+        centres = geometry.centres(boxes) + sides * answers[:, SHIFT]
+        growth = np.exp(np.clip(answers[:, GROWTH], -_MOST_LOG_GROWTH, _MOST_LOG_GROWTH))
+        kind_shares = softmax(answers[:, KINDS:], axis=1)
+        return Detections(
+            boxes=geometry.from_centres(centres, sides * growth),
+            scores=sigmoid(answers[:, SCORE]),
+            kinds=kind_shares.argmax(axis=1),
+            kind_scores=kind_shares.max(axis=1),
+        )
 
     def store(self, file: ModelFile) -> None:
         file.put("bow", self.learned)
 
     @classmethod
     def restore(cls, file: ModelFile, kinds: list[str]) -> Self:
-        """The detector that `store` put into `file`."""
-        words, context = (
-            file.array("bow/words", None, description.DIMENSIONS),
-            file.number("bow/context", 0, 4),
-        )
+        """Read back the detector that `store` put into `file`, checking its arrays' shapes."""
+        words = file.array("bow/words", None, description.DIMENSIONS)
+        context = file.number("bow/context", 0, 4)
         if not len(words):
             raise FlawscopeError("its dictionary is empty")
+        # Describing a blank candidate tells how long the vectors are.
         box = np.array([[0.0, 0, 9, 9]])
         crop = description.cut_out(np.zeros((9, 9, 3), np.uint8), box, context)
-        length = description.vectors(words, crop, box, np.zeros((1, 2))).shape[1]
-        file.array("bow/weights", length, len(file.array("bow/bias", KINDS + len(kinds))))
+        vector_length = description.vectors(words, crop, box, np.zeros((1, 2))).shape[1]
+        bias = file.array("bow/bias", KINDS + len(kinds))
+        file.array("bow/weights", vector_length, len(bias))
         return cls(kinds, file.take("bow", Learned))

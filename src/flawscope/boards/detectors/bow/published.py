@@ -19,6 +19,10 @@ from flawscope.io.modelfile import ModelFile
 
 _LARGEST = 160
 """Working pixels. Larger dark regions are grain or shadow, and would take SURF very long."""
+_BELT_BELOW = 0.45
+_BELT_RUN = 101
+"""The belt is darker than `_BELT_BELOW` of the wood, for this many working pixels in a line."""
+_SURF_DIMENSIONS = 64
 
 
 def require_surf() -> None:
@@ -27,44 +31,47 @@ def require_surf() -> None:
 
 
 def wood_grey(face: Face) -> Pixels:
-    """Grey, with the belt painted over: otherwise Otsu only tells belt from board."""
+    """Make a face grey, with the belt painted over: otherwise Otsu only tells belt from board."""
     grey = to_grey(face.pixels)
     wood = int(to_grey(face.colour.astype(np.uint8)[None, None])[0, 0])
-    dark = (grey < 0.45 * wood).view(np.uint8)
-    lines = (
-        cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones(shape)) for shape in ((101, 1), (1, 101))
-    )
-    return np.where(cv2.dilate(cv2.max(*lines), np.ones((7, 7))), np.uint8(wood), grey)
+    dark = (grey < _BELT_BELOW * wood).view(np.uint8)
+    runs_down = cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones((_BELT_RUN, 1)))
+    runs_across = cv2.morphologyEx(dark, cv2.MORPH_OPEN, np.ones((1, _BELT_RUN)))
+    belt = cv2.dilate(cv2.max(runs_down, runs_across), np.ones((7, 7)))
+    return np.where(belt, np.uint8(wood), grey)
 
 
 def stretch_contrast(grey: Pixels, *, slope: float) -> Pixels:
-    """Equation 1, scaled to 0..255."""
+    """Apply equation 1, scaled to 0..255."""
     table = 255 / (1 + (grey.mean() / (np.arange(256) + 1e-6)) ** slope)
     return cv2.LUT(grey, table.round().astype(np.uint8))
 
 
 def below_otsu(grey: Pixels) -> Pixels:
-    """255 where it is darker than Otsu's threshold."""
+    """Return a mask that is 255 where the picture is darker than Otsu's threshold."""
     return cv2.threshold(grey, 0, 255, cv2.THRESH_BINARY_INV | cv2.THRESH_OTSU)[1]
 
 
 def open_and_close(mask: Pixels, radius: int) -> Pixels:
-    """By a disc."""
-    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (2 * radius + 1,) * 2)
-    return cv2.morphologyEx(cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc), cv2.MORPH_CLOSE, disc)
+    """Open a mask and then close it, with a disc of `radius` pixels."""
+    diameter = 2 * radius + 1
+    disc = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (diameter, diameter))
+    opened = cv2.morphologyEx(mask, cv2.MORPH_OPEN, disc)
+    return cv2.morphologyEx(opened, cv2.MORPH_CLOSE, disc)
 
 
 def find_candidates(grey: Pixels, *, slope: float, radius: int) -> Boxes:
-    """Dark regions that may be knots (section 2.1)."""
+    """Find the dark regions that may be knots (section 2.1)."""
     dark = below_otsu(stretch_contrast(grey, slope=slope))
-    boxes = component_boxes(open_and_close(dark, radius))[0]
+    boxes, _ = component_boxes(open_and_close(dark, radius))
     return boxes[geometry.sides(boxes).max(axis=1) <= _LARGEST]
 
 
 def describe_regions(pixels: Pixels, boxes: Boxes) -> list[Array]:
-    """Each region's SURF descriptors (section 2.2)."""
-    padded = cv2.copyMakeBorder(pixels, *[CONTEXT] * 4, cv2.BORDER_REFLECT)
-    corners = geometry.clip(boxes, *pixels.shape[1::-1]).round().astype(int)
+    """Return each region's SURF descriptors (section 2.2)."""
+    height, width = pixels.shape[:2]
+    padded = cv2.copyMakeBorder(pixels, CONTEXT, CONTEXT, CONTEXT, CONTEXT, cv2.BORDER_REFLECT)
+    corners = geometry.clip(boxes, width, height).round().astype(int)
     return [
         surf_descriptors(padded[y0 : y1 + 2 * CONTEXT, x0 : x1 + 2 * CONTEXT])
         for x0, y0, x1, y1 in corners
@@ -83,22 +90,23 @@ class Learned(NamedTuple):
 
 @dataclass
 class PaperDetector:
-    """Implements `Detector`."""
+    """The `bow-paper` method, which implements `Detector`."""
 
     kinds: list[str]
     learned: Learned
     method: str = "bow-paper"
 
     def candidates(self, face: Face) -> Boxes:
-        """The regions that the classifier is shown."""
+        """Return the regions that the classifier is shown."""
         slope, radius = float(self.learned.slope), int(self.learned.radius)
         return find_candidates(wood_grey(face), slope=slope, radius=radius)
 
     def stages(self, face: Face) -> dict[str, Pixels]:
-        """The pictures of the paper's Figure 1."""
+        """Draw the pictures of the paper's Figure 1."""
         stretched = stretch_contrast(wood_grey(face), slope=float(self.learned.slope))
-        cleaned = open_and_close(below_otsu(stretched), int(self.learned.radius))
-        return {"stretched": stretched, "Otsu": below_otsu(stretched), "opened and closed": cleaned}
+        dark = below_otsu(stretched)
+        cleaned = open_and_close(dark, int(self.learned.radius))
+        return {"stretched": stretched, "Otsu": dark, "opened and closed": cleaned}
 
     def detect(self, face: Face, min_score: float) -> Detections:
         require_surf()
@@ -113,8 +121,10 @@ class PaperDetector:
 
     @classmethod
     def restore(cls, file: ModelFile, kinds: list[str]) -> Self:
-        """The detector that `store` put into `file`."""
-        file.array("bow/weights", len(file.array("bow/words", None, 64)))
-        for name, least, most in (("slope", 1, 32), ("radius", 0, 16), ("bias", -1e9, 1e9)):
-            file.number(f"bow/{name}", least, most)
+        """Read back the detector that `store` put into `file`, checking its arrays."""
+        words = file.array("bow/words", None, _SURF_DIMENSIONS)
+        file.array("bow/weights", len(words))
+        file.number("bow/slope", 1, 32)
+        file.number("bow/radius", 0, 16)
+        file.number("bow/bias", -1e9, 1e9)
         return cls(kinds, file.take("bow", Learned))
