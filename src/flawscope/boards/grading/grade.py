@@ -13,8 +13,12 @@ from flawscope.core.arrays import Array
 from flawscope.core.results import BoardResult, Grading, MeasuredBoard, MeasuredDefect
 
 SIZE_DOUBT = 0.1
+"""A grade is borderline if it would change with sizes off by this share."""
 SCORE_DOUBT = 0.1
+"""It is also borderline if it rests on a defect whose score is this near the threshold."""
 _SLACK = 1e-6
+"""Added to each limit, so that rounding cannot break one that is met exactly."""
+_FACES_OF_A_BOARD = 4
 _COLUMNS = ("start", "end", "along", "diameter", "width", "length", "to_edge")
 
 
@@ -27,22 +31,26 @@ class MeasuredFace:
     kinds: list[str]
     scores: Array
     reported: Array
+    """True for the `defects`, and false for the `doubtful` ones."""
     mm: dict[str, Array]
 
     @classmethod
     def of(cls, result: BoardResult) -> "MeasuredFace | None":
-        """None unless the board and all its defects were measured."""
-        every = [*result.defects, *result.doubtful]
-        measured = [defect for defect in every if isinstance(defect, MeasuredDefect)]
-        if not isinstance(result.board, MeasuredBoard) or len(measured) < len(every):
+        """Gather a result's columns. Return None unless the board and all defects are measured."""
+        defects = [*result.defects, *result.doubtful]
+        measured = [defect for defect in defects if isinstance(defect, MeasuredDefect)]
+        if not isinstance(result.board, MeasuredBoard) or len(measured) < len(defects):
             return None
         return cls(
             result,
             result.board,
-            [defect.kind for defect in measured],
-            np.array([defect.score for defect in measured]),
-            np.arange(len(measured)) < len(result.defects),
-            {c: np.array([getattr(d, f"{c}_mm") or 0.0 for d in measured]) for c in _COLUMNS},
+            kinds=[defect.kind for defect in measured],
+            scores=np.array([defect.score for defect in measured]),
+            reported=np.arange(len(measured)) < len(result.defects),
+            mm={
+                column: np.array([getattr(defect, f"{column}_mm") or 0.0 for defect in measured])
+                for column in _COLUMNS
+            },
         )
 
 
@@ -51,15 +59,17 @@ class Tally(NamedTuple):
 
     limit: Limit
     which: Array
+    """The indices of the defects that it covers."""
     amounts: Array
+    """The size of each in millimetres, or 1 if they are only counted."""
     allowed: Array
-    """For each grade."""
+    """The most that each grade allows."""
 
 
 def tallies(
     face: MeasuredFace, rules: Rules, present: Array, stretch: float = 1.0
 ) -> Iterator[Tally]:
-    """For each limit, among the defects that are `present`, with sizes times `stretch`."""
+    """Yield each limit's tally of the defects that are `present`, with sizes times `stretch`."""
     counted = present & (face.mm["diameter"] * stretch >= rules.ignore_below_mm)
     for limit in rules.limit:
         kinds = {kind for kind in set(face.kinds) - set(rules.ignore) if limit.covers(kind)}
@@ -74,6 +84,8 @@ def tallies(
 
 
 class _Worst(NamedTuple):
+    """The greatest amount that one limit finds on one face, and the defect to point at for it."""
+
     face: MeasuredFace
     tally: Tally
     amount: float
@@ -81,22 +93,13 @@ class _Worst(NamedTuple):
 
 
 def grade(faces: Sequence[MeasuredFace], rules: Rules) -> tuple[str, Grading]:
-    """The best grade whose limits hold on every face."""
+    """Return the best grade whose limits hold on every face, and the reasons for it."""
     rank, cause = _rank(faces, rules, [face.reported for face in faces])
-    sure = [f.reported & (f.scores >= f.result.min_score + SCORE_DOUBT) for f in faces]
-    alternatives = {
-        "without its least sure defects": (sure, 1.0),
-        "if its doubtful defects are real": ([np.ones_like(f.reported) for f in faces], 1.0),
-        f"if sizes are {SIZE_DOUBT:.0%} less": ([f.reported for f in faces], 1 - SIZE_DOUBT),
-        f"if sizes are {SIZE_DOUBT:.0%} more": ([f.reported for f in faces], 1 + SIZE_DOUBT),
-    }
-    others = {why: _rank(faces, rules, *how)[0] for why, how in alternatives.items()}
-    changes = [f"{rules.names[other]} {why}" for why, other in others.items() if other != rank]
     return rules.names[rank], Grading(
         rule=_explain(cause, rules, rank - 1) if cause else None,
         image=cause.face.result.image if cause else None,
         defect=cause.defect if cause else None,
-        borderline=f"It would be {'; '.join(changes)}" if changes else None,
+        borderline=_borderline(faces, rules, rank),
         not_checked=_not_checked(faces, rules),
         note=rules.note,
     )
@@ -105,19 +108,13 @@ def grade(faces: Sequence[MeasuredFace], rules: Rules) -> tuple[str, Grading]:
 def _rank(
     faces: Sequence[MeasuredFace], rules: Rules, present: Sequence[Array], stretch: float = 1.0
 ) -> tuple[int, _Worst | None]:
-    """The grade's index, and what broke the grade before it."""
-    worsts = []
-    for face, mask in zip(faces, present, strict=True):
-        for tally in tallies(face, rules, mask, stretch):
-            if not len(tally.which):
-                continue
-            amount, index = tally.amounts.max(), int(tally.amounts.argmax())
-            if tally.limit.is_total:
-                places = face.mm["along"][tally.which]
-                amount, index = worst_window(
-                    places, tally.amounts, tally.limit.window_mm or math.inf
-                )
-            worsts.append(_Worst(face, tally, float(amount), int(tally.which[index])))
+    """Return the grade's index, and what broke the grade before it."""
+    worsts = [
+        _worst(face, tally)
+        for face, mask in zip(faces, present, strict=True)
+        for tally in tallies(face, rules, mask, stretch)
+        if len(tally.which)
+    ]
     cause = None
     for rank in range(len(rules.grades)):
         broken = [worst for worst in worsts if worst.amount > worst.tally.allowed[rank]]
@@ -127,8 +124,38 @@ def _rank(
     return len(rules.grades), cause
 
 
+def _worst(face: MeasuredFace, tally: Tally) -> _Worst:
+    if tally.limit.is_total:
+        places = face.mm["along"][tally.which]
+        amount, index = worst_window(places, tally.amounts, tally.limit.window_mm or math.inf)
+    else:
+        index = int(tally.amounts.argmax())
+        amount = tally.amounts[index]
+    return _Worst(face, tally, float(amount), int(tally.which[index]))
+
+
+def _borderline(faces: Sequence[MeasuredFace], rules: Rules, rank: int) -> str | None:
+    """Say how the grade would change with a small error in what was found, if it would."""
+    reported = [face.reported for face in faces]
+    sure = [face.reported & (face.scores >= face.result.min_score + SCORE_DOUBT) for face in faces]
+    with_doubtful = [np.ones_like(face.reported) for face in faces]
+    changes = []
+    for condition, present, stretch in (
+        ("without its least sure defects", sure, 1.0),
+        ("if its doubtful defects are real", with_doubtful, 1.0),
+        (f"if sizes are {SIZE_DOUBT:.0%} less", reported, 1 - SIZE_DOUBT),
+        (f"if sizes are {SIZE_DOUBT:.0%} more", reported, 1 + SIZE_DOUBT),
+    ):
+        other_rank, _ = _rank(faces, rules, present, stretch)
+        if other_rank != rank:
+            changes.append(f"{rules.names[other_rank]} {condition}")
+    return f"It would be {'; '.join(changes)}" if changes else None
+
+
 def _explain(cause: _Worst, rules: Rules, rank: int) -> str:
-    limit, allowed = cause.tally.limit, cause.tally.allowed[rank]
+    """Say how `cause` breaks the grade whose index is `rank`."""
+    limit = cause.tally.limit
+    allowed = cause.tally.allowed[rank]
     unit = "" if limit.measure == "count" else " mm"
     most = "none" if allowed < 0 else f"{round(allowed, 1):g}{unit}"
     return (
@@ -139,10 +166,14 @@ def _explain(cause: _Worst, rules: Rules, rank: int) -> str:
 
 
 def _not_checked(faces: Sequence[MeasuredFace], rules: Rules) -> list[str]:
+    """List what the grade says nothing about."""
     limited = {kind for limit in rules.limit for kind in limit.kinds} - {EVERY_KIND}
     sought = set(faces[0].result.kinds) or limited
-    unchecked = ["wane", "rot", "warp", *["other faces"] * (len(faces) < 4)]
-    unchecked += ["what lies beyond the picture"] * any(not f.board.ends_in_view for f in faces)
+    unchecked = ["wane", "rot", "warp"]
+    if len(faces) < _FACES_OF_A_BOARD:
+        unchecked.append("other faces")
+    if not all(face.board.ends_in_view for face in faces):
+        unchecked.append("what lies beyond the picture")
     unchecked = [name for name in unchecked if name not in limited & sought]
     unchecked += [f"{kind} (ignored by the rules)" for kind in rules.ignore]
     return unchecked + [f"{kind} (unknown to the model)" for kind in sorted(limited - sought)]

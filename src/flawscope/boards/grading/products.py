@@ -15,6 +15,9 @@ from flawscope.io.text import read_text
 MAX_PRODUCTS = 2000
 _REQUIRED = ("name", "length_mm", "price")
 _COLUMNS = (*_REQUIRED, "grade", "max_length_mm")
+_NAMES_OF_TOTALS = ("total", "totals", "sum", "grand total")
+_THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
+_PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
 
 
 @dataclass(frozen=True)
@@ -48,26 +51,11 @@ def read_products(source: str | os.PathLike[str]) -> list[Product]:
     products = []
     for line, cells in rows:
         try:
-            if any(cells[len(header) :]):
-                raise FlawscopeError(
-                    f"it has {len(cells)} cells for {len(header)} columns; is a decimal comma, "
-                    "or a comma in a name, not in quotes?"
-                )
-            row = dict(zip(header, cells, strict=False))
-            if row.get("name", "").casefold().rstrip(":") in (
-                "total",
-                "totals",
-                "sum",
-                "grand total",
-            ):
-                raise FlawscopeError("a total is no product; remove the row")
-            grade = row.get("grade", "").removesuffix(".0") or None
-            longest = _number(row, "max_length_mm") if row.get("max_length_mm") else None
-            length, price = _number(row, "length_mm"), _number(row, "price")
-            products.append(Product(row.get("name", ""), length, price, grade, longest))
+            products.append(_product(header, cells))
         except FlawscopeError as error:
             raise FlawscopeError(f"{path}, line {line}: {error}") from error
-    if twice := [name for name, n in Counter(p.name for p in products).items() if n > 1]:
+    name_counts = Counter(product.name for product in products)
+    if twice := [name for name, count in name_counts.items() if count > 1]:
         raise FlawscopeError(
             f"{path} lists '{twice[0]}' twice; the saw needs a name for each product"
         )
@@ -78,7 +66,23 @@ def read_products(source: str | os.PathLike[str]) -> list[Product]:
     return products
 
 
+def _product(header: list[str], cells: list[str]) -> Product:
+    if any(cells[len(header) :]):
+        raise FlawscopeError(
+            f"it has {len(cells)} cells for {len(header)} columns; is a decimal comma, "
+            "or a comma in a name, not in quotes?"
+        )
+    row = dict(zip(header, cells, strict=False))
+    name = row.get("name", "")
+    if name.casefold().rstrip(":") in _NAMES_OF_TOTALS:
+        raise FlawscopeError("a total is no product; remove the row")
+    grade = row.get("grade", "").removesuffix(".0") or None
+    longest = _number(row, "max_length_mm") if row.get("max_length_mm") else None
+    return Product(name, _number(row, "length_mm"), _number(row, "price"), grade, longest)
+
+
 def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
+    """Return the header's column names, and the line number and cells of each row below it."""
     text = read_text(path, limit=2**20)
     for delimiter in ",;\t":
         reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
@@ -87,11 +91,13 @@ def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
         except csv.Error as error:
             raise FlawscopeError(f"{path}, line {reader.line_num}: {error}") from error
         rows = [(line, cells) for line, cells in rows if any(cells)]
-        for i, (_, cells) in enumerate(rows):
+        for index, (_, cells) in enumerate(rows):
             header = ["_".join(re.findall(r"\w+", cell.casefold())) for cell in cells]
             if set(_REQUIRED) <= set(header):
                 _check_header(path, header)
-                return header[: max(i for i, name in enumerate(header, 1) if name)], rows[i + 1 :]
+                while not header[-1]:
+                    header.pop()
+                return header, rows[index + 1 :]
     raise FlawscopeError(f"{path} has no header row with the columns {', '.join(_REQUIRED)}")
 
 
@@ -100,20 +106,19 @@ def _check_header(path: Path, header: list[str]) -> None:
     for name in header:
         if name in _COLUMNS and header.count(name) > 1:
             raise FlawscopeError(f"{path} has two columns named {name}")
-        if name not in _COLUMNS and (
-            "length" in name or get_close_matches(name, _COLUMNS, 1, 0.75)
-        ):
+        looks_known = "length" in name or get_close_matches(name, _COLUMNS, n=1, cutoff=0.75)
+        if looks_known and name not in _COLUMNS:
             raise FlawscopeError(f"{path}: '{name}' is no column; they are {', '.join(_COLUMNS)}")
 
 
 def _number(row: dict[str, str], column: str) -> float:
     cell = row.get(column, "")
-    if re.fullmatch(r"[1-9]\d{0,2}[.,]\d{3}", cell):
+    if _THOUSANDS_OR_DECIMALS.fullmatch(cell):
         raise FlawscopeError(
             f"{column} {cell} may hold a thousands separator or three decimals; "
             f"write {re.sub('[.,]', '', cell)} or {cell.replace(',', '.')}0"
         )
-    if not re.fullmatch(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?", cell):
+    if not _PLAIN_NUMBER.fullmatch(cell):
         raise FlawscopeError(
             f"{column} '{cell}' is not a plain number; leave out units and thousands separators"
         )
