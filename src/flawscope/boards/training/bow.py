@@ -10,7 +10,7 @@ from sklearn.svm import LinearSVC
 
 from flawscope.boards.detectors.bow import description
 from flawscope.boards.detectors.bow.candidates import find_candidates
-from flawscope.boards.detectors.bow.detector import KINDS, BowDetector, Learned
+from flawscope.boards.detectors.bow.detector import KINDS, SCORE, BowDetector, Learned
 from flawscope.boards.training.examples import Example, random_regions
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Boxes, Pixels
@@ -23,10 +23,21 @@ from flawscope.features.visual_words.dictionary import VisualWords
 
 WORDS = 200
 
-_KNOT_IOU, _CLEAR_IOU = 0.2, 0.02
+_KNOT_IOU = 0.2
+_CLEAR_IOU = 0.02
+"""A candidate whose overlap with a label lies between these two is unclear, and is left out."""
+_CLEAR = -1
+"""The kind of a candidate that is no knot."""
+_ADDED_REGION_FACTS = (0, 0.7)
+"""The depth's index and the fill that stand in for a region that was not found as a candidate."""
+_FEWEST_PICTURES = 5
 _MOST_ROWS = 24_000
-_FEWEST = 5
+"""The most vectors that are learned from, mirrored ones included."""
+_DICTIONARY_CROPS = 2000
+_CROPS_AT_ONCE = 500
 _MIRRORS = ((1, 1), (-1, 1), (1, -1), (-1, -1))
+"""Steps across and along the grain."""
+_CERTAIN_LOGIT = 30
 
 
 class _Candidates(NamedTuple):
@@ -34,8 +45,7 @@ class _Candidates(NamedTuple):
     boxes: Boxes
     facts: Array
     kinds: Array
-    """-1 for clear wood."""
-    fixes: Array
+    corrections: Array
     """The shift and the log growth that give the label's box."""
 
 
@@ -44,82 +54,116 @@ def train_bow(
 ) -> BowDetector:
     """Learn the knots among `kinds`. `context` is how much of their surroundings is looked at."""
     knots = [kind for kind in kinds if is_knot(kind)]
-    numbers = np.array([knots.index(kind) if kind in knots else -1 for kind in kinds])
-    gathered = parallel_map(lambda example: _gather(example, numbers, context), examples)
-    lots = list(track(gathered, len(examples), "Finding candidates", progress))
-    found = _Candidates(*map(np.concatenate, zip(*lots, strict=True)))
-    pictures = np.repeat(np.arange(len(lots)), [len(lot.kinds) for lot in lots])
-    for name, side in (("knots", found.kinds >= 0), ("clear wood", found.kinds < 0)):
-        if len(set(pictures[side])) < _FEWEST:
+    knot_numbers = np.array([knots.index(kind) if kind in knots else _CLEAR for kind in kinds])
+    gathered = parallel_map(lambda example: _gather(example, knot_numbers, context), examples)
+    per_picture = list(track(gathered, len(examples), "Finding candidates", progress))
+    found = _Candidates(*(np.concatenate(column) for column in zip(*per_picture, strict=True)))
+    pictures = np.repeat(np.arange(len(examples)), [len(some.kinds) for some in per_picture])
+    for name, shown in (("knots", found.kinds != _CLEAR), ("clear wood", found.kinds == _CLEAR)):
+        if len(set(pictures[shown])) < _FEWEST_PICTURES:
             raise FlawscopeError(f"too few pictures show {name} to learn from; add more of them")
 
-    rng = np.random.default_rng(0)
-    order = rng.permutation(len(pictures))[:_MOST_ROWS]
-    sample = description.descriptors(found.crops[order[:2000]])
+    chosen = np.random.default_rng(0).permutation(len(pictures))[:_MOST_ROWS]
+    sample = description.descriptors(found.crops[chosen[:_DICTIONARY_CROPS]])
     dictionary = VisualWords(min(words, len(sample))).fit(list(sample)).words_
 
     # Few boards go further when they are also seen in a mirror.
-    mirrors = _MIRRORS[: _MOST_ROWS // len(order)]
-    jobs = [(some, m) for m in mirrors for some in np.array_split(order, len(order) // 500 + 1)]
-
-    def vectors(job: tuple[Array, tuple[int, int]]) -> Array:
-        some, (across, along) = job
-        crops = found.crops[some, ::along, ::across]
-        return description.vectors(dictionary, crops, found.boxes[some], found.facts[some])
-
-    x = np.concatenate(
-        list(track(parallel_map(vectors, jobs), len(jobs), "Counting words", progress))
+    mirrors = _MIRRORS[: _MOST_ROWS // len(chosen)]
+    vectors = _mirrored_vectors(dictionary, found, chosen, mirrors, progress)
+    labels = np.tile(found.kinds[chosen], len(mirrors))
+    groups = np.tile(pictures[chosen], len(mirrors))
+    corrections = np.concatenate(
+        [found.corrections[chosen] * (across, along, 1, 1) for across, along in mirrors]
     )
-    labels, groups = (np.tile(column[order], len(mirrors)) for column in (found.kinds, pictures))
-    fixes = np.concatenate([found.fixes[order] * (*mirror, 1, 1) for mirror in mirrors])
     progress("Fitting the SVM", 0)
-    weights, bias = _fit(x, labels, fixes, groups, len(knots))
+    weights, bias = _fit(vectors, labels, corrections, groups, len(knots))
     progress("Fitting the SVM", 1)
     return BowDetector(knots, Learned(np.array(context), dictionary, weights, bias))
 
 
-def _gather(example: Example, numbers: Array, context: float) -> _Candidates:
+def _gather(example: Example, knot_numbers: Array, context: float) -> _Candidates:
+    """Find an example's candidates, and keep those that are plainly a knot or plainly clear."""
     face = example.face()
+    kinds = knot_numbers[example.kinds]
+    is_knot_label = kinds != _CLEAR
+    labels = geometry.transform(example.working_boxes[is_knot_label], face.from_picture)
+
     boxes, facts = find_candidates(face)
-    kinds = numbers[example.kinds]
-    labels = geometry.transform(example.working_boxes[kinds >= 0], face.from_picture)
-    kinds = np.append(kinds[kinds >= 0], -1)
-    if not example.is_crop:
-        boxes = np.vstack([boxes, random_regions(example, face, 1)])
-        facts = np.vstack([facts, (0, 0.7)])
-    else:  # the crop itself is the region, as in the paper
-        whole = np.array([[0.0, 0, *face.pixels.shape[1::-1]]])
-        boxes, facts = np.vstack([boxes, whole]), np.vstack([facts, (0, 0.7)])
+    if example.is_crop:  # the crop itself is the region, as in the paper
+        height, width = face.pixels.shape[:2]
+        added = np.array([[0.0, 0, width, height]])
+    else:
+        added = random_regions(example, face, 1)
+    boxes = np.vstack([boxes, added])
+    facts = np.vstack([facts, _ADDED_REGION_FACTS])
+
+    # Clear wood is one more label, which every candidate overlaps by `_CLEAR_IOU`.
     overlaps = np.column_stack([geometry.iou(boxes, labels), np.full(len(boxes), _CLEAR_IOU)])
     best = overlaps.argmax(axis=1)
     plain = (best == len(labels)) | (overlaps.max(axis=1) >= _KNOT_IOU)
     boxes, facts, best = boxes[plain], facts[plain], best[plain]
-    wanted, sides = np.vstack([labels, (0, 0, 1, 1)])[best], geometry.sides(boxes)
-    shifts = (geometry.centres(wanted) - geometry.centres(boxes)) / sides
-    fixes = np.hstack([shifts, np.log(geometry.sides(wanted) / sides)])
-    return _Candidates(
-        description.cut_out(face.balanced(), boxes, context), boxes, facts, kinds[best], fixes
-    )
+    true_kinds = np.append(kinds[is_knot_label], _CLEAR)[best]
+    true_boxes = np.vstack([labels, (0, 0, 1, 1)])[best]
+
+    sides = geometry.sides(boxes)
+    shifts = (geometry.centres(true_boxes) - geometry.centres(boxes)) / sides
+    log_growths = np.log(geometry.sides(true_boxes) / sides)
+    crops = description.cut_out(face.balanced(), boxes, context)
+    return _Candidates(crops, boxes, facts, true_kinds, np.hstack([shifts, log_growths]))
 
 
-def _fit(x: Array, labels: Array, fixes: Array, groups: Array, kinds: int) -> tuple[Array, Array]:
-    """A linear SVM, calibrated on held-out margins; a box regression; and the kinds."""
+def _mirrored_vectors(
+    dictionary: Array,
+    found: _Candidates,
+    chosen: Array,
+    mirrors: Sequence[tuple[int, int]],
+    progress: Progress,
+) -> Array:
+    """Describe all the `chosen` candidates in the first mirror, then all in the next, and so on."""
+
+    def describe(job: tuple[Array, tuple[int, int]]) -> Array:
+        batch, (across, along) = job
+        crops = found.crops[batch, ::along, ::across]
+        return description.vectors(dictionary, crops, found.boxes[batch], found.facts[batch])
+
+    batches = np.array_split(chosen, len(chosen) // _CROPS_AT_ONCE + 1)
+    jobs = [(batch, mirror) for mirror in mirrors for batch in batches]
+    described = track(parallel_map(describe, jobs), len(jobs), "Counting words", progress)
+    return np.concatenate(list(described))
+
+
+def _fit(
+    vectors: Array, labels: Array, corrections: Array, groups: Array, kind_count: int
+) -> tuple[Array, Array]:
+    """Fit the score, the box and the kind, and return the weights and bias of all three."""
     # Histograms are left uncentred, as the SVM's memory grows with what is not zero.
-    centre, knot = x.mean(axis=0) * (np.count_nonzero(x, axis=0) > len(x) / 2), labels >= 0
-    x -= centre
+    is_dense = np.count_nonzero(vectors, axis=0) > len(vectors) / 2
+    centre = vectors.mean(axis=0) * is_dense
+    vectors -= centre
+    knot = labels != _CLEAR
+    weights = np.zeros((vectors.shape[1], KINDS + kind_count))
+    bias = np.zeros(KINDS + kind_count)
+
+    weights[:, SCORE], bias[SCORE] = _fit_calibrated_svm(vectors, knot, groups)
+    ridge = Ridge(alpha=10).fit(vectors[knot], corrections[knot])
+    box_columns = slice(SCORE + 1, KINDS)
+    weights[:, box_columns], bias[box_columns] = ridge.coef_.T, ridge.intercept_
+    if len(set(labels[knot])) > 1:
+        naming = Linear.fit(vectors[knot], labels[knot], kind_count, strength=0.003, balanced=False)
+        weights[:, KINDS:], bias[KINDS:] = naming.weights, naming(np.zeros(vectors.shape[1]))
+    else:
+        only_kind = labels[knot][0]
+        bias[KINDS + only_kind] = _CERTAIN_LOGIT
+    return weights.astype(np.float32), (bias - centre @ weights).astype(np.float32)
+
+
+def _fit_calibrated_svm(vectors: Array, knot: Array, groups: Array) -> tuple[Array, float]:
+    """Fit a linear SVM, and scale it to log odds by Platt's method on held-out margins."""
     svm = LinearSVC(C=0.03, tol=1e-3)
     margins = cross_val_predict(
-        svm, x, knot, groups=groups, cv=GroupKFold(3), method="decision_function"
+        svm, vectors, knot, groups=groups, cv=GroupKFold(3), method="decision_function"
     )
     platt = fitted(LogisticRegression(), margins[:, None], knot)
-    fitted(svm, x, knot)
-    boxes = Ridge(alpha=10).fit(x[knot], fixes[knot])
-    weights, bias = np.zeros((x.shape[1], KINDS + kinds)), np.zeros(KINDS + kinds)
-    weights[:, :KINDS] = np.vstack([svm.coef_ * platt.coef_, boxes.coef_]).T
-    bias[:KINDS] = *(svm.intercept_ * platt.coef_[0] + platt.intercept_), *boxes.intercept_
-    if len(set(labels[knot])) > 1:
-        naming = Linear.fit(x[knot], labels[knot], kinds, strength=0.003, balanced=False)
-        weights[:, KINDS:], bias[KINDS:] = naming.weights, naming(np.zeros(x.shape[1]))
-    else:
-        bias[KINDS + labels[knot][0]] = 30
-    return weights.astype(np.float32), (bias - centre @ weights).astype(np.float32)
+    fitted(svm, vectors, knot)
+    slope, offset = platt.coef_[0, 0], platt.intercept_[0]
+    return svm.coef_[0] * slope, svm.intercept_[0] * slope + offset
