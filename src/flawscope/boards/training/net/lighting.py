@@ -10,38 +10,71 @@ from flawscope.core.arrays import Array
 
 _LUMA = np.array([0.299, 0.587, 0.114], np.float32)
 
+# The chance of each change. Only a picture that is not blurred may be sharpened.
+_NEW_BELT = 0.25
+_BLURRED = 0.12
+_SHARPENED = 0.15
+_SHADED = 0.2
+_GREY = 0.08
+_NOISY = 0.2
+
 
 def relight(rng: np.random.Generator, rgba: Array, colour: Array) -> Array:
-    """An example's pixels under another camera, light and belt, as a network takes them."""
-    size = rgba.shape[1::-1]
+    """Show an example's pixels under another camera, light and belt, as a network takes them.
+
+    The wood's `colour` comes out near 0, and black near -1.
+    """
+    height, width = rgba.shape[:2]
     pixels: Array = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB).astype(np.float32)
-    if rng.random() < 0.25:
-        tint = rng.uniform(0, 255) + rng.normal(0, rng.choice([3, 40]), 3)
-        mottle = rng.normal(0, rng.uniform(0, 25), (*rng.integers(2, 40, 2), 1))
-        belt = cv2.resize(np.clip(tint + mottle, 0, 255).astype(np.float32), size)
-        cv2.copyTo(belt, (rgba[..., 3] < 128).view(np.uint8), pixels)
-    if rng.random() < 0.12:
+    if rng.random() < _NEW_BELT:
+        is_belt = rgba[..., 3] < 128
+        cv2.copyTo(_random_belt(rng, width, height), is_belt.view(np.uint8), pixels)
+    if rng.random() < _BLURRED:
         pixels = cv2.GaussianBlur(pixels, (5, 5), rng.uniform(0.4, 1.2))
-    elif rng.random() < 0.15:
+    elif rng.random() < _SHARPENED:
         amount = rng.uniform(0.3, 1.5)
         soft = cv2.GaussianBlur(pixels, (3, 3), 0)
         pixels = cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0)
-    if rng.random() < 0.2:
-        shade = rng.uniform(0.5, 1.15, (*rng.integers(2, 5, 2), 1)).repeat(3, 2)
-        blend = cv2.INTER_LINEAR if rng.random() < 0.8 else cv2.INTER_NEAREST
-        pixels *= cv2.resize(shade.astype(np.float32), size, interpolation=blend)
-
-    saturation = 0.0 if rng.random() < 0.08 else math.exp(rng.normal(0, 0.2))
-    mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
-    gain = np.exp(rng.normal(0, 0.1) + rng.normal(0, 0.025 * min(saturation, 1), 3))
-    contrast = math.exp(rng.normal(0.03, 0.17))
-    linear = mix * (contrast * gain / np.maximum(mix @ colour, 1))[:, None]
-    pixels = cv2.transform(pixels, np.column_stack([linear, np.full(3, -contrast)]))
-    if rng.random() < 0.2:
-        y, x = rng.integers(0, 256, 2)
-        noise = _noise()[y : y + size[1], x : x + size[0]]
-        pixels += (noise if rng.random() < 0.5 else noise[..., :1]) * rng.uniform(0, 0.04)
+    if rng.random() < _SHADED:
+        pixels *= _random_shade(rng, width, height)
+    pixels = cv2.transform(pixels, _random_colour_matrix(rng, colour))
+    if rng.random() < _NOISY:
+        top, left = rng.integers(0, 256, 2)
+        noise = _noise()[top : top + height, left : left + width]
+        if rng.random() >= 0.5:  # the same in every channel
+            noise = noise[..., :1]
+        pixels += noise * rng.uniform(0, 0.04)
     return np.maximum(pixels, -1, out=pixels)
+
+
+def _random_belt(rng: np.random.Generator, width: int, height: int) -> Array:
+    """Draw a mottled belt, nearly grey or strongly tinted."""
+    tint = rng.uniform(0, 255) + rng.normal(0, rng.choice([3, 40]), 3)
+    mottle_depth = rng.uniform(0, 25)
+    rows, columns = rng.integers(2, 40, 2)
+    mottle = rng.normal(0, mottle_depth, (rows, columns, 1))
+    return cv2.resize(np.clip(tint + mottle, 0, 255).astype(np.float32), (width, height))
+
+
+def _random_shade(rng: np.random.Generator, width: int, height: int) -> Array:
+    """Draw each pixel's gain under uneven light, whose edges are mostly soft."""
+    rows, columns = rng.integers(2, 5, 2)
+    gains = rng.uniform(0.5, 1.15, (rows, columns, 1)).repeat(3, axis=2)
+    blend = cv2.INTER_LINEAR if rng.random() < 0.8 else cv2.INTER_NEAREST
+    return cv2.resize(gains.astype(np.float32), (width, height), interpolation=blend)
+
+
+def _random_colour_matrix(rng: np.random.Generator, colour: Array) -> Array:
+    """Draw a 3x4 matrix that divides by the wood's colour, with another saturation and gain."""
+    saturation = 0.0 if rng.random() < _GREY else math.exp(rng.normal(0, 0.2))
+    mix = saturation * np.eye(3) + (1 - saturation) * _LUMA
+    log_exposure = rng.normal(0, 0.1)
+    log_colour_cast = rng.normal(0, 0.025 * min(saturation, 1), 3)
+    gain = np.exp(log_exposure + log_colour_cast)
+    contrast = math.exp(rng.normal(0.03, 0.17))
+    wood = np.maximum(mix @ colour, 1)
+    linear = mix * (contrast * gain / wood)[:, None]
+    return np.column_stack([linear, np.full(3, -contrast)])
 
 
 @cache

@@ -1,4 +1,4 @@
-"""How wrong the network's maps are."""
+"""How wrong the networks' answers are."""
 
 import torch
 from torch import Tensor
@@ -7,55 +7,86 @@ from torch.nn import functional
 from flawscope.boards.detectors.net import checking, layout
 from flawscope.boards.training.net import targets
 
+# What each term weighs in the finder's loss, where the box weighs 1.
+_PRESENCE_WEIGHTS = {layout.SPOT: 2.5, layout.STREAK: 1.0}
+_KIND_WEIGHT = 0.6
+# And in the checker's, where the kind weighs 1.
+_CHECKER_PRESENCE_WEIGHT = 1.5
+_CHECKER_BOX_WEIGHT = 1.5
+
+_LEAST_SIDE = 6
+"""In working pixels. The finder's errors are shares of a box's side, or of this if it is more."""
+_RULED_OUT_LOGIT = -1e4
+
 
 def detection_loss(maps: Tensor, wanted: Tensor, is_streak: Tensor) -> Tensor:
-    """Presence, box and kind losses per defect. `wanted` stacks `targets.encode`'s arrays."""
-    total, is_streak = maps.new_zeros(()), is_streak.to(maps.device)
-    for shape in (layout.SPOT, layout.STREAK):
-        target = wanted[:, shape]
-        n, y, x = torch.nonzero(target[:, targets.HEAT], as_tuple=True)
-        said, asked = maps[n, :, y, x], target[n, :, y, x]
-        weight, edges = asked[:, targets.WEIGHT], asked[:, targets.EDGES]
+    """Sum the finder's presence, box and kind losses. `wanted` stacks `targets.encode`'s arrays."""
+    total = maps.new_zeros(())
+    is_streak = is_streak.to(maps.device)
+    for form, other_kinds in ((layout.SPOT, is_streak), (layout.STREAK, ~is_streak)):
+        target = wanted[:, form]
+        crop, row, column = torch.nonzero(target[:, targets.HEAT], as_tuple=True)
+        said = maps[crop, :, row, column]
+        asked = target[crop, :, row, column]
 
-        sides = (edges[:, 2:] - edges[:, :2]).clamp(min=6).repeat(1, 2)
-        miss = ((said[:, layout.EDGES[shape]] * layout.BOX_UNIT - edges).abs() / sides).sum(1)
-        rivals = said[:, layout.KINDS :].masked_fill(is_streak != bool(shape), -1e4)
-        kind = functional.cross_entropy(rivals, asked[:, targets.KIND].long(), reduction="none")
+        edges = asked[:, targets.EDGES]
+        sides = (edges[:, 2:] - edges[:, :2]).clamp(min=_LEAST_SIDE).repeat(1, 2)
+        box_loss = ((said[:, layout.EDGES[form]] * layout.BOX_UNIT - edges).abs() / sides).sum(1)
+        kind_logits = said[:, layout.KINDS :].masked_fill(other_kinds, _RULED_OUT_LOGIT)
+        true_kinds = asked[:, targets.KIND].long()
+        kind_loss = functional.cross_entropy(kind_logits, true_kinds, reduction="none")
 
         # A cell whose box is poor should say so with a lower score.
         heat = target[:, targets.HEAT].clone()
-        heat[n, y, x] *= (1.25 - 0.5 * miss.detach()).clamp(0.5, 1)
-        logits = maps[:, shape]
-        presence = functional.binary_cross_entropy_with_logits(logits, heat, reduction="none")
-        focus = (logits.detach().sigmoid() - heat).abs() * 0.8 + 0.2
-        presence = (presence * focus * target[:, targets.CARE]).sum()
-        total = total + presence * (1.0 if shape else 2.5) + (weight * (miss + 0.6 * kind)).sum()
+        heat[crop, row, column] *= (1.25 - 0.5 * box_loss.detach()).clamp(0.5, 1)
+        presence_loss = _focal_loss(maps[:, form], heat, care=target[:, targets.CARE])
+
+        total = total + presence_loss * _PRESENCE_WEIGHTS[form]
+        total = total + (asked[:, targets.WEIGHT] * (box_loss + _KIND_WEIGHT * kind_loss)).sum()
     return total / (4 * len(maps))
+
+
+def _focal_loss(logits: Tensor, heat: Tensor, *, care: Tensor) -> Tensor:
+    """Sum the cross-entropy of the cells that count, with more weight on those far wrong."""
+    cross_entropy = functional.binary_cross_entropy_with_logits(logits, heat, reduction="none")
+    focus = (logits.detach().sigmoid() - heat).abs() * 0.8 + 0.2
+    return (cross_entropy * focus * care).sum()
 
 
 def checking_loss(
     answers: Tensor, kinds: Tensor, shifts: Tensor, sides: Tensor, *, overlap: bool
 ) -> Tensor:
-    """The same three for close-ups, where a kind of -1 is no defect.
+    """Sum the checker's presence, box and kind losses. A kind of -1 is no defect.
 
     Edge errors over the true size learn steadily but favour small boxes; `overlap` does not.
     """
-    answers, real = answers.flatten(1), kinds >= 0
-    errors = answers[:, checking.EDGES] - shifts
-    miss = (errors.abs() / sides).sum(1)
-    heat = (1.3 - 0.5 * miss.detach()).clamp(0.5, 1)
+    answers = answers.flatten(1)
+    is_defect = kinds >= 0
+    edge_errors = answers[:, checking.EDGES] - shifts
+    box_loss = (edge_errors.abs() / sides).sum(1)
+    # As with the finder, a poor box should get a lower score.
     if overlap:
-        inward, true = errors * errors.new_tensor([1, 1, -1, -1]), sides[:, :2]
-        shared = (true - inward[:, :2].relu() - inward[:, 2:].relu()).clamp(min=0.01)
-        fit = (shared / (true + (-inward[:, :2]).relu() + (-inward[:, 2:]).relu())).prod(1)
-        miss, heat = (
-            0.15 * miss.clamp(max=4) - 1.7 * (fit + 0.15).log(),
-            (0.3 + 1.2 * fit.detach()).clamp(max=1),
-        )
-    presence = functional.binary_cross_entropy_with_logits(
-        answers[:, checking.PRESENT], real * heat
+        fit = _overlap(edge_errors, sides[:, :2])
+        box_loss = 0.15 * box_loss.clamp(max=4) - 1.7 * (fit + 0.15).log()
+        heat = (0.3 + 1.2 * fit.detach()).clamp(max=1)
+    else:
+        heat = (1.3 - 0.5 * box_loss.detach()).clamp(0.5, 1)
+    presence_loss = functional.binary_cross_entropy_with_logits(
+        answers[:, checking.PRESENT], is_defect * heat
     )
-    kind = functional.cross_entropy(
-        answers[real, checking.KINDS :], kinds[real], label_smoothing=0.03
+    kind_loss = functional.cross_entropy(
+        answers[is_defect, checking.KINDS :], kinds[is_defect], label_smoothing=0.03
     )
-    return 1.5 * presence + kind + 1.5 * miss[real].mean()
+    return (
+        _CHECKER_PRESENCE_WEIGHT * presence_loss
+        + kind_loss
+        + _CHECKER_BOX_WEIGHT * box_loss[is_defect].mean()
+    )
+
+
+def _overlap(edge_errors: Tensor, true_sides: Tensor) -> Tensor:
+    """Return the area that a box shares with the true one, over that of the box round both."""
+    inward = edge_errors * edge_errors.new_tensor([1, 1, -1, -1])
+    shared = (true_sides - inward[:, :2].relu() - inward[:, 2:].relu()).clamp(min=0.01)
+    enclosing = true_sides + (-inward[:, :2]).relu() + (-inward[:, 2:]).relu()
+    return (shared / enclosing).prod(1)

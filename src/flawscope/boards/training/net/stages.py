@@ -14,7 +14,8 @@ from torch import Tensor, nn
 from flawscope.boards.detectors.net.decode import decode
 from flawscope.boards.detectors.net.detector import LEAST_PROPOSED, NetDetector, finder_maps
 from flawscope.boards.training.examples import Example
-from flawscope.boards.training.net.batches import CloseUps, Crops
+from flawscope.boards.training.net.batches import Crops
+from flawscope.boards.training.net.checker_batches import CloseUps
 from flawscope.boards.training.net.export import export
 from flawscope.boards.training.net.inheritance import Anchor, inherit
 from flawscope.boards.training.net.loop import Run, descend

@@ -1,4 +1,4 @@
-"""Labelled boxes into what each cell of the network should answer."""
+"""Turning labelled boxes into what each cell of the finder should answer."""
 
 import math
 
@@ -8,50 +8,76 @@ from flawscope.boards.detectors.net import layout
 from flawscope.core.arrays import Array, Boxes
 
 HEAT, CARE, WEIGHT, KIND, EDGES = 0, 1, 2, 3, slice(4, 8)
-_PLATEAU = 6.0  # pixels; some cell's centre is always this near
+"""The channels: how surely a defect is there, whether the cell counts, and what it should tell."""
+
+_PLATEAU = 6.0
+"""In pixels; some cell's centre is always this near."""
 _FADE = 0.75
+"""Beyond a defect's plateau, the heat falls to 0 over this share of the plateau's radius."""
+_THINNEST = 1.5
+_SLIVER_SIDE = 8
+_SLIVER_SHARE = 0.4
+"""A sliver is under `_THINNEST` pixels, or under `_SLIVER_SIDE` and this share of its whole."""
 
 
 def encode(whole: Boxes, kinds: Array, is_streak: Array, shape: tuple[int, int]) -> Array:
-    """Targets for one crop, (2, 8, H/8, W/8): spots then streaks, by the channel names above.
+    """Make the targets for one crop, (2, 8, H/8, W/8): spots then streaks, by the channels above.
 
     `whole` may reach outside the crop. A sliver that the crop cut off is neither asked for nor
     held against the network.
     """
-    height, width = shape
-    ys = np.arange(layout.STRIDE / 2, height, layout.STRIDE, dtype=np.float32)[:, None]
-    xs = np.arange(layout.STRIDE / 2, width, layout.STRIDE, dtype=np.float32)[None, :]
+    crop_height, crop_width = shape
+    ys = np.arange(layout.STRIDE / 2, crop_height, layout.STRIDE, dtype=np.float32)[:, None]
+    xs = np.arange(layout.STRIDE / 2, crop_width, layout.STRIDE, dtype=np.float32)[None, :]
     targets = np.zeros((2, 8, ys.size, xs.size), np.float32)
     targets[:, CARE] = 1
-    for box, kind in zip(whole.tolist(), kinds.tolist(), strict=True):
-        x0, y0, x1, y1 = max(box[0], 0), max(box[1], 0), min(box[2], width), min(box[3], height)
-        w, h = x1 - x0, y1 - y0
-        if w <= 0 or h <= 0:
+    for (left, top, right, bottom), kind in zip(whole.tolist(), kinds.tolist(), strict=True):
+        x0, x1 = max(left, 0), min(right, crop_width)
+        y0, y1 = max(top, 0), min(bottom, crop_height)
+        width, height = x1 - x0, y1 - y0
+        if width <= 0 or height <= 0:
             continue
         streak = bool(is_streak[kind])
-        target = targets[int(streak)]
+        target = targets[layout.STREAK if streak else layout.SPOT]
         dx, dy = np.abs(xs - (x0 + x1) / 2), np.abs(ys - (y0 + y1) / 2)
-        if streak and h >= w:
-            dy = np.maximum(dy - max(h / 2 - _PLATEAU, 0), 0) / _PLATEAU
-            dx = dx / max(w / 4, layout.STRIDE / 2)
-        elif streak:
-            dx = np.maximum(dx - max(w / 2 - _PLATEAU, 0), 0) / _PLATEAU
-            dy = dy / max(h / 4, layout.STRIDE / 2)
-        else:
-            dx, dy = dx / max(w / 5, _PLATEAU), dy / max(h / 5, _PLATEAU)
-        heat = np.minimum(np.maximum(1 + (1 - np.hypot(dx, dy)) / _FADE, 0), 1)
-
-        cut_x, cut_y = w / (box[2] - box[0]), h / (box[3] - box[1])
-        if min(w, h) < 1.5 or (cut_x < 0.4 and w < 8) or (cut_y < 0.4 and h < 8):
+        heat = _heat(dx, dy, width, height, streak=streak)
+        if _is_sliver(width, right - left) or _is_sliver(height, bottom - top):
             target[CARE][(heat > 0) & (target[HEAT] == 0)] = 0
             continue
+
+        # Each cell answers for the defect that is hottest there.
         rows, columns = np.nonzero(heat > target[HEAT])
-        won = heat[rows, columns]
+        cell_heat = heat[rows, columns]
         x, y = xs[0, columns], ys[rows, 0]
         edges = np.array([x0 - x, y0 - y, x1 - x, y1 - y])
         if streak:
             edges = np.clip(edges, -layout.REACH, layout.REACH)
-        weight = won * 2 / math.sqrt(heat.sum() + 1)  # large defects count more, but not by area
-        target[:4, rows, columns] = won, np.ones_like(won), weight, np.full_like(won, kind)
+        target[HEAT, rows, columns] = cell_heat
+        target[CARE, rows, columns] = 1
+        # Large defects count more, but not in proportion to their area.
+        target[WEIGHT, rows, columns] = cell_heat * 2 / math.sqrt(heat.sum() + 1)
+        target[KIND, rows, columns] = kind
         target[EDGES, rows, columns] = edges
     return targets
+
+
+def _heat(dx: Array, dy: Array, width: float, height: float, *, streak: bool) -> Array:
+    """Return the heat at these distances from a box's centre: 1 on a plateau, fading beyond.
+
+    A spot's plateau lies round its centre, and a streak's runs along its whole length.
+    """
+    if not streak:
+        dx = dx / max(width / 5, _PLATEAU)
+        dy = dy / max(height / 5, _PLATEAU)
+    elif height >= width:
+        dx = dx / max(width / 4, layout.STRIDE / 2)
+        dy = np.maximum(dy - max(height / 2 - _PLATEAU, 0), 0) / _PLATEAU
+    else:
+        dx = np.maximum(dx - max(width / 2 - _PLATEAU, 0), 0) / _PLATEAU
+        dy = dy / max(height / 4, layout.STRIDE / 2)
+    return np.minimum(np.maximum(1 + (1 - np.hypot(dx, dy)) / _FADE, 0), 1)
+
+
+def _is_sliver(shown_side: float, whole_side: float) -> bool:
+    mostly_cut_off = shown_side / whole_side < _SLIVER_SHARE
+    return shown_side < _THINNEST or (mostly_cut_off and shown_side < _SLIVER_SIDE)

@@ -1,0 +1,141 @@
+"""Training batches for the checker: close-ups of defects and of the finder's false alarms."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from flawscope.boards.detectors.net import checking
+from flawscope.boards.geometry import closeups
+from flawscope.boards.training.examples import Example
+from flawscope.boards.training.net.batches import cumulative_shares
+from flawscope.boards.training.net.lighting import relight
+from flawscope.core import boxes as geometry
+from flawscope.core.arrays import Array, Boxes
+
+_BATCH_SIZE = 96
+_NO_DEFECT = -1
+_WRONG_IOU = 0.12
+_RIGHT_IOU = 2 * _WRONG_IOU
+"""A proposal whose overlap with a label lies between these two is unclear, and is left out."""
+_THINNEST = 1.5
+"""In working pixels. A box no thicker than this is left out."""
+_RARITY_POWER = 0.3
+"""A defect's odds fall with its kind's count to this power, so rare kinds are drawn more often."""
+_FALSE_ALARMS_PER_DEFECT = 0.45
+_ENOUGH_FALSE_ALARMS = 200
+"""With fewer than this, false alarms are drawn less often in proportion."""
+
+
+class _Subject(NamedTuple):
+    """A box to show the checker, and the right answer. Both boxes are in working pixels."""
+
+    example: Example
+    shown_box: Array
+    true_box: Array
+    kind: int
+
+
+class CloseUps:
+    """An endless source of batches, each fixed by its step.
+
+    Boxes made from labels vary without end, which keeps the checker from learning its examples by
+    heart, but they give the label's size away. So it ends on the finder's `own` boxes.
+    """
+
+    def __init__(
+        self, examples: Sequence[Example], proposals: Sequence[Boxes], *, own: bool
+    ) -> None:
+        """`proposals` are in each example's working pixels."""
+        self._own = own
+        self._subjects: list[_Subject] = []
+        for example, proposed in zip(examples, proposals, strict=True):
+            self._subjects += _subjects(example, proposed, own=own)
+        weights = _weights(np.array([subject.kind for subject in self._subjects], int))
+        self._odds = cumulative_shares(weights) if weights.any() else None
+
+    def __bool__(self) -> bool:
+        return self._odds is not None
+
+    def batch(self, step: int) -> tuple[Array, Array, Array, Array]:
+        """Return inputs, kinds, how far each edge should move, and the true sides in that unit."""
+        assert self._odds is not None
+        rng = np.random.default_rng([self._own, step])
+        drawn = [self._subjects[i] for i in np.searchsorted(self._odds, rng.random(_BATCH_SIZE))]
+        examples = [subject.example for subject in drawn]
+        kinds = np.array([subject.kind for subject in drawn])
+
+        shown = _disturb(rng, np.array([subject.shown_box for subject in drawn]), own=self._own)
+        zoom_xy = _random_zooms(rng, own=self._own)
+        shown = shown * np.tile(zoom_xy, 2)
+        true = np.array([subject.true_box for subject in drawn]) * np.tile(zoom_xy, 2)
+        windows = closeups.windows(shown)
+        to_edge_units = np.tile(windows[:, [0, 1], [0, 1]], 2) / checking.EDGE_UNIT
+        shifts = (true - shown) * to_edge_units
+        true_sides = np.tile(geometry.sides(true), 2) * to_edge_units
+
+        # A flip swaps the two edges on its axis, and reverses their shifts.
+        flipped_xy = rng.random(zoom_xy.shape) < 0.5
+        shifts = np.where(np.tile(flipped_xy, 2), -shifts[:, [2, 3, 0, 1]], shifts)
+        windows[flipped_xy] = (0, 0, closeups.SIDE) - windows[flipped_xy]
+
+        # The windows start from zoomed working pixels, but must cut from the examples' own.
+        windows[:, :, :2] *= (zoom_xy * [example.to_working for example in examples])[:, None]
+        crops = closeups.cut((example.pixels for example in examples), windows)
+        inputs = [
+            relight(rng, crop, example.colour)
+            for crop, example in zip(crops, examples, strict=True)
+        ]
+        return np.stack(inputs), kinds, shifts.astype(np.float32), true_sides.astype(np.float32)
+
+
+def _subjects(example: Example, proposed: Boxes, *, own: bool) -> list[_Subject]:
+    """List an example's defects and false alarms that suit a close-up."""
+    labels, kinds = example.working_boxes, example.kinds
+    overlaps = geometry.iou(proposed, labels)
+    best_overlap = overlaps.max(axis=1, initial=0)
+    if own:
+        subjects = []
+        for i in np.flatnonzero(best_overlap > _RIGHT_IOU):
+            label = overlaps[i].argmax()
+            subjects.append(_Subject(example, proposed[i], labels[label], kinds[label]))
+    else:
+        subjects = [_Subject(example, box, box, kinds[i]) for i, box in enumerate(labels)]
+    false_alarms = proposed[best_overlap <= _WRONG_IOU]
+    subjects += [_Subject(example, box, box, _NO_DEFECT) for box in false_alarms]
+    return [
+        subject
+        for subject in subjects
+        if geometry.sides(subject.true_box[None]).min() > _THINNEST
+        and checking.fits(subject.shown_box[None])[0]
+    ]
+
+
+def _weights(kinds: Array) -> Array:
+    """Say how often each subject is drawn, given its kind."""
+    is_defect = kinds != _NO_DEFECT
+    weights = np.bincount(kinds + 1)[kinds + 1] ** -_RARITY_POWER
+    all_false_alarms = _FALSE_ALARMS_PER_DEFECT * weights[is_defect].sum()
+    weights[~is_defect] = all_false_alarms / max((~is_defect).sum(), _ENOUGH_FALSE_ALARMS)
+    return weights
+
+
+def _disturb(rng: np.random.Generator, boxes: Boxes, *, own: bool) -> Boxes:
+    """Move and resize boxes at random; less so the finder's `own`, which have its errors."""
+    sides = np.abs(geometry.sides(boxes))
+    # A streak's ends are less sure than its sides.
+    is_long_side = sides > 3 * sides[:, ::-1]
+    doubt = np.where(is_long_side, 1.6, 1) * rng.uniform(0.4, 1.4, (len(boxes), 1))
+    if own:
+        doubt *= 0.35
+    centres = geometry.centres(boxes) + sides * rng.normal(0, 0.08 * doubt)
+    growth = np.exp(rng.normal(0, 0.17 * doubt))
+    return geometry.from_centres(centres, sides * growth)
+
+
+def _random_zooms(rng: np.random.Generator, *, own: bool) -> Array:
+    """Draw a zoom along x and y for each close-up of a batch."""
+    log_zoom = rng.normal(0, 0.15, (_BATCH_SIZE, 1))
+    log_stretch_xy = rng.normal(0, 0.08, (_BATCH_SIZE, 2))
+    spread = 0.4 if own else 1.0
+    return np.exp(spread * (log_zoom + log_stretch_xy))
