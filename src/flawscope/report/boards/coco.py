@@ -7,7 +7,7 @@ from flawscope.core.results import BoardResult
 
 
 def coco(boards: Sequence[BoardResult]) -> dict[str, Any]:
-    """Results as a COCO data set, which labelling tools and `train` read."""
+    """List the pictures, their defects and the kinds, each numbered from 1."""
     kinds = sorted({defect.kind for board in boards for defect in board.defects})
     annotations: list[dict[str, Any]] = []
     for number, board in enumerate(boards, 1):
