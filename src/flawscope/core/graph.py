@@ -1,8 +1,9 @@
-"""Writing a convolutional network as ONNX."""
+"""Writing a convolutional network as ONNX, and reducing it to 8-bit integers."""
 
 import logging
 import tempfile
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from types import SimpleNamespace
 from typing import Any
@@ -13,6 +14,8 @@ from onnx import NodeProto, TensorProto, helper, numpy_helper
 
 from flawscope.core.arrays import Array
 from flawscope.core.onnx import INPUT
+
+OPSET = 18
 
 _PIXEL_STEP = (np.array(1 / 128, np.float32), np.array(128, np.uint8))
 
@@ -30,13 +33,6 @@ class Graph:
         name = f"v{len(self._nodes)}"
         self._nodes.append(helper.make_node(operator, names, [name], name, **attributes))
         return name
-
-    def upsample(self, x: str) -> str:
-        """Every cell repeated twice each way."""
-        return self.node(
-            "Resize", x, "", np.array([1, 1, 2, 2], np.float32),
-            mode="nearest", coordinate_transformation_mode="asymmetric", nearest_mode="floor",
-        )  # fmt: skip
 
     def pixels(self, abreast: int = 1) -> str:
         """The input, uint8 (N, H, W, 3), as (N, 3, H, W) floats: value / 128 - 1.
@@ -57,13 +53,28 @@ class Graph:
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, [None] * 4)],
             self._constants,
         )
-        model = helper.make_model(graph, opset_imports=[helper.make_opsetid("", 17)], ir_version=8)
+        model = helper.make_model(
+            graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=8
+        )
         return bytes(model.SerializeToString())
 
     def _constant(self, value: Array) -> str:
         name = f"c{len(self._constants)}"
         self._constants.append(numpy_helper.from_array(value, name))
         return name
+
+
+def behind_pixels(network: onnx.ModelProto, abreast: int) -> bytes:
+    """Give a network that takes what `Graph.pixels` makes the input that `Session` feeds it."""
+    front = Graph()
+    floats = front.pixels(abreast)
+    first = onnx.load_from_string(front.finish(floats))
+    first.ir_version = network.ir_version
+    for part in (network.graph, *network.graph.node, *network.graph.input, *network.graph.output):
+        del part.metadata_props[:]  # where an exporter notes this PC's source files
+    del network.graph.value_info[:]
+    joined = onnx.compose.merge_models(first, network, [(floats, network.graph.input[0].name)])
+    return bytes(joined.SerializeToString())
 
 
 def fold_norm(
@@ -87,21 +98,28 @@ def quantise(graph: bytes, samples: Iterable[Array], *, exact_output: bool) -> b
     [scaled] = (node.output[0] for node in model.graph.node if node.op_type == "DequantizeLinear")
     pixels = {scaled: [{"scale": step, "zero_point": zero}]}
     last = [node.name for node in model.graph.node if node.op_type == "Conv"][-1:]
+    # The quantiser advises a step that these graphs do not need.
+    with without_advice(), tempfile.TemporaryDirectory() as folder:
+        quantize_static(
+            model,
+            Path(folder, "8.onnx"),
+            SimpleNamespace(get_next=lambda: next(feeds, None)),
+            op_types_to_quantize=["Conv", "Add", "Relu", "Resize", "MaxPool"],
+            nodes_to_exclude=last if exact_output else [],
+            per_channel=True,
+            reduce_range=True,  # 8-bit weights overflow on CPUs without VNNI
+            activation_type=QuantType.QUInt8,
+            extra_options={"TensorQuantOverrides": pixels},
+        )
+        return Path(folder, "8.onnx").read_bytes()
+
+
+@contextmanager
+def without_advice() -> Iterator[None]:
+    """Hide the warnings that a library logs meanwhile. Errors still show."""
     shown = logging.root.manager.disable
-    logging.disable(logging.WARNING)  # it advises a step that these graphs do not need
+    logging.disable(logging.WARNING)
     try:
-        with tempfile.TemporaryDirectory() as folder:
-            quantize_static(
-                model,
-                Path(folder, "8.onnx"),
-                SimpleNamespace(get_next=lambda: next(feeds, None)),
-                op_types_to_quantize=["Conv", "Add", "Relu", "Resize", "MaxPool"],
-                nodes_to_exclude=last if exact_output else [],
-                per_channel=True,
-                reduce_range=True,  # 8-bit weights overflow on CPUs without VNNI
-                activation_type=QuantType.QUInt8,
-                extra_options={"TensorQuantOverrides": pixels},
-            )
-            return Path(folder, "8.onnx").read_bytes()
+        yield
     finally:
         logging.disable(shown)
