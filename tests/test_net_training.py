@@ -1,3 +1,5 @@
+from pathlib import Path
+
 import numpy as np
 import pytest
 from helpers import write_yolo_set
@@ -6,7 +8,10 @@ import flawscope
 from flawscope import FlawscopeError, boards
 from flawscope.boards.recipe import BoardRecipe
 from flawscope.boards.training import training_set
+from flawscope.boards.training.base_review import review_base
 from flawscope.core.progress import silent
+from flawscope.core.results import BoardResult, Defect
+from flawscope.io.labels.marks import Labelled, Mark
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
 
@@ -65,7 +70,9 @@ def test_the_exported_networks_equal_pytorch(timber, board, name):
     expected = (
         network(torch.from_numpy(x / np.float32(128) - 1).permute(0, 3, 1, 2)).detach().numpy()
     )
-    np.testing.assert_allclose(Session(export(network))(x), expected, atol=2e-3)
+    graph = export(network)
+    np.testing.assert_allclose(Session(graph)(x), expected, atol=2e-3)
+    assert b"network.py" not in graph  # a shared model must not tell where it was trained
     assert np.abs(Session(timber.detector.graphs[name])(x) - expected).mean() < 0.2
 
 
@@ -85,3 +92,46 @@ def test_detail_is_kept_only_while_there_is_room(data, monkeypatch):
     monkeypatch.setattr(training_set, "_MOST_DETAIL_BYTES", 5 * whole[0])
     some = sizes()
     assert some[0] == whole[0] and some[-1] < whole[-1] / 4
+
+
+def review(labels, findings, kinds=("dead_knot", "crack")):
+    """One picture for each pair of a label's kind and a finding's; either may be None."""
+    box, judged = (0, 0, 9, 9), []
+    for label, finding in zip(labels, findings, strict=True):
+        defects = [Defect(finding, box, 0.9)] if finding else []
+        known = ["dead_knot", "crack"]
+        result = BoardResult(image="a", outcome="found", size=(9, 9), defects=defects, kinds=known)
+        judged.append((Labelled(Path("a"), [Mark(label, box)] if label else []), result))
+    return review_base(judged, kinds)
+
+
+def test_only_mistakes_beyond_chance_let_the_base_move():
+    knots = ["dead_knot"] * 30
+    assert review(knots, knots[:25] + [None] * 5).surprises == 0
+    assert review(knots, knots[:10] + [None] * 20).surprises > 5
+    assert review(knots, ["crack"] * 30).surprises > 5
+    assert review(knots + [None] * 20, knots + ["dead_knot"] * 20).surprises > 5
+    assert review(knots + [None] * 20, knots + ["crack"] * 20).surprises == 0  # none is labelled
+
+
+def test_a_new_kind_is_a_new_name_or_a_new_sight():
+    kinds = ("dead_knot", "crack", "burr")
+    assert review(["burr"] * 9, ["dead_knot"] * 9, kinds) == (0, {"burr": "dead_knot"}, False)
+    assert review(["burr"] * 9, [None] * 8 + ["crack"], kinds) == (0, {}, True)
+
+
+def test_kinds_that_nobody_labelled_are_not_taught_as_clear_wood(timber, tmp_path):
+    data = write_yolo_set(tmp_path, 10)
+    names = (data / "classes.txt").read_text().split()
+    for file in data.glob("labels/*/*.txt"):
+        rows = file.read_text().splitlines()
+        file.write_text("\n".join(r for r in rows if names[int(r.split()[0])] != "live_knot"))
+    recipe = BoardRecipe(mm_per_px=(0.6, 0.6))
+    specimens, _ = training_set.read_training_split(data, recipe)
+
+    def live_knots(specimens):
+        read = training_set.prepare(specimens, recipe, base=timber, progress=silent)
+        return sum((e.kinds == read.kinds.index("live_knot")).sum() for e in read.examples)
+
+    assert live_knots(specimens) > 0
+    assert live_knots([one._replace(is_correction=True) for one in specimens]) == 0

@@ -32,12 +32,32 @@ def test_another_mills_boards(timber, real_data):
     assert narrow == 1
 
 
-def test_bow_from_few_frames(real_data, tmp_path):
-    for image in sorted((real_data / "wood" / "images" / "train").iterdir())[::80]:
-        shutil.copyfile(image, tmp_path / image.name)
+def some_frames(real_data, folder, every):
+    for image in sorted((real_data / "wood" / "images" / "train").iterdir())[::every]:
+        shutil.copyfile(image, folder / image.name)
         label = f"{image.stem}.txt"
-        shutil.copyfile(real_data / "wood" / "labels" / "train" / label, tmp_path / label)
-    shutil.copyfile(real_data / "wood" / "data.yaml", tmp_path / "data.yaml")
+        shutil.copyfile(real_data / "wood" / "labels" / "train" / label, folder / label)
+    shutil.copyfile(real_data / "wood" / "data.yaml", folder / "data.yaml")
+    return folder
+
+
+def test_fine_tuning_on_20_frames_loses_nothing(timber, real_data, tmp_path):
+    pytest.importorskip("torch", reason="needs the train extra")
+    tuned = boards.train(some_frames(real_data, tmp_path, 218), mm_per_px=SCALE, minutes=0.3)
+    assert tuned.kinds == timber.kinds
+    before, after = (
+        boards.evaluate(model, real_data / "wood", mm_per_px=SCALE).measures
+        for model in (timber, tuned)
+    )
+    for key in ("precision", "recall", "ap50"):
+        assert after["knots"][key] > before["knots"][key] - 0.015
+    assert after["map50"] > before["map50"] - 0.03
+    large_knot = real_data / "wood" / "images" / "val" / "103500064.jpg"
+    assert tuned.inspect(large_knot, mm_per_px=SCALE, rules="appearance").grade == "2"
+
+
+def test_bow_from_few_frames(real_data, tmp_path):
+    some_frames(real_data, tmp_path, 80)
     model = boards.train(tmp_path, method="bow", mm_per_px=SCALE)
     evaluation = boards.evaluate(model, real_data / "wood-recoloured", mm_per_px=SCALE)
     assert evaluation.measures["knots_loose"]["f1"] > 0.8

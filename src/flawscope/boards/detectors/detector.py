@@ -36,7 +36,7 @@ class Detector(Protocol):
     kinds: list[str]
 
     def detect(self, face: Face, min_score: float) -> Detections:
-        """Defects in the view's pixels, with scores from `min_score` to 1."""
+        """Defects in the face's pixels, with scores from `min_score` to 1."""
 
     def store(self, file: ModelFile) -> None:
         """Put all that was learned into `file`."""

@@ -80,14 +80,14 @@ class Matching:
         hits = int((~missed).sum())
         return Counts(Rate(hits, hits + int(alarms.sum())), Rate(hits, len(missed)))
 
-    def best_threshold(self, expected: float = 0.5, *, pull: float = _PULL) -> float:
+    def best_threshold(self, expected: float = 0.5, *, firmness: float = 1) -> float:
         """Give the threshold in the middle of those whose F1 is nearly the best.
 
         Few labels say little, so they can move it only a little from the `expected` one.
         """
         thresholds = np.arange(0.05, 0.96, 0.01)
         f1 = np.array([self.counts(threshold).f1 for threshold in thresholds])
-        f1 -= pull * (thresholds - expected) ** 2 / max(len(self.labels.kinds), 1)
+        f1 -= firmness * _PULL * (thresholds - expected) ** 2 / max(len(self.labels.kinds), 1)
         return round(float(np.median(thresholds[f1 >= f1.max() - _NEARLY_BEST])), 2)
 
 

@@ -21,6 +21,8 @@ class Specimen(NamedTuple):
 
     labelled: Labelled
     options: BoardOptions
+    is_correction: bool = False
+    """Whether its labels were made from a model's findings, and so cover all of its kinds."""
 
     @property
     def path(self) -> Path:

@@ -14,7 +14,7 @@ from flawscope.boards.detectors.bow.detector import KINDS, SCORE, BowDetector, L
 from flawscope.boards.training.examples import Example, random_regions
 from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array, Boxes, Pixels
-from flawscope.core.classifiers import Linear, fitted
+from flawscope.core.classifiers import Linear, fit_quietly
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress, track
 from flawscope.core.results import is_knot
@@ -163,7 +163,7 @@ def _fit_calibrated_svm(vectors: Array, knot: Array, groups: Array) -> tuple[Arr
     margins = cross_val_predict(
         svm, vectors, knot, groups=groups, cv=GroupKFold(3), method="decision_function"
     )
-    platt = fitted(LogisticRegression(), margins[:, None], knot)
-    fitted(svm, vectors, knot)
+    platt = fit_quietly(LogisticRegression(), margins[:, None], knot)
+    fit_quietly(svm, vectors, knot)
     slope, offset = platt.coef_[0, 0], platt.intercept_[0]
     return svm.coef_[0] * slope, svm.intercept_[0] * slope + offset

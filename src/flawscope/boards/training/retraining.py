@@ -24,7 +24,7 @@ from flawscope.io.labels.marks import Labelled, Mark
 def retrain(old: BoardInspector, lesson: Lesson, progress: Progress) -> Retrained:
     """Fine-tune a network if PyTorch is there, and otherwise train a bag of words."""
     recipe = replace(old.recipe, from_scratch=False, minutes=lesson.minutes)
-    if recipe.method == "net" and not find_spec("torch"):
+    if recipe.method == "net" and not all(map(find_spec, ("torch", "onnxscript"))):
         recipe = replace(recipe, method="bow")
     require_extras(recipe.method)
     base = old if recipe.method == "net" else None
@@ -70,7 +70,8 @@ def _specimen(picture: CorrectedPicture) -> Specimen:
         length_axis=result.board.length_axis if result.board else None,
         bit_depth=result.bit_depth,
     )
-    return Specimen(Labelled(picture.path, [Mark(*defect) for defect in picture.defects]), options)
+    labelled = Labelled(picture.path, [Mark(*defect) for defect in picture.defects])
+    return Specimen(labelled, options, is_correction=True)
 
 
 def _figures(

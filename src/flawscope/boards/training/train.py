@@ -21,6 +21,9 @@ from flawscope.io.modelfile import ModelFile
 
 TUNING_MINUTES, SCRATCH_MINUTES = 5.0, 60.0
 
+_BASE_FIRMNESS = 30
+"""It takes so many times more labels to move a base model's threshold than an even chance."""
+
 
 def train(
     data: str | os.PathLike[str],
@@ -75,7 +78,9 @@ def train(
 def require_extras(method: str) -> None:
     """Refuse a method whose extra is missing, before any work is done."""
     if method == "net":
-        require_extra("train", "Training the network (`method` bow works without it)", "torch")
+        require_extra(
+            "train", "Training the network (`method` bow works without it)", "torch", "onnxscript"
+        )
     if method == "bow-paper":
         from flawscope.boards.detectors.bow.published import require_surf
 
@@ -110,9 +115,9 @@ def learn(
         recipe, summary = replace(recipe, minutes=minutes), replace(summary, steps=steps)
     else:
         detector = _train_words(boards, recipe, progress)
-    threshold = base.threshold if base else 0.5
+    threshold, firmness = (base.threshold, _BASE_FIRMNESS) if base else (0.5, 1)
     model = BoardInspector(detector, threshold, boards.bit_depth, recipe, summary)
-    return _with_best_threshold(model, boards, progress) if boards.held_out else model
+    return _with_best_threshold(model, boards, firmness, progress) if boards.held_out else model
 
 
 def _train_words(boards: TrainingSet, recipe: BoardRecipe, progress: Progress) -> Detector:
@@ -133,14 +138,14 @@ def _train_words(boards: TrainingSet, recipe: BoardRecipe, progress: Progress) -
 
 
 def _with_best_threshold(
-    model: BoardInspector, boards: TrainingSet, progress: Progress
+    model: BoardInspector, boards: TrainingSet, firmness: float, progress: Progress
 ) -> BoardInspector:
     """Move the threshold to the best F1 on the held-out boards, and note how it does there."""
     judged, _ = inspect_specimens(model, boards.held_out, progress)
     has_knots = any(is_knot(mark.kind) for labelled, _ in judged for mark in labelled.marks)
     least_iou = LOOSE if model.detector.method == "bow-paper" else USUAL
     matching = match(judged, is_knot if has_knots else boards.kinds.__contains__, least_iou)
-    threshold = matching.best_threshold(model.threshold)
+    threshold = matching.best_threshold(model.threshold, firmness=firmness)
     counts = matching.counts(threshold)
     reported = [
         replace(result, defects=[d for d in result.defects if d.score >= threshold])

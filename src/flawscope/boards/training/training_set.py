@@ -12,8 +12,8 @@ import numpy as np
 from flawscope.boards.evaluation.specimens import Specimen, read_specimens
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.recipe import BoardRecipe
+from flawscope.boards.training.base_review import BaseReview, found_besides, review_base
 from flawscope.boards.training.examples import Example, make_example
-from flawscope.core import boxes as geometry
 from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.failures import attempt_each
@@ -22,7 +22,6 @@ from flawscope.core.patterns import captures, group_names
 from flawscope.core.progress import Progress
 from flawscope.core.results import BoardResult
 from flawscope.io.images import bit_depth_of, read_picture
-from flawscope.io.labels.marks import Mark
 
 MIN_DEFECTS = 10
 
@@ -30,7 +29,6 @@ _FEWEST_OF_A_KIND, _ALWAYS_ENOUGH = 3, 25
 _RAREST_KIND = 200
 """Between those two counts, a kind is learned if one label in so many is of it."""
 _MOST_DETAIL_BYTES = 3e9
-_SAME_DEFECT_IOU = 0.1
 
 
 @dataclass(frozen=True)
@@ -43,12 +41,14 @@ class TrainingSet:
     bit_depth: int | None
     fingerprint: str
     notes: list[str]
+    base_review: BaseReview | None = None
 
 
 class _Prepared(NamedTuple):
     specimen: Specimen
     example: Example
     digest: bytes
+    base_result: BoardResult | None
 
 
 def read_training_split(data: Path, recipe: BoardRecipe) -> tuple[list[Specimen], list[str]]:
@@ -78,12 +78,13 @@ def prepare(
     def prepare_one(specimen: Specimen) -> _Prepared:
         marks, options = specimen.labelled.marks, specimen.options
         picture = read_picture(specimen.path, bit_depth=options.depth_or(bit_depth))
-        if base and unlabelled_kinds:
-            marks = marks + _found_besides(marks, base.inspect_face(picture, options), counts)
+        base_result = base.inspect_face(picture, options) if base else None
+        if base_result and not specimen.is_correction:
+            marks = marks + found_besides(marks, base_result, counts)
         example = make_example(
             picture, marks, kinds, scale=options.mm_per_px, length_axis=options.length_axis
         )
-        return _Prepared(specimen, example, picture.digest())
+        return _Prepared(specimen, example, picture.digest(), base_result)
 
     def within_room(prepared: _Prepared) -> _Prepared:
         nonlocal room
@@ -102,10 +103,11 @@ def prepare(
 
     notes = [f"Left out: {cause}" for cause in causes]
     notes += [f"Too rare to learn: {k} (labels: {n})" for k, n in counts.items() if k not in kinds]
-    if unlabelled_kinds:
+    if unlabelled_kinds and not all(specimen.is_correction for specimen in specimens):
         notes.append(
             f"Not labelled, so kept as the base model finds them: {', '.join(unlabelled_kinds)}"
         )
+    judged = [(one.specimen.labelled, one.base_result) for one in ready if one.base_result]
     return TrainingSet(
         kinds,
         [prepared.example for prepared, out in zip(ready, held, strict=True) if not out],
@@ -113,6 +115,7 @@ def prepare(
         bit_depth,
         _fingerprint(ready, kinds, held),
         notes + _notes_on_pictures(ready),
+        review_base(judged, kinds) if base else None,
     )
 
 
@@ -125,20 +128,6 @@ def _kinds_to_learn(counts: Counter[str], *, known: Sequence[str]) -> list[str]:
             f"and at least {_FEWEST_OF_A_KIND} of a kind (there are {counts.total()})"
         )
     return kinds
-
-
-def _found_besides(marks: list[Mark], found: BoardResult, labelled: Counter[str]) -> list[Mark]:
-    """The base model's findings of kinds that nobody labelled, where no label lies.
-
-    Someone who labels only knots has not said that the cracks beside them are clear wood.
-    """
-    labels = np.array([mark.box for mark in marks]).reshape(-1, 4)
-    return [
-        Mark(defect.kind, defect.box)
-        for defect in found.defects
-        if not labelled[defect.kind]
-        and not (geometry.iou(np.array([defect.box]), labels) > _SAME_DEFECT_IOU).any()
-    ]
 
 
 def _hold_out(ready: Sequence[_Prepared], kinds: list[str], group: str | None) -> Array:
@@ -173,6 +162,6 @@ def _fingerprint(ready: Sequence[_Prepared], kinds: list[str], held: Array) -> s
             example.boxes.round(2).tolist(),
             example.kinds.tolist(),
         )
-        for specimen, example, digest in ready
+        for specimen, example, digest, _ in ready
     ]
     return hashlib.sha256(repr((pictures, kinds, held.tolist())).encode()).hexdigest()

@@ -51,6 +51,8 @@ def descend(
     torch.set_num_threads(threads())
     device = torch.accelerator.current_accelerator(check_available=True) or torch.device("cpu")
     network.to(device, memory_format=torch.channels_last).train()  # type: ignore[call-overload]
+    if run.anchor:
+        run.anchor.to(device)
     optimisers = _for_tuning(network) if run.anchor else _from_scratch(network)
     parts: list[Any] = [network, *optimisers]
     step, spent = _resume(run, parts)
@@ -61,12 +63,12 @@ def descend(
         if spent >= run.seconds:
             break
         inputs, *wanted = (torch.from_numpy(array).to(device) for array in arrays)
+        inputs = inputs.permute(0, 3, 1, 2)
         with precision:
-            output = network(inputs.permute(0, 3, 1, 2))
+            output = network(inputs)
+            penalty = run.anchor.penalty(network, inputs, output) if run.anchor else 0
         network.zero_grad()
-        loss(output.float(), *wanted).backward()  # type: ignore[no-untyped-call]
-        if run.anchor:
-            run.anchor.pull(network)
+        (loss(output.float(), *wanted) + penalty).backward()  # type: ignore[no-untyped-call]
         step += 1
         rate = run.rate * min(step / _WARM_UP_STEPS, 1, (1 - spent / run.seconds) / _COOLING_SHARE)
         for optimiser in optimisers:

@@ -67,10 +67,12 @@ def train_networks(
     )
     fingerprint, anchors = data.fingerprint, {}
     if base:
-        inherit(networks, data.kinds, base)
+        assert data.base_review
+        inherit(networks, data.kinds, base, data.base_review.look_alikes)
         fingerprint += hashlib.sha256(base.graphs["finder"]).hexdigest()
         is_new = [kind not in base.kinds for kind in data.kinds]
-        anchors = {n: Anchor(net, is_new, len(data.examples)) for n, net in networks.items()}
+        for name, network in networks.items():
+            anchors[name] = Anchor(name, network, is_new, data.base_review, len(data.examples))
     steps = {}
 
     def teach(stage: _Stage, batches: Batches, loss: Callable[..., Tensor]) -> None:
