@@ -126,9 +126,9 @@ def test_a_switch_that_the_rules_refuse_changes_nothing(tmp_path, timber, burr, 
 def test_a_switch_must_suit_the_rules_of_every_running_station(tmp_path, burr, board):
     watching = {"options": GRADED, "folder": FolderSettings(tmp_path)}
     with station_of(tmp_path, "timber") as server:
-        with station_of(tmp_path, "timber", **watching):
-            with pytest.raises(FlawscopeError, match="running 'watch' neither limit nor ignore"):
-                server.versions["timber"].switch(burr, "retrained")
+        refused = pytest.raises(FlawscopeError, match="running 'watch' neither limit nor ignore")
+        with station_of(tmp_path, "timber", **watching), refused:
+            server.versions["timber"].switch(burr, "retrained")
         server.versions["timber"].switch(burr, "retrained")
         assert "burr" in submit(server, "timber", png(board.pixels)).result.kinds
 

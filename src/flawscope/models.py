@@ -16,6 +16,7 @@ Model = Inspector[BoardOptions]
 M = TypeVar("M", BoardInspector, PartInspector)
 
 TIMBER = "timber"
+TIMBER_FILE = SHIPPED
 
 
 @overload
@@ -27,7 +28,7 @@ def load(path: str | os.PathLike[str] | None = None) -> Model:
 
     With no path, or `timber`, it is the timber model that ships with Flawscope.
     """
-    file = SHIPPED if path is None or means_timber(path) else Path(path)
+    file = TIMBER_FILE if path is None or means_timber(path) else Path(path)
     return restore(read_model_bytes(file), name=file)
 
 

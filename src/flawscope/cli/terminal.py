@@ -4,7 +4,7 @@ import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 from flawscope.core.progress import Progress, silent
 
@@ -39,7 +39,7 @@ def show(*tables: "Table") -> None:
         console.print()
 
 
-def show_headlines(headlines: Mapping[str, Any]) -> None:
+def show_headlines(headlines: Mapping[str, object]) -> None:
     """Print a batch's figures on one line."""
     print(", ".join(f"{name}: {value}" for name, value in headlines.items()).capitalize())
 
@@ -67,8 +67,9 @@ def progress_bar(*, log: bool = False) -> Iterator[Progress]:
         return
     from rich.console import Console
     from rich.progress import Progress as Bar
+    from rich.progress import TaskID
 
-    tasks: dict[str, Any] = {}
+    tasks: dict[str, TaskID] = {}
     # Rich would send what is printed meanwhile to its own console, which is stderr.
     redirect = sys.stdout.isatty()
     with Bar(console=Console(stderr=True), transient=True, redirect_stdout=redirect) as bar:

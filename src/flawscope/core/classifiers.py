@@ -36,7 +36,7 @@ class Linear(NamedTuple):
         centre = x.mean(axis=0)
         spread = spreads(x, _LINEAR_SPREAD_FLOOR)
         model = LogisticRegression(C=strength, class_weight="balanced" if balanced else None)
-        fitted(model, (x - centre) / spread, labels)
+        fit_quietly(model, (x - centre) / spread, labels)
 
         # Of two classes, scikit-learn gives coefficients only for the second; the first stays at 0.
         with_coefficients = model.classes_ if len(model.coef_) > 1 else model.classes_[1:]
@@ -77,7 +77,7 @@ class Perceptron(NamedTuple):
             max_iter=max(steps * batch // len(x), _MIN_EPOCHS),
             random_state=0,
         )
-        fitted(model, x, is_yes)
+        fit_quietly(model, x, is_yes)
         # The first layer takes the scaling in, so that it runs on raw features.
         first = (model.coefs_[0] / spread[:, None]).astype(np.float32)
         bias = (model.intercepts_[0] - centre @ first).astype(np.float32)
@@ -88,7 +88,7 @@ class Perceptron(NamedTuple):
         return hidden @ self.second + self.second_bias
 
 
-def fitted(model: Any, x: Array, labels: Array) -> Any:
+def fit_quietly(model: Any, x: Array, labels: Array) -> Any:
     """Call `model.fit`, without warnings about its iterations."""
     from sklearn.exceptions import ConvergenceWarning
 

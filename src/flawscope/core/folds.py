@@ -1,30 +1,11 @@
 """Splitting pictures so that no part or run lies on both sides."""
 
-import re
 from collections.abc import Hashable, Sequence
 from pathlib import Path
 
 import numpy as np
 
 from flawscope.core.arrays import Array
-from flawscope.core.errors import FlawscopeError
-
-
-def captures(paths: Sequence[Path], pattern: str, *, option: str) -> list[str]:
-    """Return the first capture of `pattern` (or all that it matches) in each file name."""
-    try:
-        compiled = re.compile(pattern)
-    except re.error as error:
-        raise FlawscopeError(f"{option} {pattern} is not a regular expression: {error}") from error
-    capture = 1 if compiled.groups else 0
-    names = []
-    for path in paths:
-        match = compiled.search(path.name)
-        name = match.group(capture) if match else None
-        if name is None:
-            raise FlawscopeError(f"{option} {pattern} does not match the name of {path}")
-        names.append(name)
-    return names
 
 
 def link(*keys: Sequence[Hashable]) -> Array:
@@ -41,13 +22,6 @@ def link(*keys: Sequence[Hashable]) -> Array:
     graph = coo_array((np.ones(len(edges)), tuple(np.array(edges).T)), shape=(count, count))
     _, groups = connected_components(graph, directed=False)
     return groups
-
-
-def group_numbers(paths: Sequence[Path], digests: Sequence[Hashable], pattern: str | None) -> Array:
-    """Group exact copies together, and also the pictures that `group` names alike."""
-    if pattern:
-        return link(digests, captures(paths, pattern, option="`group`"))
-    return link(digests)
 
 
 def copies(paths: Sequence[Path], digests: Sequence[Hashable]) -> list[list[str]]:

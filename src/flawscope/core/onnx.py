@@ -28,7 +28,7 @@ class Session:
         self.graph, self._spread = graph, spread
         self._sessions: dict[int, Any] = {}
 
-    def __getstate__(self) -> dict[str, Any]:
+    def __getstate__(self) -> dict[str, object]:
         return vars(self) | {"_sessions": {}}  # another process opens its own
 
     def __call__(self, x: Array) -> Array:

@@ -54,6 +54,11 @@ class PartInspector:
         """The classes that it tells apart."""
         return self.classes
 
+    @property
+    def bit_depth(self) -> int | None:
+        """How many bits of a 16-bit picture it takes to be used."""
+        return self.preparation.bit_depth
+
     def inspect(self, source: Source, *, bit_depth: int | None = None) -> PartResult:
         """Judge a file, an RGB or grey array, or a PIL image.
 
@@ -62,7 +67,7 @@ class PartInspector:
         return self._judge(self._read(source, Options(bit_depth=bit_depth)))
 
     def _read(self, source: Source, options: Options) -> Picture:
-        return read_picture(source, bit_depth=options.depth_or(self.preparation.bit_depth))
+        return read_picture(source, bit_depth=options.depth_or(self.bit_depth))
 
     def _judge(self, picture: Picture) -> PartResult:
         pixels, window = self.preparation(picture)
@@ -158,7 +163,7 @@ class PartInspector:
             "method": self.recipe.method,
             "classes": self.classes,
             "roi": self.recipe.roi,
-            "bit_depth": self.preparation.bit_depth,
+            "bit_depth": self.bit_depth,
             "data": self.recipe.data,
             "good": self.recipe.good,
             "group": self.recipe.group,

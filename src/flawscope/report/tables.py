@@ -9,7 +9,7 @@ from typing import Any, NamedTuple, TextIO
 
 from flawscope.core.results import BoardResult
 
-Row = Mapping[str, Any]
+Row = Mapping[str, object]
 
 
 class Table(NamedTuple):
@@ -26,7 +26,7 @@ class Table(NamedTuple):
         return Table(self.title, list(compress(self.header, used)), rows)
 
 
-def facts(title: str, entries: Mapping[str, Any]) -> Table:
+def facts(title: str, entries: Mapping[str, object]) -> Table:
     """Names beside their values. Entries with no value are left out."""
     shown = {name: value for name, value in entries.items() if value not in (None, [], "", {})}
     return Table(title, (), [(sentence(name), text(v)) for name, v in shown.items()])
@@ -89,5 +89,9 @@ def _as_text(value: Any) -> Any:
 def describe_defects(result: BoardResult) -> str:
     """Such as `2 live knots, 1 crack`."""
     counts = Counter(defect.kind for defect in result.defects).most_common()
-    plural = {kind: "s" * (n > 1 and kind.endswith(("knot", "crack"))) for kind, n in counts}
-    return ", ".join(f"{n} {words(kind)}{plural[kind]}" for kind, n in counts) or "none"
+    return ", ".join(_counted(kind, count) for kind, count in counts) or "none"
+
+
+def _counted(kind: str, count: int) -> str:
+    is_plural = count > 1 and kind.endswith(("knot", "crack"))
+    return f"{count} {words(kind)}s" if is_plural else f"{count} {words(kind)}"

@@ -12,12 +12,11 @@ from contextlib import suppress
 from functools import lru_cache
 from pathlib import Path
 
-from flawscope.boards.inspector import SHIPPED
 from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
 from flawscope.io.atomic import write_file
 from flawscope.io.modelfile import model_hash, read_model_bytes
-from flawscope.models import TIMBER, Model, load, restore
+from flawscope.models import TIMBER, TIMBER_FILE, Model, load, restore
 from flawscope.station.errors import Unavailable
 from flawscope.station.log.log import Log
 
@@ -127,7 +126,7 @@ class ModelVersions:
     @property
     def _source(self) -> Path:
         is_shipped = self.file == own_timber(self._log) and not self.file.exists()
-        return SHIPPED if is_shipped else self.file
+        return TIMBER_FILE if is_shipped else self.file
 
     def _take_the_file(self, cause: str) -> None:
         source = self._source

@@ -20,7 +20,7 @@ from flawscope.parts.deciding.thresholds import Thresholds
 from flawscope.parts.methods.method import Labels, Method, Reading
 from flawscope.parts.preparation.window import parse_roi
 from flawscope.parts.recipe import PartRecipe
-from flawscope.parts.training.cross_validation import calibrate, cross_read, folds_for, learn
+from flawscope.parts.training.cross_validation import calibrate, cross_validate, folds_for, learn
 from flawscope.parts.training.learners import choose_learners
 from flawscope.parts.training.method_choice import backbone_for, methods_for, paper_method
 from flawscope.parts.training.training_set import TrainingSet, prepare, read_training_split
@@ -221,7 +221,7 @@ def _read(method: Method, studies: list[Any], labels: Labels, fold: _Fold) -> li
         ensemble = learn([method], studies, labels, rest)
     else:
         known = [studies[i] for i in rest]
-        ensemble, readings = cross_read(
+        ensemble, readings = cross_validate(
             [method], known, labels.take(rest), fold.inner_folds, silent
         )
     return [ensemble.read(studies[i]) for i in np.flatnonzero(fold.is_held)] + readings

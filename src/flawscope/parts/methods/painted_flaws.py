@@ -111,7 +111,7 @@ def add_flaw(
     return flawed, levels_changed
 
 
-def spoil(rng: np.random.Generator, pixels: Pixels) -> tuple[Pixels, Array]:
+def paint_flaws(rng: np.random.Generator, pixels: Pixels) -> tuple[Pixels, Array]:
     """Return a copy with flaws all over it, some at its edges, and a mask of where they show."""
     height, width = pixels.shape[:2]
     size = np.array([width, height])

@@ -21,7 +21,7 @@ from flawscope.core.onnx import Session
 from flawscope.features.patches.grid import STRIDE, patch_features, working_pixels
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.methods.method import Labels, Reading, Scorer, defect_odds
-from flawscope.parts.methods.painted_flaws import spoil
+from flawscope.parts.methods.painted_flaws import paint_flaws
 from flawscope.parts.methods.patch_memory import PatchMemory
 
 T = TypeVar("T")
@@ -119,7 +119,7 @@ class PatchMethod:
         if good:
             rng = np.random.default_rng(seed)
             crop = _random_crop(working, side=_PAINTED_CROP_PX, rng=rng)
-            painted, painted_mask = spoil(rng, crop)
+            painted, painted_mask = paint_flaws(rng, crop)
             painted_grid = patch_features(self.backbone, painted)
             is_flawed = _cell_cover(painted_mask, painted_grid) > _MIN_PAINTED_COVER
             turned = patch_features(self.backbone, crop[::-1, ::-1])

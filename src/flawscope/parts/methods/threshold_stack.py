@@ -86,7 +86,7 @@ class ThresholdStackMethod:
         return self.descriptor.names()
 
     @cached_property
-    def steady(self) -> Array:
+    def novelty_columns(self) -> Array:
         """The columns that novelty is measured in."""
         if self.descriptor.family == "sfd":
             return np.flatnonzero(["magnitude" in name for name in self.names])
@@ -113,7 +113,7 @@ class ThresholdStackMethod:
         classifier = None
         if labels.supervised:
             if labels.has_good and labels.classes == 2:
-                is_steady = np.isin(np.arange(features.shape[1]), self.steady)
+                is_steady = np.isin(np.arange(features.shape[1]), self.novelty_columns)
                 features = features * is_steady  # zeroed, so that the columns keep their places
             classifier = Linear.fit(features, labels.numbers, labels.classes)
         return ThresholdStackScorer(self, good, classifier)
@@ -123,7 +123,7 @@ class ThresholdStackMethod:
     ) -> _GoodPictures:
         """With no good class, all the pictures set what is usual, and none of them is kept."""
         is_usual = labels.numbers == 0 if labels.has_good else np.ones(len(studies), bool)
-        usual = features[is_usual][:, self.steady]
+        usual = features[is_usual][:, self.novelty_columns]
         centre = usual.mean(axis=0)
         spread = spreads(usual, _SPREAD_FLOOR)
         kept = usual if labels.has_good else usual[:0]
@@ -198,7 +198,7 @@ class ThresholdStackScorer:
         else:
             _, differences = self._nearest_good(features)
             difference = np.zeros(len(features))
-            difference[self.method.steady] = differences.mean(axis=0)
+            difference[self.method.novelty_columns] = differences.mean(axis=0)
             weight = np.abs(difference)
             higher = difference > 0
         return self.method.explain(weight, higher, description.bands - self.good.bands)
@@ -209,7 +209,7 @@ class ThresholdStackScorer:
 
     def _nearest_good(self, features: Array) -> tuple[Array, Array]:
         """Return the indices of the nearest good pictures, and how this one differs from each."""
-        standardised = (features[self.method.steady] - self.good.centre) / self.good.spread
+        standardised = (features[self.method.novelty_columns] - self.good.centre) / self.good.spread
         differences = standardised - self._pictures
         squared_distances = np.einsum("ij,ij->i", differences, differences)
         neighbours = np.argsort(squared_distances)[:_NEIGHBOURS]

@@ -14,7 +14,7 @@ from flawscope.core.threads import one_blas_thread, parallel_map
 from flawscope.parts.deciding.blend import Blend
 from flawscope.parts.methods.ensemble import Ensemble
 from flawscope.parts.methods.method import Labels, Method, Reading
-from flawscope.parts.training.method_choice import weigh
+from flawscope.parts.training.method_choice import choose_weights
 
 _RUNS_PER_FOLD = 2  # runs of neighbouring pictures, for each class
 _NO_FOLD = -1  # leaving this one out learns from every picture
@@ -56,7 +56,7 @@ def learn(
     return Ensemble(methods, scorers)
 
 
-def cross_read(
+def cross_validate(
     methods: Sequence[Method],
     studies: Sequence[Sequence[Any]],
     labels: Labels,
@@ -92,18 +92,18 @@ def calibrate(
 ) -> Calibration:
     """Fit the blend, and score each picture with weights that were chosen without its fold."""
 
-    def choose_weights(known: Array) -> tuple[dict[str, float], str | None]:
+    def weights_from(known: Array) -> tuple[dict[str, float], str | None]:
         known_good = list(compress(readings, known & ~bad))
         known_bad = list(compress(readings, known & bad))
-        return weigh(methods, size, known_good, known_bad)
+        return choose_weights(methods, size, known_good, known_bad)
 
     good = list(compress(readings, ~bad))
-    weights, choice = choose_weights(np.ones(len(bad), bool))
+    weights, choice = weights_from(np.ones(len(bad), bool))
     blend = Blend.fit(good, weights)
     scores = np.array([blend.score(reading) for reading in readings])
     for fold in np.unique(folds):
         held_out = folds == fold
-        fold_weights, _ = choose_weights(~held_out)
+        fold_weights, _ = weights_from(~held_out)
         if fold_weights != weights:
             fold_blend = Blend.fit(good, fold_weights)
             scores[held_out] = [fold_blend.score(one) for one in compress(readings, held_out)]

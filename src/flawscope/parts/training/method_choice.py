@@ -66,7 +66,7 @@ def paper_method(family: Family, levels: int, parts: TrainingSet) -> Method:
     return PaperMethod(replace(descriptor, levels=levels, halves=False))
 
 
-def weigh(
+def choose_weights(
     methods: Sequence[Method], size: Array, good: Sequence[Reading], bad: Sequence[Reading]
 ) -> tuple[dict[str, float], str | None]:
     """Choose each signal's weight from held-out readings. For `auto`, give the reason too."""

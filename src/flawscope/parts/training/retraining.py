@@ -34,7 +34,7 @@ def retrain(old: PartInspector, lesson: Lesson, progress: Progress) -> Retrained
 
 
 def _one_bit_depth(model: PartInspector, lesson: Lesson) -> int | None:
-    every = [model.preparation.bit_depth, *(one.result.bit_depth for one in lesson.corrections)]
+    every = [model.bit_depth, *(one.result.bit_depth for one in lesson.corrections)]
     depths = sorted({depth for depth in every if depth})
     if len(depths) > 1:
         raise FlawscopeError(

@@ -25,7 +25,7 @@ from flawscope.parts.methods.method import Method, Reading
 from flawscope.parts.methods.patch import PatchMethod
 from flawscope.parts.preparation.window import parse_roi
 from flawscope.parts.recipe import PartRecipe, PartSummary
-from flawscope.parts.training.cross_validation import calibrate, cross_read, folds_for
+from flawscope.parts.training.cross_validation import calibrate, cross_validate, folds_for
 from flawscope.parts.training.learners import choose_learners
 from flawscope.parts.training.method_choice import backbone_for, methods_for
 from flawscope.parts.training.training_set import TrainingSet, prepare, read_training_split
@@ -113,7 +113,7 @@ def _learn_in_folds(
     # More folds bring the held-out scorers nearer the final one, but patches learn slowly.
     count = 5 if any(isinstance(method, PatchMethod) for method in methods) else 10
     folds = folds_for(labels, count, grouped=parts.grouped)
-    ensemble, readings = cross_read(methods, studies, labels, folds, progress)
+    ensemble, readings = cross_validate(methods, studies, labels, folds, progress)
     return ensemble, _HeldOut(learners, readings, folds)
 
 

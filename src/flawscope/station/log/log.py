@@ -254,7 +254,7 @@ class Log:
         self._write("DELETE FROM stations WHERE sender = ? AND file = ?", sender, os.fsencode(file))
 
     def allowed_kinds(self, file: Path) -> dict[str, list[str]]:
-        """Give, for each running station whose rules limit that, the kinds that a model may have."""
+        """Give the kinds that a model may have, for each running station whose rules say."""
         rows = self._read(
             "SELECT sender, allowed_kinds FROM stations "
             "WHERE file = ? AND seen > ? AND allowed_kinds IS NOT NULL",

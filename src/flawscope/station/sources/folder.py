@@ -28,7 +28,7 @@ class Watcher:
     """
 
     def __init__(self, station: Station, each: Callable[[Result], None]) -> None:
-        """Watch the folder in the station's settings. `each` sees the results as they are logged."""
+        """Watch the folder in the station's settings. `each` sees each result that is logged."""
         require_extra("watch", "flawscope watch", "watchfiles")
         folder, options = station.settings.folder, station.settings.options
         assert folder
