@@ -4,7 +4,6 @@ import shutil
 from collections import Counter
 from dataclasses import replace
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import timber
@@ -14,13 +13,15 @@ from timing import Setting, say
 import flawscope
 from flawscope import boards
 from flawscope.boards.evaluation.agreement import compare
-from flawscope.boards.evaluation.evaluate import BoardEvaluation
 from flawscope.boards.evaluation.matching import USUAL, match
-from flawscope.boards.geometry.board import Survey, survey
+from flawscope.boards.evaluation.measures import BoardEvaluation, Figures
+from flawscope.boards.face_result import face_result
+from flawscope.boards.geometry.board import find_board
 from flawscope.boards.grading.decisions import Decisions
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import read_rules
 from flawscope.core.boxes import iou, suppress
+from flawscope.core.pictures import Picture
 from flawscope.core.results import BoardResult, Defect, is_knot
 from flawscope.io.atomic import write_file
 from flawscope.io.images import picture_size, read_picture
@@ -32,7 +33,7 @@ _PER_GRADE = 75
 _YOLO_EPOCHS = 24
 
 
-def _brief(figures: dict[str, Any]) -> str:
+def _brief(figures: Figures) -> str:
     shown = {
         key: figures[key]
         for key in ("precision", "recall", "f1", "ap50")
@@ -91,7 +92,9 @@ def yolo(setting: Setting) -> None:
         boxes, scores = np.array([d.box for d in found]), np.array([d.score for d in found])
         rivals = np.array(["knot" if is_knot(d.kind) else d.kind for d in found])
         kept = [found[i] for i in suppress(boxes, scores, overlap=0.5, groups=rivals)]
-        judged.append((item, BoardResult(image=item.path.name, size=size, defects=kept)))
+        judged.append(
+            (item, BoardResult(image=item.path.name, outcome="found", size=size, defects=kept))
+        )
     threshold = match(judged, is_knot, USUAL).best_threshold()
     measures = BoardEvaluation(judged, [], threshold, flawscope.load().detector.kinds).measures
     say(f"YOLO26n after {ran['minutes']:.0f} CPU minutes, knots", _brief(measures["knots"]))
@@ -120,27 +123,26 @@ def decisions(setting: Setting) -> None:
     model, frames = flawscope.load(), timber.whole_frames(setting.data / "wood")
     rng = np.random.default_rng(0)
 
-    def draw(count: int) -> tuple[Survey, BoardResult]:
-        pixels, marks = timber.stack(
+    def draw(count: int) -> tuple[Picture, BoardResult]:
+        pixels, marks = timber.end_to_end(
             [frames[i] for i in rng.choice(len(frames), count, replace=False)]
         )
-        seen = survey(read_picture(pixels), scale=timber.SCALE, board_width=None, length_axis=None)
-        return seen, seen.result(
-            [Defect(*mark, 1) for mark in marks if mark.kind in model.detector.kinds]
-        )
+        picture = read_picture(pixels)
+        labels = [Defect(*mark, 1) for mark in marks if mark.kind in model.kinds]
+        return picture, _measured(picture, labels)
 
     grading = Decisions(read_rules("appearance").model_copy(update={"ignore_below_mm": 10}))
 
     def grade(result: BoardResult) -> str | None:
-        return getattr(grading.apply([result])[0], "grade", None)
+        return grading.decide(result).grade
 
     wanted, pairs, causes = Counter(dict.fromkeys("0123", _PER_GRADE)), [], Counter[str]()
     while wanted.total():
-        seen, truth = draw(7)
+        picture, truth = draw(7)
         if not wanted[true_grade := str(grade(truth))]:
             continue
         wanted[true_grade] -= 1
-        said = model.inspect(seen.picture, mm_per_px=timber.SCALE)
+        said = model.inspect(picture, mm_per_px=timber.SCALE)
         pairs.append((truth, said))
         if grade(said) != true_grade:
             mended = (
@@ -150,7 +152,7 @@ def decisions(setting: Setting) -> None:
                     ("size", ["box"]),
                     ("kind and size", ["kind", "box"]),
                 )
-                if grade(seen.result(_mended(said, truth, keys))) == true_grade
+                if grade(_measured(picture, _mended(said, truth, keys))) == true_grade
             )
             causes[next(mended, "a missed or false knot")] += 1
     measures = compare(grading, pairs).measures()
@@ -165,12 +167,18 @@ def decisions(setting: Setting) -> None:
         None, [Product(str(n), n, price) for n, price in ((100, 1), (300, 4), (600, 10))]
     )
     stacks = (draw(26) for _ in range(100))
-    pairs = [(truth, model.inspect(seen.picture, mm_per_px=timber.SCALE)) for seen, truth in stacks]
+    pairs = [(truth, model.inspect(picture, mm_per_px=timber.SCALE)) for picture, truth in stacks]
     measures = compare(cutting, pairs).measures()
     say(
         f"on value, {len(pairs)} stacks",
         f"{measures['on_value']:.1%}, {measures['undecided']} undecided",
     )
+
+
+def _measured(picture: Picture, defects: list[Defect]) -> BoardResult:
+    board = find_board(picture, mm_per_px=timber.SCALE)
+    assert board
+    return face_result(picture, board, defects, min_score=0, kinds=[])
 
 
 def _mended(said: BoardResult, truth: BoardResult, keys: list[str]) -> list[Defect]:

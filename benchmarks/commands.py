@@ -3,6 +3,7 @@
 import os
 import shutil
 import time
+from functools import partial
 from pathlib import Path
 
 import cv2
@@ -10,7 +11,13 @@ import numpy as np
 import timber
 from PIL import Image
 from sampling import PART_GROUP, sample, some_parts
-from timing import Setting, command, say
+from timing import Setting, command, medians_ms, say
+
+import flawscope
+from flawscope.batch.helper_processes import with_helpers
+from flawscope.batch.run import run_batch
+from flawscope.boards.options import BoardOptions
+from flawscope.core.threads import parallel_map
 
 
 def board_commands(setting: Setting) -> None:
@@ -118,6 +125,17 @@ def many_parts(setting: Setting) -> None:
     model = setting.scratch / "many.flaw"
     say("parts train, 5000 of 512 px", command("parts", "train", folder.parent, "--out", model))
     say("  its model", f"{model.stat().st_size / 1e6:.1f} MB")
+
+
+def helper_processes(setting: Setting) -> None:
+    """A batch of small frames on threads alone, and with the helper processes."""
+    files = sample(setting.data / "wood" / "images" / "val", 885)
+    paths = sorted(_repeated(setting.scratch / "frames", files, 5000).iterdir())
+    batch = partial(run_batch, flawscope.load(), BoardOptions(mm_per_px=timber.SCALE), paths)
+    calls = (partial(batch, executor=executor) for executor in (parallel_map, with_helpers))
+    alone, helped = medians_ms(*calls, rounds=1)
+    say("5000 frames, threads alone", f"{alone / 1000:.1f} s")
+    say("  with helper processes", f"{helped / 1000:.1f} s, {alone / helped:.1f}x")
 
 
 def _seconds_to_open(report: Path, browser: str) -> float:

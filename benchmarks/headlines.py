@@ -14,8 +14,8 @@ from timing import HERE, Setting, medians_ms, say
 
 import flawscope
 from flawscope import boards, parts
-from flawscope.boards.grading.decisions import Decisions
 from flawscope.boards.grading.products import Product
+from flawscope.boards.options import BoardOptions
 from flawscope.features import StatisticalFourier
 
 THREADS = (1, 2)
@@ -109,12 +109,13 @@ def part_speed(setting: Setting) -> None:
 def decision_speed(setting: Setting) -> None:
     """Grading and planning a 6 m board with 50 products, 10 of them of ranged length."""
     frames = timber.whole_frames(setting.data / "wood")[:39]
-    result = flawscope.load().inspect(timber.stack(frames)[0], mm_per_px=timber.SCALE)
+    result = flawscope.load().inspect(timber.end_to_end(frames)[0], mm_per_px=timber.SCALE)
     rng, products = np.random.default_rng(0), []
     for i, length in enumerate(rng.integers(100, 3000, 50).tolist()):
         grade, longest = (None, "0", "1", "2", "3")[i % 5], length + 300 if i < 10 else None
         products.append(
             Product(str(i), length, length * rng.uniform(1, 2) / (2 + i % 5), grade, longest)
         )
-    [taken] = medians_ms(partial(Decisions.read("appearance", products).apply, [result]), rounds=50)
+    decisions = BoardOptions().changed(rules="appearance", products=products).decisions
+    [taken] = medians_ms(partial(decisions.decide, result), rounds=50)
     say(f"grade and cut, {len(result.defects)} defects", f"{taken:.2f} ms")

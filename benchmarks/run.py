@@ -9,6 +9,7 @@ import commands
 import headlines
 import part_accuracy
 import serving
+import training
 from timing import Setting
 
 import flawscope
@@ -21,6 +22,7 @@ SPEED = {
     "board-commands": commands.board_commands,
     "part-commands": commands.part_commands,
     "many-parts": commands.many_parts,
+    "helpers": commands.helper_processes,
     "http": serving.overhead,
     "soak": serving.soak,
 }
@@ -28,6 +30,8 @@ ACCURACY = {
     "net-accuracy": board_accuracy.detection,
     "bow-accuracy": board_accuracy.bag_of_words,
     "yolo-accuracy": board_accuracy.yolo,
+    "fine-tuning": training.fine_tuning,
+    "optimisers": training.optimisers,
     "grade-accuracy": board_accuracy.decisions,
     "part-accuracy": part_accuracy.detection,
     "patchcore-accuracy": part_accuracy.peers,

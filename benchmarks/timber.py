@@ -35,8 +35,8 @@ def whole_frames(wood: Path) -> list[Frame]:
     ]
 
 
-def stack(frames: Sequence[Frame]) -> Frame:
-    """End to end, with their labels."""
+def end_to_end(frames: Sequence[Frame]) -> Frame:
+    """One board of these frames, with their labels."""
     marks = [
         Mark(kind, (x0, y0 + 224 * i, x1, y1 + 224 * i))
         for i, (_, own) in enumerate(frames)
@@ -49,7 +49,7 @@ def four_metre_board(wood: Path) -> Pixels:
     """650x4500 at `BOARD_SCALE`, with as many knots as real boards have."""
     frames = whole_frames(wood)
     drawn = np.random.default_rng(0).choice(len(frames), 26, replace=False)
-    return cv2.resize(stack([frames[i] for i in drawn])[0], (650, 4500))
+    return cv2.resize(end_to_end([frames[i] for i in drawn])[0], (650, 4500))
 
 
 def some_frames(scratch: Path, wood: Path, count: int) -> Path:
