@@ -90,7 +90,7 @@ def test_boards_keep_their_first_folder_and_a_new_kind_must_be_in_the_rules(tmp_
         client = client_of(station)
         correct_boards(station, "mine", {"dead_knot": "black_knot"})
         attempt = retrain(client, "mine")
-        assert "cannot be put to use" in attempt["message"]
+        assert "would be refused" in attempt["message"]
         assert "Knot recall" in [row[0] for row in attempt["comparison"]]
         refused = client.post("/api/models/mine/switch")
         assert refused.status_code == 400 and "'black_knot'" in refused.json()["error"]

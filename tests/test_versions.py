@@ -60,7 +60,7 @@ def test_serve_and_watch_agree_after_the_file_changes(serve, start, cli, tmp_pat
     assert verdicts("2.png") == ("fail", "fail")
     model.write_bytes(b"half a model")
     assert verdicts("3.png") == ("fail", "fail")
-    assert "is not used" in watch.stderr.readline()
+    assert "stays in use" in watch.stderr.readline()
 
     log = ("--log", tmp_path / "flawscope-log")
     assert cli("versions", *log, "--use", lenient.digest).status == 0
@@ -156,11 +156,11 @@ def test_a_file_that_is_refused_is_reported_and_survives_a_restart(
     with station_of(tmp_path, file, options=GRADED) as station:
         shutil.copy({"burr": burr, "welds": weld_model}[content], file)
         [warning] = client_of(station).get("/api/models/mine").json()["warnings"]
-        assert "is not used" in warning and cause in warning
+        assert "stays in use" in warning and cause in warning
     shutil.copy(burr, file)
     with station_of(tmp_path, file, options=GRADED) as station:
         assert submit(station, "mine", png(board.pixels)).model_hash == timber.digest
-        assert "is not used" in station.log.warnings("mine")[0]
+        assert "stays in use" in station.log.warnings("mine")[0]
         shutil.copy(SHIPPED, file)
         assert client_of(station).get("/api/models/mine").json()["warnings"] == []
 
@@ -206,3 +206,22 @@ def test_going_back_needs_a_log_and_a_known_version(cli, tmp_path):
     assert "no log in" in cli("versions", "--log", tmp_path).err
     with station_of(tmp_path, "timber"):
         assert "no version ../x" in cli("versions", "--log", tmp_path, "--use", "../x").err
+
+
+def test_going_back_in_a_copy_of_the_folder_leaves_the_original_alone(tmp_path, weld_model, cli):
+    original, line = flawscope.load(weld_model), tmp_path / "line"
+    original.save(line / "welds.flaw")
+    with station_of(line / "log", line / "welds.flaw") as station:
+        first = station.model("welds").digest
+        original.with_rates(0.5).save(line / "welds.flaw")
+        second = station.model("welds").digest
+    copy = shutil.copytree(line, tmp_path / "copy")
+    assert cli("versions", "--log", copy / "log", "--use", first).status == 0
+    assert [flawscope.load(f / "welds.flaw").digest for f in (line, copy)] == [second, first]
+
+
+def test_a_version_that_two_models_have_had_needs_a_name(tmp_path, timber, cli):
+    with station_of(tmp_path, "timber", shutil.copy(SHIPPED, tmp_path / "mine.flaw")):
+        back = ("versions", "--log", tmp_path, "--use", timber.digest)
+        assert "say which with --model" in cli(*back).err
+        assert cli(*back, "--model", "mine").status == 0

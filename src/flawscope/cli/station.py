@@ -122,6 +122,7 @@ def watch(
 def versions(
     log: LogFolder = Path("flawscope-log"),
     use: Annotated[str | None, o.option("VERSION", "Go back to this version.")] = None,
+    model: Annotated[str | None, o.option("NAME", "Only this model, such as timber.")] = None,
 ) -> None:
     """List every model that serve and watch have used, or go back to one."""
     from flawscope.report.tables import Table
@@ -130,10 +131,11 @@ def versions(
 
     if not (log / FILE_NAME).is_file():
         raise FlawscopeError(f"there is no log in {log}; name its folder with --log")
+    name = model and Path(model).stem
     with closing(Log(log)) as opened:
         if use is not None:
-            go_back(opened, use)
-        history = opened.versions()
+            go_back(opened, use, name)
+        history = [version for version in opened.versions() if name in (None, version.model)]
     in_use = {version.file: version for version in history}.values()
     rows = [
         (
@@ -147,7 +149,7 @@ def versions(
     ]
     show(Table("Versions, newest first", ("Model", "Version", "Since", "Why", ""), rows))
     if not rows:
-        print("No model has been used with this log yet.")
+        print("The log has no versions of that yet. They are noted when serve or watch starts.")
 
 
 def _settings(context: Context, models: list[str]) -> "StationSettings":

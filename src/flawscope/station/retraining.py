@@ -62,7 +62,7 @@ class Retraining:
         try:
             self._versions.check(self._new_file)
         except FlawscopeError as refusal:
-            advice = f"The new model, {self._new_file}, cannot be put to use: {refusal}."
+            advice = f"A switch would be refused: {refusal}."
         self.message, self.state = " ".join([*warnings, advice]), "ready"
 
     def _gather(self) -> Lesson:

@@ -5,7 +5,6 @@ station asks the log, and looks whether someone has replaced the model's file. A
 from either way, is put to use only if it loads and suits every station that is running.
 """
 
-import os
 import threading
 import time
 from contextlib import suppress
@@ -25,7 +24,7 @@ _Stamp = tuple[int, int, int, int]
 
 def own_timber(log: Log) -> Path:
     """The shipped model is never changed; what replaces it lies beside the log."""
-    return Path(os.path.abspath(log.folder / f"{TIMBER}.flaw"))
+    return log.folder.resolve() / f"{TIMBER}.flaw"
 
 
 class ModelVersions:
@@ -33,7 +32,7 @@ class ModelVersions:
 
     def __init__(self, log: Log, file: Path, options: BoardOptions, sender: str) -> None:
         """Put the file to use. If it is refused, go on with the version that was in use."""
-        self.name, self.file = file.stem, Path(os.path.abspath(file))
+        self.name, self.file = file.stem, file.parent.resolve() / file.name
         self.warning: str | None = None
         """Why the file is not the version in use."""
         self.problem: str | None = None
@@ -41,19 +40,17 @@ class ModelVersions:
         self._log, self._options, self._sender = log, options, sender
         self._lock = threading.RLock()
         self._model: Model | None = None
+        self._unusable_hash: str | None = None
         self._stamp = _stamp_of(self._source)
         try:
-            self._take_the_file("started")
+            self._take_the_file("found at start")
         except FlawscopeError as refusal:
-            self._wanted = log.hash_in_use(self.file)
-            if self._wanted is None or self._stamp is None:
+            if self._stamp is not None and (last_hash := log.hash_in_use(self.file)):
+                with suppress(FlawscopeError):
+                    self._model = self._suited(load(_kept(log, last_hash)))
+            if self._model is None:
                 raise
-            try:
-                self._model = self._load_kept(self._wanted)
-            except FlawscopeError:
-                raise refusal from None
             self._warn(refusal)
-        self._wanted = self.model.digest
 
     @property
     def model(self) -> Model:
@@ -81,8 +78,7 @@ class ModelVersions:
                 except FlawscopeError as refusal:
                     self._warn(refusal)
                 self._stamp = stamp
-            if (wanted := self._log.hash_in_use(self.file)) != self._wanted:
-                self._follow(wanted)
+            self._follow_the_log()
 
     def check(self, source: Path) -> None:
         """Refuse a model's file that `switch` would refuse."""
@@ -139,31 +135,35 @@ class ModelVersions:
                 self._log.add_version(self.name, self.file, model.digest, cause)
         self._model = model
 
-    def _follow(self, wanted_hash: str | None) -> None:
-        self._wanted, self.problem = wanted_hash, None
-        if wanted_hash is None or wanted_hash == self.model.digest:
+    def _follow_the_log(self) -> None:
+        wanted_hash = self._log.hash_in_use(self.file)
+        if self.problem and wanted_hash == self._unusable_hash:
             return
         try:
-            self._model = self._load_kept(wanted_hash)
+            if wanted_hash and wanted_hash != self.model.digest:
+                self._model = self._suited(load(_kept(self._log, wanted_hash)))
+            self.problem = None
         except FlawscopeError as error:
+            self._unusable_hash = wanted_hash
             self.problem = (
                 f"{self.name} was switched to a version that cannot be used here: {error}. "
                 "'flawscope versions' goes back"
             )
 
     def _checked(self, content: bytes, name: Path) -> Model:
-        model = self._suited(restore(content, name=name))
-        for sender, allowed in self._log.allowed_kinds(self.file).items():
-            unnamed = [kind for kind in model.kinds if kind not in allowed]
-            if unnamed and sender != self._sender:
-                raise FlawscopeError(
-                    f"the rules of the running '{sender}' neither limit nor ignore "
-                    f"'{unnamed[0]}'; add it to them, and restart that"
-                )
+        model, others = restore(content, name=name), self._log.allowed_kinds(self.file)
+        others.pop(self._sender, None)
+        try:
+            self._suited(model)
+            for sender, allowed in others.items():
+                if unnamed := [kind for kind in model.kinds if kind not in allowed]:
+                    raise FlawscopeError(
+                        f"the rules of the running '{sender}' neither limit nor ignore "
+                        f"'{unnamed[0]}'; add it to them, and restart '{sender}'"
+                    )
+        except FlawscopeError as error:
+            raise FlawscopeError(f"cannot use the model {name}: {error}") from error
         return model
-
-    def _load_kept(self, wanted_hash: str) -> Model:
-        return self._suited(load(_kept(self._log, wanted_hash)))
 
     def _suited(self, model: Model) -> Model:
         if self._model and model.job != self._model.job:
@@ -173,7 +173,7 @@ class ModelVersions:
         return model
 
     def _warn(self, refusal: FlawscopeError) -> None:
-        self.warning = f"{self.file} is not used, and the version before it still is: {refusal}"
+        self.warning = f"The earlier version of {self.name} stays in use: {refusal}"
 
     def _keep(self, content: bytes) -> None:
         if not (kept := _kept(self._log, model_hash(content))).exists():
@@ -190,13 +190,25 @@ class ModelVersions:
         return copy
 
 
-def go_back(log: Log, wanted_hash: str) -> None:
-    """Put an earlier version to use again, for the stations that run now and those to come."""
-    found = [version for version in log.versions() if version.model_hash == wanted_hash]
-    if not found:
+def go_back(log: Log, wanted_hash: str, model: str | None = None) -> None:
+    """Put an earlier version to use again. `model` names whose, if several have had it."""
+    files = {
+        version.file
+        for version in log.versions()
+        if version.model_hash == wanted_hash and model in (None, version.model)
+    }
+    if not files:
         raise FlawscopeError(f"the log in {log.folder} has no version {wanted_hash}")
-    versions = ModelVersions(log, found[-1].file, BoardOptions(), sender="")
-    versions.switch(_kept(log, wanted_hash), "went back")
+    kept = _kept(log, wanted_hash)
+    if len(files) > 1:
+        raise FlawscopeError(
+            f"{' and '.join(map(str, sorted(files)))} have each had this version; "
+            f"say which with `model`, or copy {kept} over it"
+        )
+    [file] = files
+    if not file.exists() and file != own_timber(log):
+        raise FlawscopeError(f"{file} is no longer there; copy {kept} to where the model is now")
+    ModelVersions(log, file, BoardOptions(), sender="").switch(kept, "went back")
 
 
 def _kept(log: Log, wanted_hash: str) -> Path:

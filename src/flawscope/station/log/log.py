@@ -31,6 +31,7 @@ class Log:
         self.folder, self._lock, self._failure = folder, threading.RLock(), ""
         try:
             folder.mkdir(parents=True, exist_ok=True)
+            self._real_folder = folder.resolve()
             self._database = sqlite3.connect(
                 folder / FILE_NAME, timeout=20, check_same_thread=False, isolation_level=None
             )
@@ -226,41 +227,51 @@ class Log:
             "SELECT time, model, file, model_hash, cause FROM versions ORDER BY number"
         )
         return [
-            Version(since, model, Path(os.fsdecode(file)), model_hash, cause)
-            for since, model, file, model_hash, cause in rows
+            Version(since, model, self._file_known_by(key), model_hash, cause)
+            for since, model, key, model_hash, cause in rows
         ]
 
     def hash_in_use(self, file: Path) -> str | None:
         """Say which version of a model's file all stations are to use."""
         query = "SELECT model_hash FROM versions WHERE file = ? ORDER BY number DESC LIMIT 1"
-        rows = self._read(query, os.fsencode(file))
+        rows = self._read(query, self._key_of(file))
         return rows[0]["model_hash"] if rows else None
 
     def add_version(self, model: str, file: Path, model_hash: str, cause: str) -> None:
         """Put a version to use, unless it is in use."""
         with self.transaction():
             if self.hash_in_use(file) != model_hash:
-                row = (time.time(), model, os.fsencode(file), model_hash, cause)
+                row = (time.time(), model, self._key_of(file), model_hash, cause)
                 self._write("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?)", *row)
 
     def report_alive(self, sender: str, file: Path, allowed_kinds: list[str] | None) -> None:
         """Note that a station is running a model's file, and which kinds its rules name."""
         kinds = None if allowed_kinds is None else json.dumps(allowed_kinds)
-        row = (sender, os.fsencode(file), time.time(), kinds)
+        row = (sender, self._key_of(file), time.time(), kinds)
         self._write("REPLACE INTO stations VALUES (?, ?, ?, ?)", *row)
 
     def report_stopped(self, sender: str, file: Path) -> None:
         """Note that it no longer is."""
-        self._write("DELETE FROM stations WHERE sender = ? AND file = ?", sender, os.fsencode(file))
+        self._write(
+            "DELETE FROM stations WHERE sender = ? AND file = ?", sender, self._key_of(file)
+        )
 
     def allowed_kinds(self, file: Path) -> dict[str, list[str]]:
         """Give the kinds that a model may have, for each running station whose rules say."""
         rows = self._read(
             "SELECT sender, allowed_kinds FROM stations "
             "WHERE file = ? AND seen > ? AND allowed_kinds IS NOT NULL",
-            *(os.fsencode(file), time.time() - ALIVE_S),
+            *(self._key_of(file), time.time() - ALIVE_S),
         )
         return {sender: json.loads(kinds) for sender, kinds in rows}
+
+    def _key_of(self, file: Path) -> bytes:
+        """A model's path from the log's folder, which holds when both are moved or copied."""
+        same_drive = file.anchor == self._real_folder.anchor
+        return os.fsencode(os.path.relpath(file, self._real_folder) if same_drive else file)
+
+    def _file_known_by(self, key: bytes) -> Path:
+        return Path(os.path.normpath(self._real_folder / os.fsdecode(key)))
 
     def set_warnings(
         self, sender: str, model: str, warnings: list[str], messages: Iterable[Message]
