@@ -14,7 +14,7 @@ from helpers import (
 
 import flawscope
 from flawscope.batch.helper_processes import with_helpers
-from flawscope.batch.job import Job
+from flawscope.batch.task import Task
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardOptions
 from flawscope.core.pictures import Renamed
@@ -71,10 +71,10 @@ def test_a_cluster_reads_relative_paths_and_reports_pictures_that_kill_workers(
 
 def test_helper_processes_give_the_same_results_and_may_die(tmp_path, weld_model, monkeypatch):
     folder = write_many(tmp_path / "in", 200)
-    job = Job(flawscope.load(weld_model), BoardOptions(), draw=False)
+    task = Task(flawscope.load(weld_model), BoardOptions(), draw=False)
     files = [Renamed(str(path), path) for path in find_pictures([folder])]
-    workpieces = job.model.group(files, job.options)
-    expected = [job(workpiece) for workpiece in workpieces]
+    workpieces = task.model.group(files, task.options)
+    expected = [task(workpiece) for workpiece in workpieces]
     done_here, inspect = [], PartInspector.inspect_workpiece
 
     def slowly(self, workpiece, options):
@@ -85,7 +85,7 @@ def test_helper_processes_give_the_same_results_and_may_die(tmp_path, weld_model
     monkeypatch.setattr(PartInspector, "inspect_workpiece", slowly)
     monkeypatch.setattr("flawscope.core.threads._chosen", 2)
     results, helped = [], False
-    for drawn in with_helpers(job, workpieces):
+    for drawn in with_helpers(task, workpieces):
         results.append(drawn)
         if not helped and drawn[0].result.image not in done_here:
             helped = True

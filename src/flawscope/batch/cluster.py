@@ -8,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from typing import Any
 
-from flawscope.batch.job import Drawn, Executor, Job, chunks
+from flawscope.batch.task import Drawn, Executor, Task, chunks
 from flawscope.core.errors import FlawscopeError, require_extra
 from flawscope.core.inspector import Workpiece
 from flawscope.core.results import Failure
@@ -29,13 +29,13 @@ def cluster_executor(address: str) -> Iterator[Executor]:
     except (OSError, ValueError) as error:
         raise FlawscopeError(f"no Dask scheduler answers at {address}: {error}") from error
 
-    def execute(job: Job, workpieces: Iterable[Workpiece]) -> Iterator[list[Drawn]]:
+    def execute(task: Task, workpieces: Iterable[Workpiece]) -> Iterator[list[Drawn]]:
         try:
             client.wait_for_workers(1, timeout=_PATIENCE_S)
         except TimeoutError as error:
             raise FlawscopeError(f"the scheduler at {address} has no workers") from error
         # As a task, and not scattered, the model can be made again if its worker is lost.
-        packed = pickle.dumps(job)
+        packed = pickle.dumps(task)
         sent = client.submit(pickle.loads, packed, pure=False)
         room = _CHUNKS_PER_THREAD * sum(client.nthreads().values())
         pending: deque[tuple[Sequence[Workpiece], Any]] = deque()
@@ -50,9 +50,9 @@ def cluster_executor(address: str) -> Iterator[Executor]:
         yield execute
 
 
-def _work(chunk: Sequence[Workpiece], job: Job) -> list[list[Drawn]]:
+def _work(chunk: Sequence[Workpiece], task: Task) -> list[list[Drawn]]:
     work_alone()
-    return list(map(job, chunk))
+    return list(map(task, chunk))
 
 
 def _answer(chunk: Sequence[Workpiece], future: Any) -> list[list[Drawn]]:

@@ -13,7 +13,7 @@ from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
-from flawscope.batch.job import Drawn, Job, chunks
+from flawscope.batch.task import Drawn, Task, chunks
 from flawscope.core.errors import PictureError
 from flawscope.core.inspector import Workpiece
 from flawscope.core.threads import parallel_map, set_threads, threads
@@ -25,17 +25,17 @@ _MOST_PIXELS = 250_000
 """Larger pictures spend their time in libraries, where threads do as well."""
 _MOST_HELPERS = 31
 
-_job: Job
+_task: Task
 
 
-def with_helpers(job: Job, workpieces: Iterable[Workpiece]) -> Iterator[list[Drawn]]:
+def with_helpers(task: Task, workpieces: Iterable[Workpiece]) -> Iterator[list[Drawn]]:
     """An executor. It works on by itself while its helpers start, and if they fail."""
     todo, count = list(workpieces), min(threads() - 1, _MOST_HELPERS)
     if not count or not _many_and_small(todo):
-        yield from parallel_map(job, todo)
+        yield from parallel_map(task, todo)
         return
     idle = threading.Semaphore(0)
-    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start, (job,))
+    pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start, (task,))
 
     def call_helpers() -> None:
         with suppress(RuntimeError, OSError):  # the batch has ended, or no process can start
@@ -48,9 +48,9 @@ def with_helpers(job: Job, workpieces: Iterable[Workpiece]) -> Iterator[list[Dra
                 done = pool.submit(_help, chunk).result()
                 idle.release()
                 return done
-        return list(map(job, chunk))
+        return list(map(task, chunk))
 
-    # Handing over the job blocks until the helper has started.
+    # Handing over the task blocks until the helper has started.
     threading.Thread(target=call_helpers, name="helpers").start()
     try:
         for done in parallel_map(work, chunks(todo)):
@@ -70,9 +70,9 @@ def _many_and_small(workpieces: Sequence[Workpiece]) -> bool:
     return len(frames) * width * height < _MOST_PIXELS
 
 
-def _start(job: Job) -> None:
-    global _job
-    _job = job
+def _start(task: Task) -> None:
+    global _task
+    _task = task
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     set_threads(1)
     threading.Thread(target=_end_with_parent, daemon=True).start()
@@ -86,4 +86,4 @@ def _end_with_parent() -> None:
 
 
 def _help(chunk: Sequence[Workpiece]) -> list[list[Drawn]]:
-    return list(map(_job, chunk))
+    return list(map(_task, chunk))

@@ -9,7 +9,7 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
-from flawscope.batch.job import Job
+from flawscope.batch.task import Task
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.inspector import Workpiece
 from flawscope.core.results import Failure, Result
@@ -27,7 +27,7 @@ class Journal:
 
     @classmethod
     @contextmanager
-    def open(cls, out: Path, job: Job, *, resume: bool) -> Iterator["Journal"]:
+    def open(cls, out: Path, task: Task, *, resume: bool) -> Iterator["Journal"]:
         """The journal in `out`, emptied unless the run is resumed."""
         path = out / ".journal"
         try:
@@ -37,7 +37,7 @@ class Journal:
                     "CREATE TABLE IF NOT EXISTS done (key TEXT PRIMARY KEY, results TEXT);"
                     + ("" if resume else "DELETE FROM done;")
                 )
-                yield cls(database, repr((job.model.digest, job.options)))
+                yield cls(database, repr((task.model.digest, task.options)))
         except sqlite3.Error as error:
             raise FlawscopeError(
                 f"cannot use {path} ({error}); is another run writing there?"

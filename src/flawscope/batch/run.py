@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from flawscope.batch.helper_processes import with_helpers
-from flawscope.batch.job import Executor, Job
+from flawscope.batch.task import Executor, Task
 from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.inspector import Workpiece
@@ -34,13 +34,13 @@ def run_batch(
     # A cluster's workers need absolute paths, but results keep the names that were given.
     here = Path.cwd()
     workpieces = model.group([Renamed(str(path), here / path) for path in paths], options)
-    job = Job(model, options, draw=out is not None)
+    task = Task(model, options, draw=out is not None)
     overlays: dict[str, str] = {}
     finished: Iterator[list[Result]]
     if out is None:
-        finished = ([one.result for one in drawn] for drawn in executor(job, workpieces))
+        finished = ([one.result for one in drawn] for drawn in executor(task, workpieces))
     else:
-        finished = _into_folder(out, job, workpieces, executor, overlays, resume=resume)
+        finished = _into_folder(out, task, workpieces, executor, overlays, resume=resume)
 
     results = []
     for its_results in track(finished, len(workpieces), "Inspecting", progress):
@@ -56,7 +56,7 @@ def run_batch(
 
 def _into_folder(
     out: Path,
-    job: Job,
+    task: Task,
     workpieces: Sequence[Workpiece],
     executor: Executor,
     overlays: dict[str, str],
@@ -70,10 +70,10 @@ def _into_folder(
     claim_report(out)
     claim_folder(out / OVERLAYS)
     stems = overlay_stems([file.name for one in workpieces for file in one.files])
-    with Journal.open(out, job, resume=resume) as journal:
+    with Journal.open(out, task, resume=resume) as journal:
         earlier = [journal.find(workpiece) for workpiece in workpieces]
         left = [one for one, done in zip(workpieces, earlier, strict=True) if done is None]
-        fresh = executor(job, left)
+        fresh = executor(task, left)
         for workpiece, done in zip(workpieces, earlier, strict=True):
             if done is None:
                 done = []

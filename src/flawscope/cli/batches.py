@@ -27,8 +27,8 @@ def inspect_paths(
 ) -> None:
     """Inspect every picture that `paths` name."""
     from flawscope.batch.helper_processes import with_helpers
-    from flawscope.batch.job import Executor
     from flawscope.batch.run import run_batch
+    from flawscope.batch.task import Executor
     from flawscope.io.folders import find_pictures
 
     def each(result: "Result") -> None:

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import cv2
 import numpy as np
 
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Pixels, Scale
 from flawscope.io.labels.marks import Mark
 
@@ -167,6 +167,6 @@ def _blend(pixels: Array, colour: Sequence[int] | Array, opacity: Array) -> None
 def _marks(canvas: _Canvas, flaws: Sequence[Flaw]) -> list[Mark]:
     centres = np.array([(flaw.across_mm, flaw.along_mm) for flaw in flaws]).reshape(-1, 2)
     sides = np.array([(flaw.width_mm, flaw.length_mm) for flaw in flaws]).reshape(-1, 2)
-    boxes = geometry.transform(geometry.from_centres(centres, sides), canvas.from_board)
-    boxes = geometry.clip(boxes, *canvas.size)
+    boxes = box_ops.transform(box_ops.from_centres(centres, sides), canvas.from_board)
+    boxes = box_ops.clip(boxes, *canvas.size)
     return [Mark(flaw.kind, tuple(box)) for flaw, box in zip(flaws, boxes.tolist(), strict=True)]

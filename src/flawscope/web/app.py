@@ -45,7 +45,7 @@ _BATCH_BODY = {"required": True, "content": {"multipart/form-data": {"schema": _
 _MOST_FILES, _LONGEST_NAME = 200, 500
 
 
-class Options(BaseModel):
+class RequestOptions(BaseModel):
     """Each replaces what the server was started with, for one request."""
 
     model_config = ConfigDict(extra="forbid")
@@ -87,7 +87,9 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
     _explain_errors(app)
     workers, metrics = ThreadPoolExecutor(threads(), "request"), Metrics()
 
-    async def inspect_and_log(model: str, files: list[Encoded], asked: Options) -> list[Inspection]:
+    async def inspect_and_log(
+        model: str, files: list[Encoded], asked: RequestOptions
+    ) -> list[Inspection]:
         options = asked.over(station.settings.options)
 
         def work() -> list[Inspection]:
@@ -106,7 +108,7 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
         openapi_extra={"requestBody": _BODY},
     )
     async def inspect(
-        model: str, request: Request, options: Annotated[Options, Query()]
+        model: str, request: Request, options: Annotated[RequestOptions, Query()]
     ) -> Response:
         """Inspect one picture, sent as the body or as a form's file."""
         batch = f"/inspect/{model}/batch"
@@ -126,7 +128,7 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
         openapi_extra={"requestBody": _BATCH_BODY},
     )
     async def inspect_batch(
-        model: str, request: Request, options: Annotated[Options, Query()]
+        model: str, request: Request, options: Annotated[RequestOptions, Query()]
     ) -> Response:
         """Inspect a form's files, grouped into boards by the server's `join` and `faces`."""
         served(station, model)
@@ -173,7 +175,7 @@ async def _uploads(request: Request) -> list[Encoded]:
             if isinstance(value, UploadFile):
                 name = (value.filename or "picture")[-_LONGEST_NAME:]
                 pictures.append(Encoded(name, await value.read()))
-            elif key in Options.model_fields:
+            elif key in RequestOptions.model_fields:
                 raise HTTPException(
                     400, f"give {key} in the address, as ?{key}=..., not in the form"
                 )

@@ -60,8 +60,10 @@ class Guard:
             received += len(message.get("body", b""))
             if received > size:  # it is sent in chunks, with no length in advance
                 self._bytes, size = self._bytes + received - size, received
-                if received > limit or self._bytes > room:
-                    raise HTTPException(*((413, too_large) if received > limit else (503, busy)))
+                if received > limit:
+                    raise HTTPException(413, too_large)
+                if self._bytes > room:
+                    raise HTTPException(503, busy)
             return message
 
         async def hardened(message: Message) -> None:
@@ -87,10 +89,8 @@ class Guard:
             path in ("/", "/health") or path.startswith("/static/")
         )
         try:
-            origin, name = (
-                urlsplit(headers.get("origin", f"//{host}")).netloc,
-                urlsplit(f"//{host}").hostname,
-            )
+            origin = urlsplit(headers.get("origin", f"//{host}")).netloc
+            name = urlsplit(f"//{host}").hostname
         except ValueError:
             return refusal(400, "the Host or Origin header is malformed")
         foreign = headers.get("sec-fetch-site", "none") not in ("none", "same-origin")

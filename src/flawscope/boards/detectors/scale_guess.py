@@ -6,7 +6,7 @@ from flawscope.boards.detectors.detector import Detector
 from flawscope.boards.geometry.face import straighten
 from flawscope.boards.geometry.locate import Location
 from flawscope.boards.geometry.scale import WORKING_MM
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Scale
 from flawscope.core.pictures import Picture
 from flawscope.core.results import is_knot
@@ -37,7 +37,7 @@ def guess_scale(detector: Detector, picture: Picture, location: Location) -> Sca
         start = (len(face.pixels) - rows) // 2
         found = detector.detect(face.rows(max(start, 0), rows), _LEAST_SCORE)
         found = found.take(knots[found.kinds])
-        width, length = np.maximum(geometry.sides(found.boxes), 1).T
+        width, length = np.maximum(box_ops.sides(found.boxes), 1).T
         oddness = (np.log(length / width) - _USUAL_SHAPE) / _SHAPE_SPREAD
         evidence.append((found.scores**2 * np.exp(-(oddness**2) / 2)).sum())
     return scales[int(np.argmax(evidence))]

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes
 from flawscope.core.curves import Curve, Rate, precision_recall
 from flawscope.core.results import BoardResult, Defect
@@ -100,7 +100,7 @@ def match(judged: Sequence[Judged], wanted: Callable[[str], bool], least_iou: fl
     partner = np.full(len(scores), -1)
     for picture in np.intersect1d(found.pictures, labels.pictures):
         own_found, own_labels = found.rows_of(picture), labels.rows_of(picture)
-        overlaps = geometry.iou(found.boxes[own_found], labels.boxes[own_labels])
+        overlaps = box_ops.iou(found.boxes[own_found], labels.boxes[own_labels])
         for finding in np.argsort(-scores[own_found], kind="stable"):
             best = overlaps[finding].argmax()
             if overlaps[finding, best] >= least_iou:

@@ -20,7 +20,7 @@ from flawscope.boards.evaluation.matching import (
     Matching,
     match,
 )
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array
 from flawscope.core.results import is_knot
 
@@ -90,7 +90,7 @@ class BoardEvaluation:
 
         def counts(low: float, high: float) -> Counts:
             def is_of_this_size(boxed: Boxed) -> Array:
-                sizes = (geometry.sides(boxed.boxes) * scales[boxed.pictures]).mean(axis=1)
+                sizes = (box_ops.sides(boxed.boxes) * scales[boxed.pictures]).mean(axis=1)
                 return (low <= sizes) & (sizes < high)
 
             return self.knots.counts(self.threshold, is_of_this_size)

@@ -5,7 +5,7 @@ from collections.abc import Iterable
 import cv2
 import numpy as np
 
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Pixels
 
 SIDE = 48
@@ -17,8 +17,8 @@ def windows(boxes: Boxes, *, grow: float = 1.35, border: float = 14) -> Array:
 
     A close-up shows `grow` times the box's sides plus `border` pixels, so that it has surroundings.
     """
-    zoom = SIDE / (grow * np.abs(geometry.sides(boxes)) + border)
-    shift = SIDE / 2 - zoom * geometry.centres(boxes)
+    zoom = SIDE / (grow * np.abs(box_ops.sides(boxes)) + border)
+    shift = SIDE / 2 - zoom * box_ops.centres(boxes)
     return np.dstack([zoom[:, :, None] * np.eye(2), shift])
 
 
@@ -36,7 +36,7 @@ def cut(
     reach = np.abs(to_picture).sum(axis=2) * side / 2 + 2  # with room for interpolation
     top_lefts = np.maximum(centres - reach, 0).astype(int)
     bottom_rights = (centres + reach).astype(int)
-    from_parts = geometry.for_opencv(windows)
+    from_parts = box_ops.for_opencv(windows)
     from_parts[:, :, 2:] += from_parts[:, :, :2] @ top_lefts[..., None]
 
     crops = []

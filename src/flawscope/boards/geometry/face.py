@@ -10,7 +10,7 @@ import numpy as np
 from flawscope.boards.geometry import closeups
 from flawscope.boards.geometry.locate import Location, upright
 from flawscope.boards.geometry.scale import WORKING_MM
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Pixels, Scale
 from flawscope.core.errors import PictureError
 from flawscope.core.pictures import Picture
@@ -60,7 +60,7 @@ class Face:
 
     def boxes_in_picture(self, boxes: Boxes) -> Boxes:
         """Boxes on this face, as boxes in the picture."""
-        return geometry.transform(boxes, cv2.invertAffineTransform(self.from_picture))
+        return box_ops.transform(boxes, cv2.invertAffineTransform(self.from_picture))
 
 
 def reduce(pixels: Pixels, zoom: Array) -> Pixels:
@@ -101,7 +101,7 @@ def straighten(picture: Picture, location: Location, scale: Scale) -> Face:
     step = (high - low) / detail.shape[1::-1]
     from_detail = np.column_stack([from_picture[:, :2] * step, from_picture @ (*low, 1)])
     if not is_straight:
-        pixels = cv2.warpAffine(detail, geometry.for_opencv(from_detail), size.tolist())
+        pixels = cv2.warpAffine(detail, box_ops.for_opencv(from_detail), size.tolist())
     elif location.length_axis == "y":
         pixels = cv2.resize(detail, size.tolist())
     else:

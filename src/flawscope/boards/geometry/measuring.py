@@ -6,7 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from flawscope.boards.geometry.board import FoundBoard
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array
 from flawscope.core.results import Board, Defect, Knottiness, MeasuredBoard, MeasuredDefect, is_knot
 
@@ -17,8 +17,8 @@ def measure_defects(defects: Sequence[Defect], board: FoundBoard) -> list[Defect
     if edges is None:
         return list(defects)
     boxes = np.array([defect.box for defect in defects], float).reshape(-1, 4)
-    across, along = geometry.centres(geometry.transform(boxes, edges.from_picture)).T
-    width, length = _true_sides(geometry.sides(boxes), edges.from_picture[:, :2]).T
+    across, along = box_ops.centres(box_ops.transform(boxes, edges.from_picture)).T
+    width, length = _true_sides(box_ops.sides(boxes), edges.from_picture[:, :2]).T
     left, right = edges.edges_at(along)
     to_edge = np.maximum(np.minimum(across - left, right - across) - width / 2, 0)
     start, end = np.clip([along - length / 2, along + length / 2], 0, edges.length)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from flawscope.boards.evaluation.matching import LOOSE, Judged, match
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.results import BoardResult
 from flawscope.io.labels.marks import Mark
 
@@ -73,5 +73,5 @@ def found_besides(
         Mark(defect.kind, defect.box)
         for defect in found.defects
         if defect.kind not in labelled_kinds
-        and not (geometry.iou(np.array([defect.box]), labels) >= LOOSE).any()
+        and not (box_ops.iou(np.array([defect.box]), labels) >= LOOSE).any()
     ]

@@ -12,7 +12,7 @@ from flawscope.boards.detectors.bow import description
 from flawscope.boards.detectors.bow.candidates import find_candidates
 from flawscope.boards.detectors.bow.detector import KINDS, SCORE, BowDetector, Learned
 from flawscope.boards.training.examples import Example, random_regions
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Pixels
 from flawscope.core.classifiers import Linear, fit_quietly
 from flawscope.core.errors import FlawscopeError
@@ -86,7 +86,7 @@ def _gather(example: Example, knot_numbers: Array, context: float) -> _Candidate
     face = example.face()
     kinds = knot_numbers[example.kinds]
     is_knot_label = kinds != _CLEAR
-    labels = geometry.transform(example.working_boxes[is_knot_label], face.from_picture)
+    labels = box_ops.transform(example.working_boxes[is_knot_label], face.from_picture)
 
     boxes, facts = find_candidates(face)
     if example.is_crop:  # the crop itself is the region, as in the paper
@@ -98,16 +98,16 @@ def _gather(example: Example, knot_numbers: Array, context: float) -> _Candidate
     facts = np.vstack([facts, _ADDED_REGION_FACTS])
 
     # Clear wood is one more label, which every candidate overlaps by `_CLEAR_IOU`.
-    overlaps = np.column_stack([geometry.iou(boxes, labels), np.full(len(boxes), _CLEAR_IOU)])
+    overlaps = np.column_stack([box_ops.iou(boxes, labels), np.full(len(boxes), _CLEAR_IOU)])
     best = overlaps.argmax(axis=1)
     plain = (best == len(labels)) | (overlaps.max(axis=1) >= _KNOT_IOU)
     boxes, facts, best = boxes[plain], facts[plain], best[plain]
     true_kinds = np.append(kinds[is_knot_label], _CLEAR)[best]
     true_boxes = np.vstack([labels, (0, 0, 1, 1)])[best]
 
-    sides = geometry.sides(boxes)
-    shifts = (geometry.centres(true_boxes) - geometry.centres(boxes)) / sides
-    log_growths = np.log(geometry.sides(true_boxes) / sides)
+    sides = box_ops.sides(boxes)
+    shifts = (box_ops.centres(true_boxes) - box_ops.centres(boxes)) / sides
+    log_growths = np.log(box_ops.sides(true_boxes) / sides)
     crops = description.cut_out(face.balanced(), boxes, context)
     return _Candidates(crops, boxes, facts, true_kinds, np.hstack([shifts, log_growths]))
 

@@ -19,7 +19,7 @@ from flawscope.boards.detectors.bow.published import (
 )
 from flawscope.boards.geometry.face import Face
 from flawscope.boards.training.examples import Example, random_regions
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Pixels
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress, track
@@ -51,7 +51,7 @@ def train_published(
     greys = [wood_grey(face) for face in faces]
     kind_is_knot = np.array([is_knot(kind) for kind in kinds])
     labels = [
-        geometry.transform(example.working_boxes[kind_is_knot[example.kinds]], face.from_picture)
+        box_ops.transform(example.working_boxes[kind_is_knot[example.kinds]], face.from_picture)
         for example, face in zip(examples, faces, strict=True)
     ]
     if examples[0].is_crop:
@@ -89,7 +89,7 @@ def _best_slope_and_radius(
     for slope, radius in track(options, len(options), "Choosing the stretch", progress):
         found = [find_candidates(grey, slope=slope, radius=radius) for grey in greys]
         overlaps = np.concatenate(
-            [geometry.iou(*pair).max(axis=1, initial=0) for pair in zip(labels, found, strict=True)]
+            [box_ops.iou(*pair).max(axis=1, initial=0) for pair in zip(labels, found, strict=True)]
         )
         hits = (overlaps >= _FOUND_IOU).sum()
         false_alarms = _COST_OF_A_CANDIDATE * sum(map(len, found))
@@ -108,7 +108,7 @@ def _clear_boxes(
         boxes = find_candidates(grey, slope=slope, radius=radius)
         if len(boxes) <= len(knots):  # the wood is too even to give false candidates
             boxes = random_regions(example, face, 2)
-    return boxes[geometry.iou(boxes, knots).max(axis=1, initial=0) == 0]
+    return boxes[box_ops.iou(boxes, knots).max(axis=1, initial=0) == 0]
 
 
 def _sample_regions(

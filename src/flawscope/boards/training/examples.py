@@ -40,13 +40,11 @@ class Example:
         """The whole picture as a detector takes it, mapped from working pixels."""
         extent = self.to_working * self.pixels.shape[1::-1]
         size = np.ceil(extent / 2).astype(int) * 2 if self.is_crop else working_size(extent)
-        rgb, fit = (
-            cv2.cvtColor(self.pixels, cv2.COLOR_RGBA2RGB),
-            np.eye(2, 3) * (size / extent)[:, None],
-        )
-        return Face(
-            cv2.resize(rgb, size.tolist()), self.colour, fit, rgb, fit * self.to_working[:, None]
-        )
+        detail = cv2.cvtColor(self.pixels, cv2.COLOR_RGBA2RGB)
+        from_working = np.eye(2, 3) * (size / extent)[:, None]
+        from_detail = from_working * self.to_working[:, None]
+        pixels = cv2.resize(detail, size.tolist())
+        return Face(pixels, self.colour, from_working, detail, from_detail)
 
     def without_detail(self) -> "Example":
         """The same at the size of its face, which takes less memory."""
@@ -59,10 +57,8 @@ class Example:
 def random_regions(example: Example, face: Face, count: int) -> Boxes:
     """Knot-sized boxes anywhere in its face, which serve as clear wood where they meet no label."""
     rng = np.random.default_rng(int(example.pixels[::16, ::16].sum()))
-    middles, halves = (
-        rng.random((count, 2)) * face.pixels.shape[1::-1],
-        rng.uniform(3, 14, (count, 2)),
-    )
+    middles = rng.random((count, 2)) * face.pixels.shape[1::-1]
+    halves = rng.uniform(3, 14, (count, 2))
     return np.hstack([middles - halves, middles + halves])
 
 

@@ -19,7 +19,7 @@ from flawscope.boards.options import BoardOptions
 from flawscope.boards.recipe import BoardRecipe
 from flawscope.boards.training.train import learn, require_extras
 from flawscope.boards.training.training_set import TrainingSet, prepare, read_training_split
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Scale
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress, silent, track
@@ -173,7 +173,7 @@ def _became_candidates(model: BoardInspector, judged: Judged) -> Array:
     assert isinstance(model.detector, BowDetector | PaperDetector)
     boxes = face.boxes_in_picture(model.detector.candidates(face)) if face else np.zeros((0, 4))
     knots = np.array([mark.box for mark in labelled.marks if is_knot(mark.kind)]).reshape(-1, 4)
-    return geometry.iou(knots, boxes).max(axis=1, initial=0) >= LOOSE
+    return box_ops.iou(knots, boxes).max(axis=1, initial=0) >= LOOSE
 
 
 def face_behind(model: BoardInspector, result: BoardResult) -> Face | None:

@@ -9,7 +9,7 @@ from flawscope.boards.evaluation.agreement import AgreementMeasures
 from flawscope.boards.evaluation.matching import STRICT, Boxed, match
 from flawscope.boards.evaluation.measures import BoardEvaluation, Figures
 from flawscope.boards.geometry import closeups
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array
 from flawscope.core.results import is_knot
 from flawscope.core.threads import parallel_map
@@ -74,7 +74,7 @@ def write_evaluation(evaluation: BoardEvaluation, out: Path) -> Path:
     write_file(out / "evaluation.json", json.dumps(evaluation.measures, indent=1))
     knots, threshold = evaluation.knots, evaluation.threshold
     missed = np.flatnonzero(knots.missed(threshold))
-    missed = missed[np.argsort(-geometry.sides(knots.labels.boxes[missed]).prod(axis=1))]
+    missed = missed[np.argsort(-box_ops.sides(knots.labels.boxes[missed]).prod(axis=1))]
     alarms = np.flatnonzero(knots.false_alarms(threshold))
     alarms = alarms[np.argsort(-knots.scores[alarms])]
     key = "Blue boxes are labels and red boxes are what the model reported."
@@ -135,14 +135,14 @@ def _close_ups(evaluation: BoardEvaluation, boxed: Boxed, which: Array) -> list[
         item, result = evaluation.judged[boxed.pictures[i]]
         scale = np.array(result.mm_per_px or (1, 1))
         box = boxed.boxes[i : i + 1]
-        window = max(2 * (geometry.sides(box) * scale).max(), 56 * scale.max())
+        window = max(2 * (box_ops.sides(box) * scale).max(), 56 * scale.max())
         zoom = _CLOSE_UP / window * scale
-        matrix = np.column_stack([np.diag(zoom), _CLOSE_UP / 2 - zoom * geometry.centres(box)[0]])
+        matrix = np.column_stack([np.diag(zoom), _CLOSE_UP / 2 - zoom * box_ops.centres(box)[0]])
         pixels = to_rgb(read_picture(item.path, bit_depth=result.bit_depth).pixels)
         [canvas] = closeups.cut([pixels], matrix[None], side=_CLOSE_UP)
         reported = [d.box for d in result.defects if d.score >= evaluation.threshold]
         for boxes, colour in (([mark.box for mark in item.marks], _LABEL), (reported, _FOUND)):
-            moved = geometry.transform(np.array(boxes).reshape(-1, 4), matrix)
+            moved = box_ops.transform(np.array(boxes).reshape(-1, 4), matrix)
             draw_boxes(canvas, [(tuple(b), "", colour) for b in moved])
         return Figure(embed(canvas), words(boxed.kinds[i]), item.path.name)
 

@@ -16,7 +16,7 @@ from flawscope.boards.training.paper_experiments import (
     Trial,
     face_behind,
 )
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.io.atomic import write_file
 from flawscope.io.images import read_picture, shrink_to
 from flawscope.report.overlay import draw_boxes, overlay
@@ -101,7 +101,7 @@ def _by_size(experiment: Experiment, name: str) -> Figure:
 
 def _missed(experiment: Experiment, trial: Trial) -> Figure:
     scale, missed = trial.test.scale, trial.matching.missed(experiment.model.threshold)
-    areas = (geometry.sides(trial.matching.labels.boxes) * (scale or 1)).prod(axis=1)
+    areas = (box_ops.sides(trial.matching.labels.boxes) * (scale or 1)).prod(axis=1)
     top = np.quantile(areas, 0.95) if len(areas) else 1
     axes = new_plot(f"Area of the box, {'mm²' if scale else 'pixels'}", "Knots")
     lost = [np.minimum(areas[missed & side], top) for side in (~trial.proposed, trial.proposed)]

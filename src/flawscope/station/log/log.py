@@ -12,7 +12,7 @@ from pathlib import Path
 
 from flawscope.io.results import parse_result
 from flawscope.station.errors import Unavailable
-from flawscope.station.log.rows import Correction, Counts, Entry, Message, Version
+from flawscope.station.log.rows import Correction, Entry, Message, ResultCounts, Version
 from flawscope.station.log.schema import FORMAT, format_of, migrate
 
 FILE_NAME = "log.sqlite"
@@ -120,7 +120,7 @@ class Log:
         query = f"{_ENTRIES} WHERE model = ? AND needs_review ORDER BY number LIMIT ?"
         return [_entry(row) for row in self._read(query, model, limit)]
 
-    def counts(self, model: str, *, last: int) -> Counts:
+    def counts(self, model: str, *, last: int) -> ResultCounts:
         """Count the `last` results by headline, and all that wait for review or were corrected."""
         latest = "SELECT headline FROM results WHERE model = ? ORDER BY number DESC LIMIT ?"
         headlines = self._read(f"SELECT headline, COUNT(*) FROM ({latest}) GROUP BY 1", model, last)
@@ -129,7 +129,7 @@ class Log:
             "(SELECT COUNT(*) FROM corrections CROSS JOIN results USING (id) WHERE model = ?)",
             *(model, model),
         )
-        return Counts({row[0]: row[1] for row in headlines}, to_review, corrected)
+        return ResultCounts({row[0]: row[1] for row in headlines}, to_review, corrected)
 
     def picture(self, result_id: str) -> bytes | None:
         """Give a result's picture as it came, if it was kept."""

@@ -53,7 +53,7 @@ class Message(NamedTuple):
     payload: str
 
 
-class Counts(NamedTuple):
+class ResultCounts(NamedTuple):
     """One model's results in figures."""
 
     headlines: dict[str, int]

@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from flawscope.boards.geometry.face import Face
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Pixels
 
 DEPTHS = (0.89, 0.8, 0.66)
@@ -50,7 +50,7 @@ def find_candidates(face: Face) -> tuple[Boxes, Array]:
     boxes, depth_and_fill = [], []
     for level, depth in enumerate(DEPTHS):
         regions, areas = component_boxes((ratio < 255 * depth).view(np.uint8))
-        width, length = geometry.sides(regions).T
+        width, length = box_ops.sides(regions).T
         is_compact = length < _MOST_ELONGATION * (width + 1)
         keep = (areas >= _LEAST_AREA) & (2 * width < _WIDEST) & is_compact
         fill = areas / (width * length)

@@ -8,7 +8,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 
 from flawscope.boards.detectors.bow.candidates import DEPTHS
 from flawscope.boards.geometry import closeups
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Pixels
 from flawscope.core.neighbours import nearest
 
@@ -92,7 +92,7 @@ def vectors(words: Array, crops: Pixels, boxes: Boxes, facts: Array) -> Array:
     """Make each candidate's vector. `facts` holds depth and fill, from `find_candidates`."""
     histograms = _zone_histograms(words, crops)
     profiles = _planes(crops).reshape(3, len(crops), _SIDE**2) @ _TO_PROFILE
-    log_sides = np.log(geometry.sides(boxes) / _SIZE_UNIT)
+    log_sides = np.log(box_ops.sides(boxes) / _SIZE_UNIT)
     depth_index, fill = facts[:, :1], facts[:, 1]
     columns = [
         _HISTOGRAM_WEIGHT * np.sqrt(histograms, dtype=np.float32),

@@ -9,7 +9,7 @@ from flawscope.boards.detectors.bow import description
 from flawscope.boards.detectors.bow.candidates import DEPTHS, darkness, find_candidates
 from flawscope.boards.detectors.detector import Detections
 from flawscope.boards.geometry.face import Face
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Pixels, sigmoid, softmax
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.threads import one_blas_thread, parallel_map
@@ -64,7 +64,7 @@ class BowDetector:
             starts = range(0, len(boxes), _CANDIDATES_AT_ONCE)
             found = Detections.join(list(parallel_map(judge_batch, starts)))
         found = found.take(found.scores >= min_score)
-        return found.take(geometry.suppress(found.boxes, found.scores, overlap=_SAME_KNOT_OVERLAP))
+        return found.take(box_ops.suppress(found.boxes, found.scores, overlap=_SAME_KNOT_OVERLAP))
 
     def _judge(self, balanced: Pixels, boxes: Boxes, facts: Array) -> Detections:
         """Score the candidates, refine their boxes and name their kinds."""
@@ -72,12 +72,12 @@ class BowDetector:
         vectors = description.vectors(self.learned.words, crops, boxes, facts)
         answers = vectors @ self.learned.weights + self.learned.bias
 
-        sides = geometry.sides(boxes)
-        centres = geometry.centres(boxes) + sides * answers[:, SHIFT]
+        sides = box_ops.sides(boxes)
+        centres = box_ops.centres(boxes) + sides * answers[:, SHIFT]
         growth = np.exp(np.clip(answers[:, GROWTH], -_MOST_LOG_GROWTH, _MOST_LOG_GROWTH))
         kind_shares = softmax(answers[:, KINDS:], axis=1)
         return Detections(
-            boxes=geometry.from_centres(centres, sides * growth),
+            boxes=box_ops.from_centres(centres, sides * growth),
             scores=sigmoid(answers[:, SCORE]),
             kinds=kind_shares.argmax(axis=1),
             kind_scores=kind_shares.max(axis=1),

@@ -9,7 +9,7 @@ import numpy as np
 from flawscope.boards.detectors.bow.candidates import component_boxes
 from flawscope.boards.detectors.detector import Detections
 from flawscope.boards.geometry.face import Face
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Pixels, sigmoid
 from flawscope.core.errors import require_extra
 from flawscope.features.visual_words.histograms import word_histograms
@@ -64,14 +64,14 @@ def find_candidates(grey: Pixels, *, slope: float, radius: int) -> Boxes:
     """Find the dark regions that may be knots (section 2.1)."""
     dark = below_otsu(stretch_contrast(grey, slope=slope))
     boxes, _ = component_boxes(open_and_close(dark, radius))
-    return boxes[geometry.sides(boxes).max(axis=1) <= _LARGEST]
+    return boxes[box_ops.sides(boxes).max(axis=1) <= _LARGEST]
 
 
 def describe_regions(pixels: Pixels, boxes: Boxes) -> list[Array]:
     """Return each region's SURF descriptors (section 2.2)."""
     height, width = pixels.shape[:2]
     padded = cv2.copyMakeBorder(pixels, CONTEXT, CONTEXT, CONTEXT, CONTEXT, cv2.BORDER_REFLECT)
-    corners = geometry.clip(boxes, width, height).round().astype(int)
+    corners = box_ops.clip(boxes, width, height).round().astype(int)
     return [
         surf_descriptors(padded[y0 : y1 + 2 * CONTEXT, x0 : x1 + 2 * CONTEXT])
         for x0, y0, x1, y1 in corners

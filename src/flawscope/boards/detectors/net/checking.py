@@ -7,7 +7,7 @@ import numpy as np
 
 from flawscope.boards.detectors.detector import Detections
 from flawscope.boards.geometry.closeups import windows
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, sigmoid, softmax
 
 PRESENT, EDGES, KINDS = 0, slice(1, 5), 5
@@ -23,7 +23,7 @@ _KIND_SCORE_POWER = 0.15
 
 def fits(boxes: Boxes) -> Array:
     """Say which boxes are short enough for a close-up."""
-    return geometry.sides(boxes).max(axis=1) <= _LONGEST
+    return box_ops.sides(boxes).max(axis=1) <= _LONGEST
 
 
 def revise(proposed: Detections, answers: Array) -> Detections:

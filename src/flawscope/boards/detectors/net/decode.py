@@ -5,7 +5,7 @@ import numpy as np
 
 from flawscope.boards.detectors.detector import Detections
 from flawscope.boards.detectors.net import layout
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, sigmoid, softmax
 
 _NEIGHBOUR_ROWS, _NEIGHBOUR_COLUMNS = np.mgrid[-1:2, -1:2].reshape(2, 9)
@@ -52,7 +52,7 @@ def _spots(maps: Array, kinds: Array, min_score: float) -> Detections:
     kind_shares = (kind_votes * weights).sum(axis=2)
 
     found = Detections(boxes, scores, kinds[kind_shares.argmax(axis=0)], kind_shares.max(axis=0))
-    return found.take(geometry.suppress(boxes, scores, overlap=_SAME_SPOT_OVERLAP))
+    return found.take(box_ops.suppress(boxes, scores, overlap=_SAME_SPOT_OVERLAP))
 
 
 def _streaks(maps: Array, kinds: Array, min_score: float) -> Detections:

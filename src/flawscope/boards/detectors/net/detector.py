@@ -12,7 +12,7 @@ from flawscope.boards.detectors.net import checking, layout
 from flawscope.boards.detectors.net.decode import decode
 from flawscope.boards.geometry import closeups
 from flawscope.boards.geometry.face import Face
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array
 from flawscope.core.onnx import Session
 from flawscope.core.threads import parallel_map, threads
@@ -74,7 +74,7 @@ class NetDetector:
         found = found.take(found.scores >= min_score)
         # A crack may lie within pith or cross a knot, but one place holds only one spot.
         rivals = np.where(self.is_streak[found.kinds], found.kinds, -1)
-        kept = geometry.suppress(
+        kept = box_ops.suppress(
             found.boxes, found.scores, overlap=_SAME_DEFECT_OVERLAP, groups=rivals
         )
         return found.take(kept)

@@ -9,7 +9,7 @@ import numpy as np
 from flawscope.boards.training.examples import Example
 from flawscope.boards.training.net import targets
 from flawscope.boards.training.net.lighting import relight
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array
 
 _SHAPES = ((128, 96), (128, 96), (224, 80), (112, 160))
@@ -59,9 +59,9 @@ class Crops:
         linear = _random_zoom_and_turn(rng, example, has_streak=has_streak)
         matrix = np.column_stack([linear, _random_shift(rng, example, linear, point, shape)])
 
-        warped = cv2.warpAffine(example.pixels, geometry.for_opencv(matrix), shape[::-1])
+        warped = cv2.warpAffine(example.pixels, box_ops.for_opencv(matrix), shape[::-1])
         pixels = relight(rng, warped, example.colour)
-        boxes = geometry.transform(example.boxes, matrix)
+        boxes = box_ops.transform(example.boxes, matrix)
         return pixels, targets.encode(boxes, example.kinds, self._is_streak, shape)
 
 

@@ -10,7 +10,7 @@ from flawscope.boards.geometry import closeups
 from flawscope.boards.training.examples import Example
 from flawscope.boards.training.net.batches import cumulative_shares
 from flawscope.boards.training.net.lighting import relight
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes
 
 _BATCH_SIZE = 96
@@ -72,7 +72,7 @@ class CloseUps:
         windows = closeups.windows(shown)
         to_edge_units = np.tile(windows[:, [0, 1], [0, 1]], 2) / checking.EDGE_UNIT
         shifts = (true - shown) * to_edge_units
-        true_sides = np.tile(geometry.sides(true), 2) * to_edge_units
+        true_sides = np.tile(box_ops.sides(true), 2) * to_edge_units
 
         # A flip swaps the two edges on its axis, and reverses their shifts.
         flipped_xy = rng.random(zoom_xy.shape) < 0.5
@@ -92,7 +92,7 @@ class CloseUps:
 def _subjects(example: Example, proposed: Boxes, *, own: bool) -> list[_Subject]:
     """List an example's defects and false alarms that suit a close-up."""
     labels, kinds = example.working_boxes, example.kinds
-    overlaps = geometry.iou(proposed, labels)
+    overlaps = box_ops.iou(proposed, labels)
     best_overlap = overlaps.max(axis=1, initial=0)
     if own:
         subjects = []
@@ -106,7 +106,7 @@ def _subjects(example: Example, proposed: Boxes, *, own: bool) -> list[_Subject]
     return [
         subject
         for subject in subjects
-        if geometry.sides(subject.true_box[None]).min() > _THINNEST
+        if box_ops.sides(subject.true_box[None]).min() > _THINNEST
         and checking.fits(subject.shown_box[None])[0]
     ]
 
@@ -122,15 +122,15 @@ def _weights(kinds: Array) -> Array:
 
 def _disturb(rng: np.random.Generator, boxes: Boxes, *, own: bool) -> Boxes:
     """Move and resize boxes at random; less so the finder's `own`, which have its errors."""
-    sides = np.abs(geometry.sides(boxes))
+    sides = np.abs(box_ops.sides(boxes))
     # A streak's ends are less sure than its sides.
     is_long_side = sides > 3 * sides[:, ::-1]
     doubt = np.where(is_long_side, 1.6, 1) * rng.uniform(0.4, 1.4, (len(boxes), 1))
     if own:
         doubt *= 0.35
-    centres = geometry.centres(boxes) + sides * rng.normal(0, 0.08 * doubt)
+    centres = box_ops.centres(boxes) + sides * rng.normal(0, 0.08 * doubt)
     growth = np.exp(rng.normal(0, 0.17 * doubt))
-    return geometry.from_centres(centres, sides * growth)
+    return box_ops.from_centres(centres, sides * growth)
 
 
 def _random_zooms(rng: np.random.Generator, *, own: bool) -> Array:

@@ -1,6 +1,7 @@
 """The Muon optimiser for convolution kernels (Jordan et al. 2024).
 
 PyTorch's own takes only matrices and works in bfloat16, which most CPUs emulate slowly.
+The `optimisers` benchmark measures it against AdamW.
 """
 
 from collections.abc import Iterable

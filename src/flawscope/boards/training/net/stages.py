@@ -22,7 +22,7 @@ from flawscope.boards.training.net.loop import Run, descend
 from flawscope.boards.training.net.loss import checking_loss, detection_loss
 from flawscope.boards.training.net.network import Checker, Finder
 from flawscope.boards.training.training_set import TrainingSet
-from flawscope.core import boxes as geometry
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.graph import quantise
@@ -131,6 +131,6 @@ def _is_streak(kind: str, data: TrainingSet, base: NetDetector | None) -> bool:
         return bool(base.is_streak[base.kinds.index(kind)])
     number = data.kinds.index(kind)
     boxes = [example.working_boxes[example.kinds == number] for example in data.examples]
-    sides = geometry.sides(np.concatenate(boxes))
+    sides = box_ops.sides(np.concatenate(boxes))
     is_thin = sides.max(axis=1) > _STREAK_ELONGATION * sides.min(axis=1)
     return not is_knot(kind) and bool(2 * is_thin.sum() > len(is_thin))

@@ -23,7 +23,7 @@ class Drawn(NamedTuple):
 
 
 @dataclass(frozen=True)
-class Job:
+class Task:
     """Inspects a workpiece and, if asked to, draws its overlays."""
 
     model: Model
@@ -41,7 +41,7 @@ class Job:
         return drawn
 
 
-Executor = Callable[[Job, Iterable[Workpiece]], Iterator[list[Drawn]]]
+Executor = Callable[[Task, Iterable[Workpiece]], Iterator[list[Drawn]]]
 """`map`, in order."""
 
 
