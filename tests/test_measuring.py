@@ -1,3 +1,5 @@
+import json
+
 import numpy as np
 import pytest
 from helpers import save
@@ -133,4 +135,12 @@ def test_a_gap_in_the_frames_numbers_means_no_grade(cli, tmp_path, board, number
     ran = cli("boards", "inspect", tmp_path, *options)
     [line] = ran.lines
     assert (line["outcome"], ran.status) == (("graded", 0) if is_whole else ("not_judged", 1))
-    assert is_whole or "is missing" in line["error"]
+    assert ("is missing" in " ".join(line["messages"])) != is_whole
+    assert len(line["defects"]) == 3
+
+
+def test_saved_results_with_a_gap_get_no_grade(cli, tmp_path, timber, board):
+    saved = timber.inspect(board.pixels, mm_per_px=0.5).to_dict() | {"frames": ["b_1", "b_3"]}
+    (tmp_path / "r.jsonl").write_text(json.dumps(saved))
+    [line] = cli("boards", "grade", tmp_path / "r.jsonl", "--rules", "clear", "--jsonl").lines
+    assert (line["outcome"], line["grade"]) == ("not_judged", None)

@@ -2,6 +2,7 @@
 
 import io
 import json
+import time
 from dataclasses import replace
 
 import httpx
@@ -22,7 +23,9 @@ from flawscope.io.results import parse_result
 from flawscope.parts.inspector import PartInspector
 from flawscope.report.overlay import overlay
 from flawscope.report.parts.evaluation import write_evaluation
+from flawscope.station.corrections import correct
 from flawscope.station.errors import Unavailable
+from flawscope.station.log.rows import Correction
 
 CLEAR = generate_board([]).pixels
 BLACK = np.zeros((200, 200), np.uint8)
@@ -66,9 +69,18 @@ def test_the_terminal_and_the_report_say_what_was_not_judged(cli, tmp_path):
     ran = cli(*command)
     assert ran.status == 1
     assert "NOT JUDGED" in ran.out and "--mm-per-px" in ran.out
+    assert "Judged: 0," in ran.out and "not judged: 1" in ran.out
     assert "--mm-per-px" in cli(*command, "--jsonl").err
     assert "not_judged" in (tmp_path / "out" / "boards.csv").read_text(encoding="utf-8")
     assert "<h2>Not judged" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_picture_without_a_board_is_not_exported_as_clear_wood(cli, tmp_path):
+    for name, pixels in (("clear", CLEAR), ("black", BLACK)):
+        save(pixels, tmp_path / "in" / f"{name}.png")
+    cli("boards", "inspect", tmp_path / "in", "--out", tmp_path / "out")
+    [image] = json.loads((tmp_path / "out" / "coco.json").read_text())["images"]
+    assert image["file_name"].endswith("clear.png")
 
 
 def test_a_result_cannot_have_a_grade_without_being_graded(timber):
@@ -86,8 +98,25 @@ def test_a_gap_in_the_frames_is_queued_with_a_picture_and_can_be_cleared(tmp_pat
         assert (result["outcome"], result.get("grade")) == ("not_judged", None)
         [entry] = client.get(f"{api}/queue").json()
         assert client.get(f"{api}/pictures/{entry['id']}").status_code == 200
-        assert client.post(f"{api}/corrections/{entry['id']}", json={}).status_code == 200
+        assert client.post(f"{api}/corrections/{entry['id']}", json={"defects": []}).is_success
         assert client.get(f"{api}/queue").json() == []
+
+
+def test_an_empty_belt_that_is_confirmed_is_not_learned_as_clear_wood(tmp_path):
+    with station_of(tmp_path, "timber") as station:
+        correct(station, submit(station, "timber", png(BLACK)), Correction(defects=[]))
+        assert station.log.counts("timber", last=1)[1:] == (0, 0)
+
+
+def test_a_station_lets_only_its_own_pictures_go_early(tmp_path, monkeypatch):
+    with station_of(tmp_path, "timber", keep_days=2) as server:
+        submit(server, "timber", png(BLACK))
+        server.log.expire("watch", 0)
+        assert len(server.log.review_queue("timber", 10)) == 1
+        later = time.time() + 3 * 86_400
+        monkeypatch.setattr("time.time", lambda: later)
+        server.log.expire("watch", 30)
+        assert not server.log.review_queue("timber", 10)
 
 
 def test_a_killed_server_leaves_no_queued_result_without_its_picture(serve, tmp_path):

@@ -97,7 +97,11 @@ def test_boards_keep_their_first_folder_and_a_new_kind_must_be_in_the_rules(tmp_
         state = client.get("/api/models/mine").json()
         assert "is served" not in state["retraining"]["message"]
         assert state["hash"] == flawscope.load(file).digest == old.digest
-    new = flawscope.load(next(tmp_path.rglob("new.flaw")))
+    with station_of(tmp_path / "log", file, options=options.changed(rules="clear")) as station:
+        assert client_of(station).post("/api/models/mine/switch").status_code == 200
+        assert client_of(station).get("/api/models/mine").json()["retraining"] is None
+    new = flawscope.load(file)
+    assert "black_knot" in new.kinds
     assert new.summary.pictures + new.summary.held_out_pictures == 15 + 8
     assert new.recipe == old.recipe
 

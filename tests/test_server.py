@@ -186,7 +186,7 @@ def test_corrected_boards_export_as_a_data_set_and_outlast_retention(
         client.post(f"/api/models/timber/corrections/{ids[1]}", json={"label": "../x"}).status_code
         == 400
     )
-    station.log.expire(0)
+    station.log.expire("serve", 0)
     assert [row["id"] for row in logged(tmp_path, "SELECT id FROM pictures")] == ids[:1]
     zipfile.ZipFile(io.BytesIO(client.get("/api/models/timber/export").content)).extractall(
         tmp_path / "set"

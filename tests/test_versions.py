@@ -225,3 +225,14 @@ def test_a_version_that_two_models_have_had_needs_a_name(tmp_path, timber, cli):
         back = ("versions", "--log", tmp_path, "--use", timber.digest)
         assert "say which with --model" in cli(*back).err
         assert cli(*back, "--model", "mine").status == 0
+
+
+def test_a_deleted_file_does_not_stop_the_line_and_can_be_brought_back(tmp_path, model, cli):
+    with station_of(tmp_path / "log", model) as station:
+        digest = station.model("welds").digest
+    model.unlink()
+    with station_of(tmp_path / "log", model) as station:
+        assert station.model("welds").digest == digest
+        assert "No such file" in station.log.warnings("welds")[0]
+    assert cli("versions", "--log", tmp_path / "log", "--use", digest).status == 0
+    assert flawscope.load(model).digest == digest

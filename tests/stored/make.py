@@ -5,10 +5,9 @@ Those of a released version are never made again.
 
 import json
 import os
-import sqlite3
+import shutil
 import sys
 import tempfile
-from contextlib import closing
 from dataclasses import replace
 from pathlib import Path
 from unittest.mock import patch
@@ -63,14 +62,14 @@ def main(folder, scratch):
     Path("answers.json").write_text(json.dumps(answers) + "\n")
     graded = load().inspect("board.png", mm_per_px=0.6, rules="appearance")
     Path("results.jsonl").write_text(graded.to_json() + "\n")
-    with station_of(scratch / "log", "sfd.flaw", mqtt="mqtt://127.0.0.1:1") as station:
+    with station_of(
+        scratch, shutil.copy("sfd.flaw", scratch), mqtt="mqtt://127.0.0.1:1"
+    ) as station:
         picture = Path("part.png").read_bytes()
         first = submit(station, "sfd", picture, "part.png")
         station.log.correct(first.id, Correction(label="pore"), picture)
         submit(station, "sfd", picture, "part.png", review=True)
-    with closing(sqlite3.connect(scratch / "log" / "log.sqlite", isolation_level=None)) as database:
-        database.execute("UPDATE versions SET file = ?", [b"sfd.flaw"])  # again, no path of this PC
-        database.execute("VACUUM INTO 'log.sqlite'")
+    shutil.copy(scratch / "log.sqlite", ".")
 
 
 if __name__ == "__main__":

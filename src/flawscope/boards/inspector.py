@@ -17,7 +17,7 @@ from flawscope.boards.face_result import DOUBTFUL_SHARE, face_result, no_board_r
 from flawscope.boards.geometry.board import FoundBoard, find_board
 from flawscope.boards.geometry.face import Face, straighten
 from flawscope.boards.geometry.joining import join_frames
-from flawscope.boards.grouping import group_into_boards
+from flawscope.boards.grouping import frame_before_a_gap, group_into_boards
 from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
 from flawscope.core.conditions import Ranges, measure_conditions
@@ -127,14 +127,18 @@ class BoardInspector:
         read = [attempt(frame.name, partial(self.read, frame, options)) for frame in frames]
         pictures = [picture for picture in read if isinstance(picture, Picture)]
         if len(pictures) < len(frames):
-            return [_as_loose_frame(self._inspect_safely(frame, options)) for frame in frames]
+            apart = [self._inspect_safely(frame, options) for frame in frames]
+            return [_as_incomplete(inspected, _LOOSE_FRAME) for inspected in apart]
         joined = attempt(
             frames[0].name, partial(join_frames, pictures, options.mm_per_px, options.length_axis)
         )
         if isinstance(joined, Failure):
             return [Inspected(replace(joined, bit_depth=pictures[0].bit_depth), pictures[0])]
         whole, axis = joined
-        return [self._inspect_safely(whole, replace(options, length_axis=axis))]
+        inspected = self._inspect_safely(whole, replace(options, length_axis=axis))
+        if last := frame_before_a_gap(whole.frames):
+            inspected = _as_incomplete(inspected, f"The frame after {last} is missing.")
+        return [inspected]
 
     def _inspect_safely(self, source: Source, options: BoardOptions) -> Inspected:
         return inspect_safely(
@@ -218,10 +222,10 @@ def _as_face_of(board: Workpiece, result: Result) -> BoardResult | Failure:
     return replace(result, board_id=board.name, faces=len(board.faces))
 
 
-def _as_loose_frame(inspected: Inspected) -> Inspected:
-    """One frame is not the face, so it must not pass for a measured board."""
+def _as_incomplete(inspected: Inspected, why: str) -> Inspected:
+    """Some frames are not the face, so they must not pass for a measured board."""
     result, picture = inspected
     if isinstance(result, BoardResult):
-        messages = [*result.messages, _LOOSE_FRAME]
+        messages = [*result.messages, why]
         result = replace(result, outcome="not_judged", board=None, messages=messages)
     return Inspected(result, picture)

@@ -143,11 +143,12 @@ def versions(
             version.model_hash,
             time.strftime("%Y-%m-%d %H:%M:%S", time.localtime(version.time)),
             version.cause,
+            str(version.file),
             "in use" if version in in_use else "",
         )
         for version in reversed(history)
     ]
-    show(Table("Versions, newest first", ("Model", "Version", "Since", "Why", ""), rows))
+    show(Table("Versions, newest first", ("Model", "Version", "Since", "Why", "File", ""), rows))
     if not rows:
         print("The log has no versions of that yet. They are noted when serve or watch starts.")
 

@@ -174,6 +174,11 @@ class _Result(Record):
         return self.outcome in ("review", "not_judged")
 
     @property
+    def shows_nothing(self) -> bool:
+        """Whether it was inspected, but neither a board nor a defect was seen."""
+        return False
+
+    @property
     def rejected(self) -> bool:
         """Whether it was judged, and is to be thrown out."""
         return self.outcome == "fail"
@@ -232,6 +237,10 @@ class BoardResult(_Result):
         if self.grading:
             return self.grading.borderline is not None
         return super().needs_review or bool(self.doubtful)
+
+    @property
+    def shows_nothing(self) -> bool:
+        return self.board is None and not self.defects
 
     @property
     def rejected(self) -> bool:

@@ -28,6 +28,7 @@ PRESENTERS: dict[Job, _Presenter] = {"boards": board_results, "parts": part_resu
 
 
 def headlines(job: Job, results: Sequence[Result]) -> dict[str, int | str]:
-    """The batch in a few figures, with a count of the pictures that were not judged."""
+    """The batch in a few figures, with how many results were judged and how many were not."""
     not_judged = sum(result.outcome == "not_judged" for result in results)
-    return PRESENTERS[job].headlines(results) | ({"not judged": not_judged} if not_judged else {})
+    figures = {"judged": len(results) - not_judged, **PRESENTERS[job].headlines(results)}
+    return figures | ({"not judged": not_judged} if not_judged else {})

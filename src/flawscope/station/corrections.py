@@ -37,9 +37,9 @@ class _Corrected(NamedTuple):
 
 
 def correct(station: Station, entry: Entry, correction: Correction) -> None:
-    """Keep what an operator says. Of a picture that could not be inspected, it is only "seen"."""
+    """Keep what an operator says. A picture that showed nothing to judge is only dismissed."""
     wanted = entry.result.corrected_by
-    if wanted is None:
+    if wanted is None or (entry.result.shows_nothing and not correction.defects):
         station.log.take_off_the_queue(entry.id)
         return
     if correction.model_dump(exclude_none=True).keys() != {wanted}:

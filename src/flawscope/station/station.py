@@ -146,6 +146,8 @@ class Station:
             path=path and _storable(path),
             needs_review=can_keep and (review or result.needs_review),
             result=result,
+            sender=self.settings.sender,
+            keep_days=self.settings.keep_days,
         )
         keeps_picture = entry.needs_review or (can_keep and result.rejected)
         messages = self._messages("results", _with_its_source(entry)) if self.mqtt else []
@@ -199,7 +201,7 @@ class Station:
             try:
                 if time.monotonic() >= next_expiry:
                     next_expiry = time.monotonic() + _EXPIRE_EVERY_S
-                    self.log.expire(self.settings.keep_days)
+                    self.log.expire(self.settings.sender, self.settings.keep_days)
                 if self._ended.wait(_TICK_S):
                     return
                 for name, versions in self.versions.items():

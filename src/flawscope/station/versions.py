@@ -45,7 +45,7 @@ class ModelVersions:
         try:
             self._take_the_file("found at start")
         except FlawscopeError as refusal:
-            if self._stamp is not None and (last_hash := log.hash_in_use(self.file)):
+            if last_hash := log.hash_in_use(self.file):
                 with suppress(FlawscopeError):
                     self._model = self._suited(load(_kept(log, last_hash)))
             if self._model is None:
@@ -152,18 +152,17 @@ class ModelVersions:
 
     def _checked(self, content: bytes, name: Path) -> Model:
         model, others = restore(content, name=name), self._log.allowed_kinds(self.file)
-        others.pop(self._sender, None)
         try:
-            self._suited(model)
             for sender, allowed in others.items():
-                if unnamed := [kind for kind in model.kinds if kind not in allowed]:
+                unnamed = [kind for kind in model.kinds if kind not in allowed]
+                if unnamed and sender != self._sender:
                     raise FlawscopeError(
                         f"the rules of the running '{sender}' neither limit nor ignore "
-                        f"'{unnamed[0]}'; add it to them, and restart '{sender}'"
+                        f"'{unnamed[0]}'; add it to the rules, and restart all that use them"
                     )
+            return self._suited(model)
         except FlawscopeError as error:
             raise FlawscopeError(f"cannot use the model {name}: {error}") from error
-        return model
 
     def _suited(self, model: Model) -> Model:
         if self._model and model.job != self._model.job:
@@ -206,8 +205,10 @@ def go_back(log: Log, wanted_hash: str, model: str | None = None) -> None:
             f"say which with `model`, or copy {kept} over it"
         )
     [file] = files
-    if not file.exists() and file != own_timber(log):
-        raise FlawscopeError(f"{file} is no longer there; copy {kept} to where the model is now")
+    if not file.parent.is_dir():
+        raise FlawscopeError(
+            f"{file.parent} is no longer there; copy {kept} to where the model is now"
+        )
     ModelVersions(log, file, BoardOptions(), sender="").switch(kept, "went back")
 
 

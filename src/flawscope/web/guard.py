@@ -71,6 +71,7 @@ class Guard:
                 extra = [
                     (b"content-security-policy", _POLICY),
                     (b"x-content-type-options", b"nosniff"),
+                    (b"cache-control", b"no-cache"),  # or an upgrade leaves old scripts running
                 ]
                 message["headers"] = [*message["headers"], *extra]
             await send(message)

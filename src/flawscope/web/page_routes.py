@@ -49,7 +49,7 @@ def served(station: Station, name: str) -> ModelVersions:
 def page_routes(station: Station) -> APIRouter:
     """These serve the page alone, and may change."""
     log, options = station.log, station.settings.options
-    attempts: dict[str, Retraining] = {}
+    attempts = {name: Retraining(station, name) for name in station.versions}
 
     @asynccontextmanager
     async def lifespan(app: FastAPI) -> AsyncIterator[None]:
@@ -70,12 +70,14 @@ def page_routes(station: Station) -> APIRouter:
 
     @routes.get("/models/{name}")
     def state(name: str) -> Response:
-        model, attempt = station.model(served(station, name).name), attempts.get(name)
+        model, attempt = station.model(served(station, name).name), attempts[name]
         counts = log.counts(name, last=_YIELD_OVER)
         warnings = station.problems() + log.warnings(name)
         if station.mqtt and not station.mqtt.connected():
             warnings.append("The MQTT broker is out of reach; results are kept for it.")
-        retraining = attempt and {
+        if not station.settings.keep_days:
+            warnings.append("This server keeps no pictures, so none can wait for review.")
+        retraining = attempt.state and {
             "state": attempt.state,
             "message": attempt.message,
             "comparison": attempt.comparison,
@@ -139,13 +141,11 @@ def page_routes(station: Station) -> APIRouter:
         served(station, name)
         if any(attempt.state == "running" for attempt in attempts.values()):
             raise HTTPException(409, "a model is being trained already")
-        attempts[name] = Retraining(station, name, budget.minutes)
+        attempts[name].start(budget.minutes)
 
     @routes.post("/models/{name}/switch")
     def switch(name: str) -> None:
-        if name not in attempts:
-            raise HTTPException(400, "no retrained model is ready")
-        attempts[name].switch()
+        attempts[served(station, name).name].switch()
 
     return routes
 

@@ -9,6 +9,7 @@ from flawscope.boards.grading.grade import MeasuredFace, grade
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import Rules
 from flawscope.boards.grading.saw import Saw
+from flawscope.boards.grouping import frame_before_a_gap
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import BoardOutcome, BoardResult, Failure, Grading, Piece
 
@@ -89,6 +90,8 @@ class Decisions:
             self.rules.check(sought | {defect.kind for face in seen for defect in face.defects})
         if len(seen) < len(results) or any(len(seen) < face.faces for face in seen):
             return _Decision("a face or frame of this board could not be read.")
+        if any(frame_before_a_gap(face.frames) for face in seen):
+            return _Decision("the frames of a face must be numbered without a gap.")
         if all(face.mm_per_px is None for face in seen):
             return _Decision("there is no scale (`mm_per_px` or `board_width`).")
         faces = [face for face in map(MeasuredFace.of, seen) if face]

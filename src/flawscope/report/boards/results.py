@@ -48,7 +48,7 @@ def _table_row(result: Result) -> tuple[str, ...]:
         size = f"{board.length_mm:.0f} x {board.width_mm:.0f}"
     if grading and grading.borderline:
         outcome += " (borderline)"
-    defects = describe_defects(result) if board or result.defects else ""
+    defects = "" if result.shows_nothing else describe_defects(result)
     pieces = "" if result.value is None else str(len(result.pieces))
     remarks = " ".join(filter(None, [grading.rule if grading else None, *result.messages]))
     return result.image, outcome, size, defects, pieces, text(result.value), remarks
@@ -66,7 +66,6 @@ def headlines(results: Sequence[Result]) -> dict[str, int | str]:
     kinds = [defect.kind for face in faces for defect in face.defects]
     knots = sum(map(is_knot, kinds))
     figures: dict[str, int | str] = {
-        "inspected": len(faces),
         "knots": knots,
         "other defects": len(kinds) - knots,
     }
@@ -86,15 +85,16 @@ def concern(result: BoardResult) -> float:
 def caption(result: BoardResult) -> str:
     """What to write under the picture."""
     outcome = [] if result.outcome == "found" else [f"{sentence(result.headline)}."]
-    return " ".join([*outcome, f"Defects: {describe_defects(result)}.", *result.messages])
+    defects = [] if result.shows_nothing else [f"Defects: {describe_defects(result)}."]
+    return " ".join([*outcome, *defects, *result.messages])
 
 
 def sections(results: Sequence[Result]) -> list[Table | Gallery]:
     """What the page shows before the pictures."""
     boards = _boards(results)
     kinds = Counter(d.kind for face in _faces(results) for d in face.defects).most_common()
-    grades = Counter(first.grade or first.headline for first, *_ in boards)
-    mix = [(name, str(n), f"{n / len(boards):.0%}") for name, n in sorted(grades.items())]
+    grades = Counter(first.grade for first, *_ in boards if first.grade)
+    mix = [(name, str(n), f"{n / grades.total():.0%}") for name, n in sorted(grades.items())]
     unchecked = {
         item: None for first, *_ in boards if first.grading for item in first.grading.not_checked
     }
@@ -108,8 +108,8 @@ def sections(results: Sequence[Result]) -> list[Table | Gallery]:
     return [
         Table(
             "Grade mix",
-            ("Grade", "Boards", "Share"),
-            mix if any(f.grade for f, *_ in boards) else [],
+            ("Grade", "Boards", "Share of the graded"),
+            mix,
         ),
         Table("The grades do not cover", (), [(words(", ".join(unchecked)),)] if unchecked else []),
         Table("About the rules", (), [(note,) for note in notes(results)]),
@@ -135,7 +135,9 @@ def files(results: Sequence[Result]) -> dict[str, str]:
         "boards.csv": to_csv(_BOARD_COLUMNS, map(_board_row, results)),
         # Written even when empty, so that a saw never gets an earlier run's list.
         "cuts.csv": to_csv(_CUT_COLUMNS, _cut_rows(results)),
-        "coco.json": json.dumps(coco([face for face in faces if not face.frames])),
+        "coco.json": json.dumps(
+            coco([face for face in faces if not (face.frames or face.shows_nothing)])
+        ),
     }
 
 

@@ -41,7 +41,7 @@ def headlines(results: Sequence[Result]) -> dict[str, int | str]:
     counts = Counter(r.headline for r in results if isinstance(r, PartResult))
     judged = any(isinstance(r, PartResult) and r.verdict for r in results)
     names = ("pass", "review", "fail") if judged else sorted(counts)
-    return {"inspected": counts.total(), **{name: counts[name] for name in names}}
+    return {name: counts[name] for name in names}
 
 
 def notes(results: Sequence[Result]) -> list[str]:

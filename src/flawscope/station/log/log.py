@@ -91,10 +91,16 @@ class Log:
         with self.transaction():
             is_new = self._write(
                 "INSERT OR IGNORE INTO results (id, time, part_id, model, model_hash, "
-                "picture_hash, path, needs_review, outcome, headline, result) "
-                "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "picture_hash, path, needs_review, sender, keep_days, outcome, headline, result) "
+                "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(entry.id, entry.time, entry.part_id, entry.model, entry.model_hash),
-                *(entry.picture_hash, entry.path, entry.needs_review),
+                *(
+                    entry.picture_hash,
+                    entry.path,
+                    entry.needs_review,
+                    entry.sender,
+                    entry.keep_days,
+                ),
                 *(entry.result.outcome, entry.result.headline, entry.result.to_json()),
             )
             if not is_new:
@@ -164,14 +170,18 @@ class Log:
                 latest[row["picture_hash"]] = row
         return [_entry(row) for row in latest.values()]
 
-    def expire(self, days: float) -> None:
-        """Drop uncorrected pictures that are too old or past the size limit, oldest first."""
-        uncorrected = "id NOT IN (SELECT id FROM corrections)"
-        room, oldest = MOST_PICTURE_BYTES, time.time() - days * 86_400
-        for result_id, kept_since, size in self._read(
-            f"SELECT id, time, length(data) FROM pictures WHERE {uncorrected} ORDER BY rowid DESC"
+    def expire(self, sender: str, days: float) -> None:
+        """Drop uncorrected pictures that are too old or past the size limit, oldest first.
+
+        `days` is for the pictures of `sender`. Another station's go when that one meant them to.
+        """
+        uncorrected, room = "id NOT IN (SELECT id FROM corrections)", MOST_PICTURE_BYTES
+        for result_id, kept_since, size, keeper, keepers_days in self._read(
+            "SELECT id, pictures.time, length(data), sender, keep_days FROM pictures "
+            f"CROSS JOIN results USING (id) WHERE {uncorrected} ORDER BY pictures.rowid DESC"
         ):
             room -= size
+            oldest = time.time() - 86_400 * (days if keeper in (sender, None) else keepers_days)
             if room < 0 or kept_since < oldest:
                 with self.transaction():
                     self._write(f"DELETE FROM pictures WHERE id = ? AND {uncorrected}", result_id)
@@ -303,6 +313,8 @@ def _entry(row: sqlite3.Row) -> Entry:
         model_hash=row["model_hash"],
         picture_hash=row["picture_hash"],
         path=row["path"],
+        sender=row["sender"],
+        keep_days=row["keep_days"],
         needs_review=bool(row["needs_review"]),
         result=parse_result(json.loads(row["result"])),
         correction=Correction.model_validate_json(correction) if correction else None,

@@ -42,6 +42,9 @@ class Entry:
     path: str | None
     needs_review: bool
     result: Result
+    sender: str | None
+    keep_days: float | None
+    """The station that logged it, and how long that keeps pictures. Format 1 has neither."""
     correction: Correction | None = None
 
 

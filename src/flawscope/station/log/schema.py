@@ -27,6 +27,8 @@ CREATE TABLE IF NOT EXISTS warnings (
 """
 _FORMAT_2 = """
 ALTER TABLE results ADD COLUMN headline TEXT NOT NULL DEFAULT '';
+ALTER TABLE results ADD COLUMN sender TEXT;
+ALTER TABLE results ADD COLUMN keep_days REAL;
 CREATE TABLE versions (
     number INTEGER PRIMARY KEY, time REAL NOT NULL, model TEXT NOT NULL, file BLOB NOT NULL,
     model_hash TEXT NOT NULL, cause TEXT NOT NULL);

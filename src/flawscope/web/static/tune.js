@@ -91,5 +91,6 @@ on("#export", "click", async () => {
 on("#retrain", "click", () => ask("/retrain", { minutes: Number($("#minutes").value) || null }));
 on("#switch", "click", async () => {
   await ask("/switch", {});
+  notice("");
   await loadThresholds();
 });
