@@ -14,10 +14,11 @@ from flawscope.boards.detectors.findings import find_defects
 from flawscope.boards.detectors.registry import restore_detector
 from flawscope.boards.detectors.scale_guess import guess_scale
 from flawscope.boards.face_result import DOUBTFUL_SHARE, face_result, no_board_result
+from flawscope.boards.frame_gaps import frame_before_a_gap
 from flawscope.boards.geometry.board import FoundBoard, find_board
 from flawscope.boards.geometry.face import Face, straighten
 from flawscope.boards.geometry.joining import join_frames
-from flawscope.boards.grouping import frame_before_a_gap, group_into_boards
+from flawscope.boards.grouping import group_into_boards
 from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
 from flawscope.core.conditions import Ranges, measure_conditions

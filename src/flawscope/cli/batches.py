@@ -57,16 +57,18 @@ def inspect_paths(
 
 def finish(job: "Job", results: "Sequence[Result]", *, out: Path | None, jsonl: bool) -> None:
     """Print the table, unless JSON was printed, and exit with 1 if anything was not judged."""
-    from flawscope.report.presenters import PRESENTERS, headlines
+    from flawscope.report.tables import rule_notes
 
     not_judged = [result for result in results if result.outcome == "not_judged"]
     if not jsonl:
+        from flawscope.report.presenters import PRESENTERS, headlines
+
         show(PRESENTERS[job].table(results))
         show_headlines(headlines(job, results))
     elif not_judged:
         first = not_judged[0]
         note(f"Not judged: {len(not_judged)}. The first is {first.image}: {first.why_not_judged}")
-    for said in PRESENTERS[job].notes(results):
+    for said in rule_notes(results):
         note(said)
     if out:
         (note if jsonl else print)(f"Report: {out / 'report.html'}")

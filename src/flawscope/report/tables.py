@@ -7,7 +7,7 @@ from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, compress
 from typing import Any, NamedTuple, TextIO
 
-from flawscope.core.results import BoardResult
+from flawscope.core.results import BoardResult, Result
 
 Row = Mapping[str, object]
 
@@ -84,6 +84,12 @@ def write_csv(file: TextIO, header: Sequence[str], rows: Iterable[Sequence[Any]]
 def _as_text(value: Any) -> Any:
     risky = isinstance(value, str) and value.lstrip(" ").startswith(tuple("=+-@\t\r\n"))
     return f"'{value}" if risky else value
+
+
+def rule_notes(results: Iterable[Result]) -> list[str]:
+    """What the rule files behind these results say of themselves."""
+    gradings = [result.grading for result in results if isinstance(result, BoardResult)]
+    return sorted({grading.note for grading in gradings if grading and grading.note})
 
 
 def describe_defects(result: BoardResult) -> str:

@@ -5,11 +5,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self
 
+from flawscope.boards.frame_gaps import frame_before_a_gap
 from flawscope.boards.grading.grade import MeasuredFace, grade
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import Rules
 from flawscope.boards.grading.saw import Saw
-from flawscope.boards.grouping import frame_before_a_gap
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import BoardOutcome, BoardResult, Failure, Grading, Piece
 

@@ -16,7 +16,15 @@ from flawscope.core.results import (
 from flawscope.report.boards.coco import coco
 from flawscope.report.boards.diagram import board_diagram
 from flawscope.report.page import Figure, Gallery
-from flawscope.report.tables import Table, describe_defects, sentence, text, to_csv, words
+from flawscope.report.tables import (
+    Table,
+    describe_defects,
+    rule_notes,
+    sentence,
+    text,
+    to_csv,
+    words,
+)
 
 TITLE = "Board inspection"
 
@@ -52,12 +60,6 @@ def _table_row(result: Result) -> tuple[str, ...]:
     pieces = "" if result.value is None else str(len(result.pieces))
     remarks = " ".join(filter(None, [grading.rule if grading else None, *result.messages]))
     return result.image, outcome, size, defects, pieces, text(result.value), remarks
-
-
-def notes(results: Sequence[Result]) -> list[str]:
-    """What the rule files say of themselves."""
-    gradings = [face.grading for face in _faces(results) if face.grading]
-    return sorted({grading.note for grading in gradings if grading.note})
 
 
 def headlines(results: Sequence[Result]) -> dict[str, int | str]:
@@ -112,7 +114,7 @@ def sections(results: Sequence[Result]) -> list[Table | Gallery]:
             mix,
         ),
         Table("The grades do not cover", (), [(words(", ".join(unchecked)),)] if unchecked else []),
-        Table("About the rules", (), [(note,) for note in notes(results)]),
+        Table("About the rules", (), [(note,) for note in rule_notes(results)]),
         Table("Defects", ("Kind", "Count"), [(words(kind), str(n)) for kind, n in kinds]),
         Gallery(
             "Grades and cuts, to scale",

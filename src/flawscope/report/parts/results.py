@@ -44,11 +44,6 @@ def headlines(results: Sequence[Result]) -> dict[str, int | str]:
     return {name: counts[name] for name in names}
 
 
-def notes(results: Sequence[Result]) -> list[str]:
-    """Nothing needs saying beside a table of parts."""
-    return []
-
-
 def concern(result: PartResult) -> float:
     """Higher for the parts that a report should show first."""
     return result.score
