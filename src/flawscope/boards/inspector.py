@@ -7,6 +7,7 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self, Unpack
 
+import cv2
 import numpy as np
 
 from flawscope.boards.detectors.detector import Detector
@@ -18,6 +19,7 @@ from flawscope.boards.frame_gaps import frame_before_a_gap
 from flawscope.boards.geometry.board import FoundBoard, find_board
 from flawscope.boards.geometry.face import Face, straighten
 from flawscope.boards.geometry.joining import join_frames
+from flawscope.boards.geometry.locate import SEVERAL, locate
 from flawscope.boards.grouping import group_into_boards
 from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
@@ -69,6 +71,27 @@ class BoardInspector:
         result = self.inspect_face(source, options)
         return options.decisions.decide(result) if options.decisions else result
 
+    def inspect_all(self, source: Source, **keywords: Unpack[BoardKeywords]) -> list[BoardResult]:
+        """Like `inspect`, with a result for each board. A picture with none gives one too."""
+        options = BoardOptions().changed(**keywords)
+        results = self.inspect_faces(source, options)
+        return list(map(options.decisions.decide, results)) if options.decisions else results
+
+    def inspect_faces(self, source: Source, options: BoardOptions) -> list[BoardResult]:
+        """Find and measure the defects on each board in a picture."""
+        picture = self.read(source, options)
+        outlines = locate(picture.pixels, options.mm_per_px or (1, 1)).outlines
+        if len(outlines) == 1:
+            return [self.inspect_face(picture, options)]
+        results = []
+        for number, outline in enumerate(sorted(outlines, key=lambda o: o.mean()), 1):
+            keep = cv2.fillPoly(
+                np.zeros_like(picture.pixels), [outline.astype(np.int32)], (1, 1, 1)
+            )
+            alone = self.inspect_face(replace(picture, pixels=picture.pixels * keep), options)
+            results.append(replace(alone, board_number=number, boards_in_picture=len(outlines)))
+        return results
+
     def inspect_face(self, source: Source, options: BoardOptions) -> BoardResult:
         """Find and measure the defects on one face. Grading needs all faces, so it comes after."""
         min_score = self.min_score(options)
@@ -113,6 +136,11 @@ class BoardInspector:
 
     def inspect_workpiece(self, workpiece: Workpiece, options: BoardOptions) -> list[Inspected]:
         inspected = [one for face in workpiece.faces for one in self._inspect_frames(face, options)]
+        # Which of several boards belongs to which of another face's cannot be told.
+        if len(workpiece.faces) == 1 and len(inspected) == 1:
+            result, picture = inspected[0]
+            if picture and isinstance(result, BoardResult) and SEVERAL in result.messages:
+                inspected = [Inspected(r, picture) for r in self.inspect_faces(picture, options)]
         results = [_as_face_of(workpiece, result) for result, _ in inspected]
         if options.decisions:
             results = options.decisions.apply(results)
@@ -220,7 +248,8 @@ def _as_face_of(board: Workpiece, result: Result) -> BoardResult | Failure:
         return result
     if isinstance(result, Failure):
         return replace(result, board_id=board.name)
-    return replace(result, board_id=board.name, faces=len(board.faces))
+    name = board.name if result.boards_in_picture == 1 else f"{board.name}#{result.board_number}"
+    return replace(result, board_id=name, faces=len(board.faces))
 
 
 def _as_incomplete(inspected: Inspected, why: str) -> Inspected:

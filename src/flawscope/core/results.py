@@ -7,12 +7,14 @@ from typing import Any, ClassVar, Literal
 
 Box = tuple[float, float, float, float]
 """x0, y0, x1, y1 in the pixels of the picture as a viewer shows it."""
+Outline = list[tuple[float, float]]
+"""The corners of a polygon, in the same pixels."""
 Axis = Literal["x", "y"]
 Job = Literal["boards", "parts"]
 Verdict = Literal["pass", "review", "fail"]
 Outcome = Literal["pass", "review", "fail", "graded", "found", "not_judged"]
 """`found` lists a board's defects where no rules were given, or names a part's class."""
-BoardOutcome = Literal["graded", "found", "not_judged"]
+BoardOutcome = Literal["graded", "review", "found", "not_judged"]
 
 REJECT = "reject"
 """The grade of a board that meets none of the rules' grades."""
@@ -66,6 +68,8 @@ class Defect(Record):
     """How sure it is that there is a defect here, from 0 to 1."""
     kind_score: float = 1.0
     """How sure it is of the kind."""
+    outline: Outline = field(default_factory=list)
+    """Its rim, from which its sizes are taken. Results of format 1 have none."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,8 +92,18 @@ class MeasuredDefect(Defect):
 class Board(Record):
     """Where the board lies in its picture."""
 
-    outline: list[tuple[float, float]]
+    outline: Outline
     length_axis: Axis
+    confidence: float | None = field(default=None, kw_only=True)
+    """How sure it is of the outline, from 0 to 1. Results of format 1 have none."""
+
+
+@dataclass(frozen=True)
+class Unseen(Record):
+    """Wood that the picture does not show well enough to find a knot in."""
+
+    cause: str
+    box: Box
 
 
 @dataclass(frozen=True)
@@ -200,6 +214,11 @@ class BoardResult(_Result):
     kinds: list[str] = field(default_factory=list)
     """What the model looked for."""
     board: MeasuredBoard | Board | None = None
+    board_number: int = 1
+    """Which of the picture's boards it is, counted from the top left."""
+    boards_in_picture: int = 1
+    unseen: list[Unseen] = field(default_factory=list)
+    """A face with any of these is not judged."""
     mm_per_px: tuple[float, float] | None = None
     board_id: str | None = None
     """Shared by the faces of one board."""
@@ -219,6 +238,8 @@ class BoardResult(_Result):
             raise ValueError(f"a board that is {self.outcome} cannot have the grade {self.grade}")
         if self.outcome == "not_judged" and self.pieces:
             raise ValueError("a board that is not judged cannot have cuts")
+        if self.unseen and self.outcome != "not_judged":
+            raise ValueError("a board with wood that was not seen cannot be judged")
 
     @property
     def headline(self) -> str:

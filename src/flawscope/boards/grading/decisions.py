@@ -92,6 +92,8 @@ class Decisions:
             return _Decision("a face or frame of this board could not be read.")
         if any(frame_before_a_gap(face.frames) for face in seen):
             return _Decision("the frames of a face must be numbered without a gap.")
+        if any(face.unseen for face in seen):
+            return _Decision("some of the wood was not seen well enough.")
         if all(face.mm_per_px is None for face in seen):
             return _Decision("there is no scale (`mm_per_px` or `board_width`).")
         faces = [face for face in map(MeasuredFace.of, seen) if face]
