@@ -7,8 +7,12 @@ from pathlib import Path
 import board_accuracy
 import commands
 import headlines
+import other_rigs
+import outlines
+import painted_flaws
 import part_accuracy
 import serving
+import spoiling
 import training
 from timing import Setting
 
@@ -33,6 +37,10 @@ ACCURACY = {
     "fine-tuning": training.fine_tuning,
     "optimisers": training.optimisers,
     "grade-accuracy": board_accuracy.decisions,
+    "other-rigs": other_rigs.all_checks,
+    "spoiling": spoiling.all_checks,
+    "painted-flaws": painted_flaws.all_checks,
+    "outlines": outlines.all_checks,
     "part-accuracy": part_accuracy.detection,
     "patchcore-accuracy": part_accuracy.peers,
     "false-rejects": part_accuracy.calibration,
@@ -44,9 +52,32 @@ if __name__ == "__main__":
     parser.add_argument("names", nargs="*", help=", ".join(SPEED | ACCURACY))
     parser.add_argument("--peers", type=Path, help="a Python that has ultralytics and anomalib")
     parser.add_argument("--soak-seconds", type=float, default=300)
+    parser.add_argument("--model", type=Path, help="a timber model to check the accuracy of")
+    parser.add_argument(
+        "--split",
+        choices=("val", "train"),
+        default="val",
+        help="where spoiling, painted-flaws, outlines and grade-accuracy draw their frames",
+    )
+    parser.add_argument(
+        "--samples", type=float, default=1, help="they draw so many times the usual number"
+    )
+    parser.add_argument(
+        "--failures", type=Path, help="a folder for sheets of what fails in them and in other-rigs"
+    )
     given = parser.parse_args()
     for benchmark in [(SPEED | ACCURACY)[name] for name in given.names or SPEED]:
         flawscope.set_threads(None)
         with tempfile.TemporaryDirectory() as scratch:
             peers = given.peers and given.peers.absolute()
-            benchmark(Setting(given.data.absolute(), peers, Path(scratch), given.soak_seconds))
+            setting = Setting(
+                given.data.absolute(),
+                peers,
+                Path(scratch),
+                given.soak_seconds,
+                model=given.model,
+                split=given.split,
+                failures=given.failures,
+                samples=given.samples,
+            )
+            benchmark(setting)

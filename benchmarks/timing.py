@@ -10,6 +10,9 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
+import flawscope
+from flawscope.boards import BoardInspector
+
 HERE = Path(__file__).parent
 FLAWSCOPE = (sys.executable, "-m", "flawscope")
 
@@ -31,6 +34,22 @@ class Setting:
     peers: Path | None
     scratch: Path
     soak_seconds: float
+    model: Path | None = None
+    """The timber model whose accuracy is measured; by default, the one that ships."""
+    split: str = "val"
+    """Where the sawmill's frames are drawn from."""
+    failures: Path | None = None
+    """The folder for contact sheets, if any are wanted."""
+    samples: float = 1
+    """How many times the usual number of frames to draw."""
+
+    def timber_model(self) -> BoardInspector:
+        """The timber model whose accuracy is measured."""
+        return flawscope.load(self.model)
+
+    def count(self, usual: int) -> int:
+        """How many to draw, where so many are usual."""
+        return max(1, round(usual * self.samples))
 
     def peer(self, script: str, *arguments: object) -> Any:
         """What a peer's script prints last, as JSON."""

@@ -3,14 +3,18 @@
 from pathlib import Path
 from unittest.mock import patch
 
-import cv2
+import markings
 import numpy as np
+import spoilers
 import timber
+from PIL import Image
+from shots import Shot
 from timing import Setting, say
 
 import flawscope
 from flawscope import boards
 from flawscope.boards import BoardInspector
+from flawscope.io.images import read_picture
 
 _SCRATCH_MINUTES = 15
 
@@ -64,14 +68,12 @@ def _spoiled(images: Path, wood: Path, root: Path) -> Path:
     root.mkdir()
     (root / "data.yaml").write_bytes((wood / "data.yaml").read_bytes())
     for file in sorted(images.iterdir()):
-        rng, pixels = np.random.default_rng(int(file.stem)), cv2.imread(str(file))
-        y, x = np.indices(pixels.shape[:2])
-        arcs = y + 0.0006 * (x - rng.uniform(0, 600)) ** 2
-        in_a_mark = np.sin(arcs * 2 * np.pi / rng.uniform(7, 11)) > 0.2
-        marked = pixels * np.where(in_a_mark, 0.75, 1)[..., None]
-        blurred = cv2.GaussianBlur(marked, (0, 0), 2.5, sigmaY=1)
-        washed_out = 268 * (blurred / 255) ** 0.6 - 25 + rng.normal(0, 4, pixels.shape)
-        cv2.imwrite(str(root / file.name), washed_out.clip(0, 255).astype(np.uint8))
+        rng = np.random.default_rng(int(file.stem))
+        shot = Shot(file.stem, read_picture(file).pixels, timber.SCALE)
+        shot = markings.saw_marks(shot, rng, contrast=0.25)
+        shot = spoilers.out_of_focus(shot, rng, disc_mm=2.75)
+        shot = spoilers.noisy(spoilers.hazy(shot, rng, veil=0.25), rng, deviation=4)
+        Image.fromarray(shot.pixels).save(root / file.name, quality=95)
         [labels] = wood.glob(f"labels/*/{file.stem}.txt")
         (root / labels.name).write_bytes(labels.read_bytes())
     return root
