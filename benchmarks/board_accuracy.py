@@ -23,7 +23,7 @@ from flawscope.boards.evaluation.agreement import compare
 from flawscope.boards.evaluation.matching import USUAL, match
 from flawscope.boards.evaluation.measures import BoardEvaluation, Figures
 from flawscope.boards.face_result import face_result
-from flawscope.boards.geometry.board import find_board
+from flawscope.boards.geometry.board import find_boards
 from flawscope.boards.grading.decisions import Decisions
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import read_rules
@@ -128,7 +128,7 @@ def _turned(wood: Path, root: Path) -> Path:
         image.save(root / f"{item.path.stem}.bmp")
         high = image.height
         marks = [
-            Mark(kind, (y0, high - x1, y1, high - x0)) for kind, (x0, y0, x1, y1) in item.marks
+            Mark(kind, (y0, high - x1, y1, high - x0)) for kind, (x0, y0, x1, y1), _ in item.marks
         ]
         write_file(
             root / f"{item.path.stem}.txt", format_labels(marks, kinds, image.size), durable=False
@@ -169,15 +169,14 @@ def decisions(setting: Setting) -> None:
 def _measured(shot: Shot, defects: list[Defect]) -> BoardResult:
     """The result that inspecting would give, had it found these defects."""
     picture = read_picture(shot.pixels)
-    board = find_board(picture, mm_per_px=shot.scale)
-    assert board
+    [board] = find_boards(picture, mm_per_px=shot.scale)
     return face_result(picture, board, defects, min_score=0, kinds=[])
 
 
 def _labels(shot: Shot, kinds: list[str], margin_mm: float) -> list[Defect]:
     """The labels of these kinds as findings. The margin takes at most two thirds of a side."""
     defects = []
-    for label, box in shot.marks:
+    for label, box, _ in shot.marks:
         kind = "stain" if label == "blue_stain" else label
         if kind in kinds:
             low, high = np.reshape(box, (2, 2))

@@ -97,7 +97,7 @@ def coarse(shot: Shot, rng: Generator, *, mm_per_px: float) -> Shot:
     size = (shot.size_mm / mm_per_px).round().astype(int)
     pixels = cv2.resize(shot.pixels, size.tolist(), interpolation=cv2.INTER_AREA)
     zoom = np.tile(size / shot.size, 2)
-    marks = [Mark(kind, tuple(box * zoom)) for kind, box in shot.marks]
+    marks = [Mark(kind, tuple(box * zoom)) for kind, box, _ in shot.marks]
     return Shot(shot.name, pixels, tuple((shot.size_mm / size).tolist()), marks)
 
 

@@ -78,7 +78,7 @@ def end_to_end(frames: Sequence[Frame]) -> Frame:
     marks = [
         Mark(kind, (x0, y0 + 224 * i, x1, y1 + 224 * i))
         for i, (_, own) in enumerate(frames)
-        for kind, (x0, y0, x1, y1) in own
+        for kind, (x0, y0, x1, y1), _ in own
     ]
     return np.concatenate([pixels for pixels, _ in frames]), marks
 

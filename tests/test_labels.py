@@ -54,7 +54,7 @@ def voc(root, name="a"):
 def test_every_format_gives_the_same_box(tmp_path, write):
     write(tmp_path)
     [picture] = read_dataset(tmp_path, "train").pictures
-    [(kind, box)] = picture.marks
+    [(kind, box, _)] = picture.marks
     assert (kind, box) == ("dead_knot", pytest.approx(BOX))
 
 

@@ -1,13 +1,14 @@
 """The result for one face, before any rules are applied."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 
-from flawscope.boards.geometry.board import FoundBoard
-from flawscope.boards.geometry.locate import NO_BOARD, SEVERAL
+from flawscope.boards.geometry.board import NO_BOARD, SEVERAL, FoundBoard
 from flawscope.boards.geometry.measuring import measure_board, measure_defects
+from flawscope.boards.sight.unseen import advice
 from flawscope.core.arrays import Scale
 from flawscope.core.pictures import Picture
-from flawscope.core.results import BoardResult, Conditions, Defect
+from flawscope.core.results import Board, BoardResult, Conditions, Defect, Unseen
 
 DOUBTFUL_SHARE = 0.7
 """Of the threshold. A defect that scores from here up to the threshold is listed as doubtful."""
@@ -20,6 +21,7 @@ def face_result(
     *,
     min_score: float,
     kinds: list[str],
+    unseen: Sequence[Unseen] = (),
     conditions: Conditions | None = None,
 ) -> BoardResult:
     """Report, and measure where there is a scale, what was `found` from `min_score` up."""
@@ -27,7 +29,7 @@ def face_result(
     defects = [defect for defect in measured if defect.score >= min_score]
     return BoardResult(
         image=picture.name,
-        outcome="not_judged" if board.location.problem == SEVERAL else "found",
+        outcome="not_judged" if unseen or board.doubt else "found",
         bit_depth=picture.bit_depth,
         size=picture.size,
         frames=list(picture.frames),
@@ -36,9 +38,10 @@ def face_result(
         min_score=min_score,
         kinds=kinds,
         board=measure_board(board, defects),
+        unseen=list(unseen),
         mm_per_px=board.mm_per_px,
         conditions=conditions,
-        messages=board.messages,
+        messages=advice(unseen) + board.messages,
     )
 
 
@@ -57,4 +60,21 @@ def no_board_result(
         kinds=kinds,
         mm_per_px=mm_per_px,
         messages=[NO_BOARD],
+    )
+
+
+def as_one_result(results: Sequence[BoardResult]) -> BoardResult:
+    """Give a picture's only result; or, for several boards, one that lists all and judges none."""
+    first = results[0]
+    if len(results) == 1:
+        return first
+    return replace(
+        first,
+        outcome="not_judged",
+        defects=[defect for result in results for defect in result.defects],
+        doubtful=[defect for result in results for defect in result.doubtful],
+        unseen=[place for result in results for place in result.unseen],
+        board=first.board and Board(first.board.outline, first.board.length_axis),
+        boards_in_picture=1,
+        messages=[SEVERAL],
     )

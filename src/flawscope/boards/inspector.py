@@ -7,22 +7,21 @@ from functools import partial
 from pathlib import Path
 from typing import ClassVar, Self, Unpack
 
-import cv2
 import numpy as np
 
 from flawscope.boards.detectors.detector import Detector
 from flawscope.boards.detectors.findings import find_defects
 from flawscope.boards.detectors.registry import restore_detector
 from flawscope.boards.detectors.scale_guess import guess_scale
-from flawscope.boards.face_result import DOUBTFUL_SHARE, face_result, no_board_result
+from flawscope.boards.face_result import DOUBTFUL_SHARE, as_one_result, face_result, no_board_result
 from flawscope.boards.frame_gaps import frame_before_a_gap
-from flawscope.boards.geometry.board import FoundBoard, find_board
+from flawscope.boards.geometry.board import FoundBoard, find_boards
 from flawscope.boards.geometry.face import Face, straighten
 from flawscope.boards.geometry.joining import join_frames
-from flawscope.boards.geometry.locate import SEVERAL, locate
 from flawscope.boards.grouping import group_into_boards
 from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
+from flawscope.boards.sight.unseen import find_unseen
 from flawscope.core.conditions import Ranges, measure_conditions
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.failures import attempt
@@ -77,43 +76,41 @@ class BoardInspector:
         results = self.inspect_faces(source, options)
         return list(map(options.decisions.decide, results)) if options.decisions else results
 
-    def inspect_faces(self, source: Source, options: BoardOptions) -> list[BoardResult]:
-        """Find and measure the defects on each board in a picture."""
-        picture = self.read(source, options)
-        outlines = locate(picture.pixels, options.mm_per_px or (1, 1)).outlines
-        if len(outlines) == 1:
-            return [self.inspect_face(picture, options)]
-        results = []
-        for number, outline in enumerate(sorted(outlines, key=lambda o: o.mean()), 1):
-            keep = cv2.fillPoly(
-                np.zeros_like(picture.pixels), [outline.astype(np.int32)], (1, 1, 1)
-            )
-            alone = self.inspect_face(replace(picture, pixels=picture.pixels * keep), options)
-            results.append(replace(alone, board_number=number, boards_in_picture=len(outlines)))
-        return results
-
     def inspect_face(self, source: Source, options: BoardOptions) -> BoardResult:
-        """Find and measure the defects on one face. Grading needs all faces, so it comes after."""
-        min_score = self.min_score(options)
+        """Like `inspect_faces`, for a picture that should show one board."""
+        return as_one_result(self.inspect_faces(source, options))
+
+    def inspect_faces(self, source: Source, options: BoardOptions) -> list[BoardResult]:
+        """Find and measure the defects on each board. Grading needs all faces, so it comes after."""
+        min_score, kinds = self.min_score(options), self.kinds
         picture = self.read(source, options)
-        board = find_board(
+        boards = find_boards(
             picture,
             mm_per_px=options.mm_per_px,
             board_width=options.board_width,
             length_axis=options.length_axis,
         )
-        if board is None:
-            return no_board_result(
-                picture, min_score=min_score, kinds=self.kinds, mm_per_px=options.mm_per_px
+        results = []
+        for number, board in enumerate(boards, 1):
+            face = self.straighten(picture, board)
+            found = find_defects(
+                self.detector, face, board, picture.size, DOUBTFUL_SHARE * min_score
             )
-        face = self.straighten(picture, board)
-        found = find_defects(
-            self.detector, face, board.location, picture.size, DOUBTFUL_SHARE * min_score
-        )
-        conditions = measure_conditions(face.pixels)
-        return face_result(
-            picture, board, found, min_score=min_score, kinds=self.kinds, conditions=conditions
-        )
+            result = face_result(
+                picture,
+                board,
+                found,
+                min_score=min_score,
+                kinds=kinds,
+                unseen=find_unseen(
+                    picture, board, face, [d for d in found if d.score >= min_score]
+                ),
+                conditions=measure_conditions(face.pixels),
+            )
+            results.append(replace(result, board_number=number, boards_in_picture=len(boards)))
+        return results or [
+            no_board_result(picture, min_score=min_score, kinds=kinds, mm_per_px=options.mm_per_px)
+        ]
 
     def read(self, source: Source, options: BoardOptions) -> Picture:
         """Read a picture as this model takes it."""
@@ -135,12 +132,10 @@ class BoardInspector:
         return group_into_boards(files, join=options.join, faces=options.faces)
 
     def inspect_workpiece(self, workpiece: Workpiece, options: BoardOptions) -> list[Inspected]:
-        inspected = [one for face in workpiece.faces for one in self._inspect_frames(face, options)]
-        # Which of several boards belongs to which of another face's cannot be told.
-        if len(workpiece.faces) == 1 and len(inspected) == 1:
-            result, picture = inspected[0]
-            if picture and isinstance(result, BoardResult) and SEVERAL in result.messages:
-                inspected = [Inspected(r, picture) for r in self.inspect_faces(picture, options)]
+        faces = [self._inspect_frames(frames, options) for frames in workpiece.faces]
+        if len(faces) > 1:  # which board on one face is which on another cannot be told
+            faces = list(map(_with_boards_as_one, faces))
+        inspected = [one for face in faces for one in face]
         results = [_as_face_of(workpiece, result) for result, _ in inspected]
         if options.decisions:
             results = options.decisions.apply(results)
@@ -150,30 +145,30 @@ class BoardInspector:
         ]
 
     def _inspect_frames(self, frames: list[NamedFile], options: BoardOptions) -> list[Inspected]:
-        """One result for the joined frames, or one for each if some cannot be read."""
+        """A result for each board in the joined frames, or for each frame if some cannot be read."""
         if len(frames) == 1:
-            return [self._inspect_safely(frames[0], options)]
+            return self._inspect_safely(frames[0], options)
         read = [attempt(frame.name, partial(self.read, frame, options)) for frame in frames]
         pictures = [picture for picture in read if isinstance(picture, Picture)]
         if len(pictures) < len(frames):
-            apart = [self._inspect_safely(frame, options) for frame in frames]
-            return [_as_incomplete(inspected, _LOOSE_FRAME) for inspected in apart]
+            apart = [_with_boards_as_one(self._inspect_safely(frame, options)) for frame in frames]
+            return [_as_incomplete(inspected, _LOOSE_FRAME) for [inspected] in apart]
         joined = attempt(
             frames[0].name, partial(join_frames, pictures, options.mm_per_px, options.length_axis)
         )
         if isinstance(joined, Failure):
             return [Inspected(replace(joined, bit_depth=pictures[0].bit_depth), pictures[0])]
         whole, axis = joined
-        inspected = self._inspect_safely(whole, replace(options, length_axis=axis))
+        boards = self._inspect_safely(whole, replace(options, length_axis=axis))
         if last := frame_before_a_gap(whole.frames):
-            inspected = _as_incomplete(inspected, f"The frame after {last} is missing.")
-        return [inspected]
+            return [_as_incomplete(one, f"The frame after {last} is missing.") for one in boards]
+        return boards
 
-    def _inspect_safely(self, source: Source, options: BoardOptions) -> Inspected:
+    def _inspect_safely(self, source: Source, options: BoardOptions) -> list[Inspected]:
         return inspect_safely(
             name_of(source),
             partial(self.read, source, options),
-            partial(self.inspect_face, options=options),
+            partial(self.inspect_faces, options=options),
         )
 
     def check(self, options: BoardOptions) -> None:
@@ -185,7 +180,7 @@ class BoardInspector:
 
     def warm_up(self, options: BoardOptions) -> None:
         plank = np.random.default_rng(0).integers(170, 190, (300, 200), np.uint8)
-        result, _ = self._inspect_safely(np.pad(plank, ((0, 0), (20, 20))), options)
+        [(result, _), *_] = self._inspect_safely(np.pad(plank, ((0, 0), (20, 20))), options)
         if options.decisions and isinstance(result, BoardResult):
             options.decisions.decide(result)
 
@@ -250,6 +245,11 @@ def _as_face_of(board: Workpiece, result: Result) -> BoardResult | Failure:
         return replace(result, board_id=board.name)
     name = board.name if result.boards_in_picture == 1 else f"{board.name}#{result.board_number}"
     return replace(result, board_id=name, faces=len(board.faces))
+
+
+def _with_boards_as_one(face: list[Inspected]) -> list[Inspected]:
+    boards = [r for r, _ in face if isinstance(r, BoardResult) and r.boards_in_picture > 1]
+    return [Inspected(as_one_result(boards), face[0].picture)] if boards else face
 
 
 def _as_incomplete(inspected: Inspected, why: str) -> Inspected:

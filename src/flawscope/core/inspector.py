@@ -109,13 +109,13 @@ class Inspector(Protocol[OptionsT]):
 
 
 def inspect_safely(
-    name: str, read: Callable[[], Picture], judge: Callable[[Picture], Result]
-) -> Inspected:
-    """Read a picture and judge it. If either step fails, the result says why."""
+    name: str, read: Callable[[], Picture], judge: Callable[[Picture], Sequence[Result]]
+) -> list[Inspected]:
+    """Read a picture and judge all that it shows. If either step fails, the result says why."""
     picture = attempt(name, read)
     if isinstance(picture, Failure):
-        return Inspected(picture, None)
-    result = attempt(name, partial(judge, picture))
-    if isinstance(result, Failure):
-        result = replace(result, bit_depth=picture.bit_depth)
-    return Inspected(result, picture)
+        return [Inspected(picture, None)]
+    results = attempt(name, partial(judge, picture))
+    if isinstance(results, Failure):
+        results = [replace(results, bit_depth=picture.bit_depth)]
+    return [Inspected(result, picture) for result in results]

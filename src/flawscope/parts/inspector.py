@@ -108,7 +108,8 @@ class PartInspector:
 
     def inspect_workpiece(self, workpiece: Workpiece, options: Options) -> list[Inspected]:
         [file] = workpiece.files
-        return [inspect_safely(file.name, partial(self._read, file, options), self._judge)]
+        read = partial(self._read, file, options)
+        return inspect_safely(file.name, read, lambda picture: [self._judge(picture)])
 
     def check(self, options: Options) -> None:
         """Any options suit a model of parts."""

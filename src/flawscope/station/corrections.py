@@ -47,7 +47,7 @@ def correct(station: Station, entry: Entry, correction: Correction) -> None:
     if correction.defects:
         size = _size(entry.result)
         marks = [mark(defect.kind, defect.box, size, defect.kind) for defect in correction.defects]
-        correction = Correction(defects=[LabelledBox(kind=kind, box=box) for kind, box in marks])
+        correction = Correction(defects=[LabelledBox(kind=kind, box=box) for kind, box, _ in marks])
     if (picture := station.picture(entry)) is None:
         raise PictureGone
     station.log.correct(entry.id, correction, picture)

@@ -7,6 +7,7 @@ import numpy as np
 
 from flawscope.boards.geometry.face import Face
 from flawscope.core.arrays import Array, Boxes
+from flawscope.core.outlines import RAY_COUNT
 from flawscope.io.modelfile import ModelFile
 
 
@@ -17,11 +18,14 @@ class Detections(NamedTuple):
     scores: Array
     kinds: Array
     kind_scores: Array
+    outlines: Array
+    """(n, `RAY_COUNT`, 2)."""
 
     @classmethod
     def join(cls, parts: Sequence[Self]) -> Self:
         """All of `parts` in one."""
-        nothing = cls(np.zeros((0, 4)), np.zeros(0), np.zeros(0, int), np.zeros(0))
+        no_outlines = np.zeros((0, RAY_COUNT, 2))
+        nothing = cls(np.zeros((0, 4)), np.zeros(0), np.zeros(0, int), np.zeros(0), no_outlines)
         return cls(*(np.concatenate(columns) for columns in zip(nothing, *parts, strict=True)))
 
     def take(self, which: Array) -> Self:

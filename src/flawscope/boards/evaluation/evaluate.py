@@ -10,7 +10,7 @@ from flawscope.boards.evaluation.matching import Judged
 from flawscope.boards.evaluation.measures import BoardEvaluation
 from flawscope.boards.evaluation.specimens import inspect_specimens, read_specimens
 from flawscope.boards.face_result import face_result
-from flawscope.boards.geometry.board import find_board
+from flawscope.boards.geometry.board import find_boards
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.core.errors import FlawscopeError
@@ -57,9 +57,13 @@ def _as_labelled_and_as_found(threshold: float, judged: Judged) -> tuple[BoardRe
     labelled, result = judged
     picture = read_picture(labelled.path, bit_depth=result.bit_depth)
     axis = result.board.length_axis if result.board else None
-    board = find_board(picture, mm_per_px=result.mm_per_px, length_axis=axis)
-    if board is None:
+    boards = find_boards(picture, mm_per_px=result.mm_per_px, length_axis=axis)
+    if len(boards) != 1:
         return result, result
-    labels = [Defect(kind, box, score=1) for kind, box in labelled.marks if kind in result.kinds]
-    report = partial(face_result, picture, board, min_score=threshold, kinds=result.kinds)
-    return report(labels), report(result.defects)
+    labels = [
+        Defect(kind, box, score=1, outline=list(outline))
+        for kind, box, outline in labelled.marks
+        if kind in result.kinds
+    ]
+    report = partial(face_result, picture, boards[0], min_score=threshold, kinds=result.kinds)
+    return report(labels), report(result.defects, unseen=result.unseen)

@@ -2,18 +2,32 @@
 
 import math
 from dataclasses import dataclass
+from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from flawscope.boards.geometry.locate import Location, upright
-from flawscope.boards.geometry.scale import WORKING_MM
+from flawscope.boards.geometry.probes import probe
 from flawscope.core.arrays import Array, Pixels, Scale, median
-from flawscope.io.images import to_rgb
 
-_FEWEST_PROBES, _MOST_PROBES, _PROBE_EVERY_MM = 20, 400, 60
-_END_PROBES = np.linspace(0.2, 0.8, 9)
-_CHIP = np.ones((1, 7), np.uint8)
+_FEWEST_PROBES, _MOST_PROBES, _PROBE_EVERY_MM = 16, 400, 60
+_END_PROBES = 8
+_ENDS_PROBED = 0.6
+"""The share of the width over which the ends are probed, as corners are often broken."""
+_FULL_WIDTH = 0.8
+"""Of the usual width. A narrower place is at a slanting end, or has a piece missing."""
+_LEAST_CONTRAST = 4
+_PLAIN_CONTRAST = 35
+"""In levels. It takes this to find an edge where the network saw wood up to the picture's border."""
+_SHARP = 0.4
+"""An edge has at least this share of its contrast within a millimetre or two."""
+
+
+class Side(NamedTuple):
+    """An edge or an end."""
+
+    in_view: bool
+    is_sharp: bool
 
 
 @dataclass(frozen=True)
@@ -26,8 +40,11 @@ class BoardEdges:
     stations: Array
     """Places along the board, at which `edges` gives how far across its two edges are."""
     edges: Array
+    end_slopes: Array
+    """How far each end runs along the board for each millimetre across it."""
     skew: float
-    ends_in_view: bool
+    long_sides: list[Side]
+    ends: list[Side]
 
     @property
     def width(self) -> float:
@@ -36,88 +53,103 @@ class BoardEdges:
 
     @property
     def taper(self) -> float:
-        """How much the width changes from end to end, as it does in a photo taken at a slant."""
-        return abs(_slope(self.stations, self.edges[1] - self.edges[0])) * self.length / self.width
+        """The share by which the width changes steadily from end to end, as it does at a slant."""
+        thirds = np.array_split(self.edges[1] - self.edges[0], 3)
+        first, middle, last = (float(median(widths)) for widths in thirds)
+        # Wane or a step narrows one stretch only, so the lesser change is what counts.
+        is_steady = (middle - first) * (last - middle) > 0
+        return is_steady * 3 * min(abs(middle - first), abs(last - middle)) / max(self.width, 1)
 
     def edges_at(self, along: Array) -> Array:
         """Both edges at these places, (2, n), so that a bowed board is measured from its own."""
         return np.array([np.interp(along, self.stations, edge) for edge in self.edges])
 
+    def outline(self) -> Array:
+        """Its polygon in the picture's pixels, down one edge and up the other."""
+        at_ends = self.edges[:, [0, -1]]
+        corners = np.array([0, self.length]) + self.end_slopes * (at_ends - at_ends.mean(axis=0))
+        across = np.hstack([at_ends[:, :1], self.edges, at_ends[:, 1:]])
+        along = np.clip(np.hstack([-np.inf, self.stations, np.inf]), corners[:, :1], corners[:, 1:])
+        left, right = np.dstack([across, along])
+        points = np.vstack([left, right[::-1]]) - self.from_picture[:, 2]
+        return points @ np.linalg.inv(self.from_picture[:, :2]).T
+
 
 def find_edges(pixels: Pixels, location: Location, scale: Scale) -> BoardEdges:
-    """Probe across the rough outline for where belt turns to wood."""
-    slack = np.hypot(*(location.margin * scale)) + 3
-    skew = location.skew
-    for again in (False, True):
-        linear = upright(location.length_axis, skew) * scale
-        outline = np.concatenate(location.outlines) @ linear.T
-        low, high = outline.min(axis=0), outline.max(axis=0)
-        # The first pass only refines the slant, for which a few probes are enough.
-        count = int(again * (high[1] - low[1]) / _PROBE_EVERY_MM)
-        count = min(max(count, _FEWEST_PROBES), _MOST_PROBES)
-        stations = low[1] + (high[1] - low[1]) * (np.arange(count) + 0.5) / count
-        probe = _Probe(pixels, location, np.linalg.inv(linear))
-        edges = probe.crossings(stations, low[0] - slack, high[0] + slack, axis=0)
-        whole = np.isfinite(edges).all(axis=0)
-        if whole.sum() < 5:
-            edges = np.tile([[low[0]], [high[0]]], count)
-            break
-        stations, edges = stations[whole], _smooth(edges[:, whole])
-        if not again:
-            skew += math.atan(_slope(stations, edges.mean(axis=0))) * (
-                -1 if location.length_axis == "y" else 1
-            )
+    """Probe across the rough rim for where wood ends."""
+    linear = upright(location.length_axis, location.skew) * scale
+    tracer = _Tracer(pixels, location, linear)
+    low, high = tracer.rim.min(axis=0), tracer.rim.max(axis=0)
+    count = int(np.clip((high[1] - low[1]) / _PROBE_EVERY_MM, _FEWEST_PROBES, _MOST_PROBES))
+    stations, edges, long_sides = tracer.trace(0, low[1], high[1], count)
+    trim = (high[0] - low[0]) * (1 - _ENDS_PROBED) / 2
+    places, found_ends, ends = tracer.trace(1, low[0] + trim, high[0] - trim, _END_PROBES)
 
-    ends, seen = [low[1], high[1]], 0
-    for end, edge in enumerate((edges[:, 0], edges[:, -1])):
-        places = edge[0] + (edge[1] - edge[0]) * _END_PROBES
-        reach = 2 * slack + 0.1 * (high[0] - low[0])
-        found = probe.crossings(places, ends[end] - reach, ends[end] + reach, axis=1)[end]
-        if np.isfinite(found).sum() > 4:
-            ends[end] = median(found[np.isfinite(found)])
-            seen += probe.shows(places[4], ends[end] + (2 * end - 1) * WORKING_MM)
-    matrix = np.column_stack([linear, (0, -ends[0])])
-    return BoardEdges(matrix, float(ends[1] - ends[0]), stations - ends[0], edges, skew, seen == 2)
+    # The edges give the skew more exactly than the rim did, so all is turned by the difference.
+    edges = _smooth(edges)
+    seen = [edge for edge, side in zip(edges, long_sides, strict=True) if side.in_view]
+    drift = _slope(stations, np.mean(seen, axis=0)) if seen else 0.0
+    skew = location.skew + math.atan(drift) * (-1 if location.length_axis == "y" else 1)
+    cos, sin = math.cos(math.atan(drift)), math.sin(math.atan(drift))
+    stations, edges = stations * cos + edges.mean(axis=0) * sin, edges * cos - stations * sin
+    places, found_ends = places * cos - found_ends * sin, found_ends * cos + places * sin
+
+    slopes = np.array([_slope(*end) for end in zip(places, found_ends, strict=True)])
+    from_middle = places - edges[:, [0, -1]].mean(axis=0)[:, None]
+    start, stop = median((found_ends - slopes[:, None] * from_middle).T)
+    matrix = np.column_stack([upright(location.length_axis, skew) * scale, (0, -start)])
+    length = float(stop - start)
+    return BoardEdges(matrix, length, stations - start, edges, slopes, skew, long_sides, ends)
 
 
-@dataclass(frozen=True)
-class _Probe:
-    pixels: Pixels
-    location: Location
-    to_picture: Array
+class _Tracer:
+    """Follows two opposite sides of a board, in the millimetres that `linear` maps pixels to."""
 
-    def shows(self, across: float, along: float) -> bool:
-        point = self.to_picture @ (across, along)
-        return bool(((point > 0) & (point < self.pixels.shape[1::-1])).all())
+    def __init__(self, pixels: Pixels, location: Location, linear: Array) -> None:
+        self._pixels, self._to_picture = pixels, np.linalg.inv(linear)
+        self._cell_px = location.margin / 1.5
+        self._cell_mm = np.abs(linear) @ self._cell_px
+        self.rim = location.rim @ linear.T
 
-    def crossings(self, places: Array, start: float, stop: float, *, axis: int) -> Array:
-        """Where wood first begins and last ends on a line at each place; NaN if it has none."""
-        contrast = self.location.contrast
-        count = min(int((stop - start) / WORKING_MM * 1.5) + 8, 4000)
-        step = (stop - start) / count
-        # The lines are staggered, so that together they resolve less than a step.
-        starts = start + step * (np.arange(len(places)) * 0.382 % 1)
-        steps = (starts[:, None] + step * np.arange(count)).astype(np.float32)
-        x, y = (
-            row[axis] * steps + row[1 - axis] * places.astype(np.float32)[:, None]
-            for row in self.to_picture.tolist()
-        )
-        height, width = self.pixels.shape[:2]
-        woodness = ((x > 0) & (x < width) & (y > 0) & (y < height)).astype(np.float32)
-        if contrast:
-            every = self.pixels.reshape(-1, *self.pixels.shape[2:])
-            probed = every.take(y.astype(int) * width + x.astype(int), axis=0, mode="clip")
-            woodness *= contrast.woodness(to_rgb(probed))
-        # Chips on the belt are too narrow to survive this.
-        wood = cv2.morphologyEx((woodness > 0.4).view(np.uint8), cv2.MORPH_OPEN, _CHIP)
-        first, last = wood.argmax(axis=1) - 0.5, count - wood[:, ::-1].argmax(axis=1) - 0.5
-        return np.where(wood.any(axis=1), starts + step * np.array([first, last]), np.nan)
+    def trace(
+        self, axis: int, start: float, stop: float, count: int
+    ) -> tuple[Array, Array, list[Side]]:
+        """Give places from `start` to `stop`, and both sides' coordinates on `axis` there."""
+        places, rough = self._rough(axis, start, stop, count)
+        outwards = np.array([-1, 1]).repeat(len(places))
+        points = np.column_stack([rough.ravel(), np.tile(places, 2)])[:, :: 1 - 2 * axis]
+        middles, direction = points @ self._to_picture.T, self._to_picture[:, axis]
+        reach_mm = 2 * self._cell_mm[axis] + 3
+        met = probe(self._pixels, middles, outwards[:, None] * direction, reach_mm)
+
+        room = np.minimum(middles, self._pixels.shape[1::-1] - middles) / self._cell_px
+        at_border = (room[:, np.abs(direction / self._cell_px).argmax()] < 0.75).reshape(2, -1)
+        offsets, contrasts, wide_contrasts = (values.reshape(2, -1) for values in met)
+        is_found = contrasts > np.where(at_border, _PLAIN_CONTRAST, _LEAST_CONTRAST)
+        in_view = (is_found | ~at_border).mean(axis=1) > 0.75
+        is_sharp = (is_found & (contrasts > _SHARP * wide_contrasts)).mean(axis=1) > 0.5
+        exact = rough + np.where(is_found & in_view[:, None], offsets, 0) * [[-1], [1]]
+        return places, exact, list(map(Side, in_view.tolist(), is_sharp.tolist()))
+
+    def _rough(self, axis: int, start: float, stop: float, count: int) -> tuple[Array, Array]:
+        """Give the rim's outermost points in each of about `count` stretches."""
+        values, positions = self.rim[:, axis], self.rim[:, 1 - axis]
+        places = start + (stop - start) * (np.arange(count) + 0.5) / count
+        order = np.argsort(positions)
+        reach = 0.75 * self._cell_mm[1 - axis]
+        stretches = np.searchsorted(positions[order], places[:, None] + (-reach, reach)).ravel()
+        ordered = np.append(values[order], 0)
+        low, high = (pick.reduceat(ordered, stretches)[::2] for pick in (np.minimum, np.maximum))
+        is_full = high - low >= _FULL_WIDTH * median(high - low)
+        half_cell = self._cell_mm[axis] / 2
+        return places[is_full], np.array([low - half_cell, high + half_cell])[:, is_full]
 
 
 def _slope(x: Array, y: Array) -> float:
-    """Of the least-squares line."""
-    centred = x - x.mean()
-    return float(centred @ y / (centred @ centred))
+    """The median slope between points half of the row apart, which a few strays do not move."""
+    half = len(x) // 2
+    runs = x[-half:] - x[:half]
+    return float(median((y[-half:] - y[:half]) / np.maximum(runs, 1e-6)))
 
 
 def _smooth(edges: Array) -> Array:

@@ -58,6 +58,20 @@ class Face:
     def _balance(self, pixels: Pixels) -> Pixels:
         return cv2.transform(pixels, np.diag(128 / self.colour))
 
+    @property
+    def is_square_to_picture(self) -> bool:
+        """Whether it was made without turning the picture, or by a quarter turn."""
+        return np.count_nonzero(self.from_picture[:, :2]) == 2
+
+    def points_on_face(self, points: Array) -> Array:
+        """Points in the picture, as points on this face."""
+        return points @ self.from_picture[:, :2].T + self.from_picture[:, 2]
+
+    def points_in_picture(self, points: Array) -> Array:
+        """Points on this face, as points in the picture."""
+        to_picture = cv2.invertAffineTransform(self.from_picture)
+        return points @ to_picture[:, :2].T + to_picture[:, 2]
+
     def boxes_in_picture(self, boxes: Boxes) -> Boxes:
         """Boxes on this face, as boxes in the picture."""
         return box_ops.transform(boxes, cv2.invertAffineTransform(self.from_picture))
@@ -79,7 +93,7 @@ def working_size(extent: Array) -> Array:
 def straighten(picture: Picture, location: Location, scale: Scale) -> Face:
     """Resample the part of `picture` that holds wood."""
     zoom = np.array(scale) / WORKING_MM
-    wood = np.concatenate(location.outlines)
+    wood = location.hull
     margin = location.margin + _BELT_SHOWN / zoom
     low = np.maximum(wood.min(axis=0) - margin, 0).astype(int)
     high = np.ceil(np.minimum(wood.max(axis=0) + margin, picture.size)).astype(int)

@@ -41,8 +41,9 @@ def join_frames(
 def _usual_length_axis(frames: Sequence[Picture], scale: Scale | None) -> Axis:
     """About five frames vote, from past the board's first end."""
     voters = frames[len(frames) // 8 :: max(len(frames) // 5, 1)]
-    votes = Counter(locate(frame.pixels, scale or (1, 1)).length_axis for frame in voters)
-    return votes.most_common(1)[0][0]
+    boards = (board for frame in voters for board in locate(frame.pixels, scale or (1, 1))[:1])
+    votes = Counter(board.length_axis for board in boards)
+    return votes.most_common(1)[0][0] if votes else "y"
 
 
 def _widen(rgb: Pixels, width: int, axis: int) -> Pixels:

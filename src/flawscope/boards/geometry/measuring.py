@@ -1,24 +1,26 @@
-"""Boxes into millimetres, and the figures that say how knotty a face is."""
+"""Outlines into millimetres, and the figures that say how knotty a face is."""
 
 import math
 from collections.abc import Sequence
+from itertools import chain
 
 import numpy as np
 
 from flawscope.boards.geometry.board import FoundBoard
-from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array
+from flawscope.core.outlines import from_radii
 from flawscope.core.results import Board, Defect, Knottiness, MeasuredBoard, MeasuredDefect, is_knot
 
 
 def measure_defects(defects: Sequence[Defect], board: FoundBoard) -> list[Defect]:
-    """Place each defect in the board's own axes. Without a scale they stay as they are."""
-    edges = board.edges
-    if edges is None:
+    """Place each defect in the board's own axes. Without a true scale they stay as they are."""
+    if not defects or not board.mm_per_px or board.doubt:
         return list(defects)
-    boxes = np.array([defect.box for defect in defects], float).reshape(-1, 4)
-    across, along = box_ops.centres(box_ops.transform(boxes, edges.from_picture)).T
-    width, length = _true_sides(box_ops.sides(boxes), edges.from_picture[:, :2]).T
+    edges = board.edges
+    points, firsts = _outline_points(defects)
+    on_board = points @ edges.from_picture[:, :2].T + edges.from_picture[:, 2]
+    low, high = np.minimum.reduceat(on_board, firsts), np.maximum.reduceat(on_board, firsts)
+    (across, along), (width, length) = (low + high).T / 2, (high - low).T
     left, right = edges.edges_at(along)
     to_edge = np.maximum(np.minimum(across - left, right - across) - width / 2, 0)
     start, end = np.clip([along - length / 2, along + length / 2], 0, edges.length)
@@ -34,6 +36,7 @@ def measure_defects(defects: Sequence[Defect], board: FoundBoard) -> list[Defect
                 defect.box,
                 defect.score,
                 defect.kind_score,
+                defect.outline,
                 start_mm=start_mm,
                 end_mm=end_mm,
                 along_mm=along_mm,
@@ -41,39 +44,40 @@ def measure_defects(defects: Sequence[Defect], board: FoundBoard) -> list[Defect
                 width_mm=width_mm,
                 length_mm=length_mm,
                 diameter_mm=diameter_mm,
-                to_edge_mm=None if board.location.problem else to_edge_mm,
+                to_edge_mm=None if board.out_of_view else to_edge_mm,
             )
         )
     return measured
 
 
+def _outline_points(defects: Sequence[Defect]) -> tuple[Array, Array]:
+    """Give all outlines' corners in one array, and where each outline's begin.
+
+    A label may have no outline, and is then taken for the ellipse in its box.
+    """
+    outlines = [d.outline or from_radii(np.array([d.box]))[0].tolist() for d in defects]
+    points = np.fromiter(chain.from_iterable(chain.from_iterable(outlines)), float)
+    return points.reshape(-1, 2), np.cumsum([0, *map(len, outlines[:-1])])
+
+
 def measure_board(board: FoundBoard, defects: Sequence[Defect]) -> Board:
-    """Give its outline and, with a scale and both edges in view, its size and knottiness."""
+    """Give its outline and, where it can be measured, its size and knottiness."""
     location, edges = board.location, board.edges
-    outline = [(x, y) for x, y in location.outlines[0].round(1).tolist()]
-    if edges is None or location.problem or not min(edges.length, edges.width) > 1:
-        return Board(outline, location.length_axis)
+    outline = [(x, y) for x, y in board.outline.round(1).tolist()]
+    confidence = round(location.confidence, 3)
+    if not board.can_be_measured:
+        return Board(outline, location.length_axis, confidence=confidence)
     measured = [defect for defect in defects if isinstance(defect, MeasuredDefect)]
     return MeasuredBoard(
         outline,
         location.length_axis,
+        confidence=confidence,
         length_mm=round(edges.length, 1),
         width_mm=round(edges.width, 1),
         skew_degrees=round(math.degrees(edges.skew), 2),
-        ends_in_view=edges.ends_in_view,
+        ends_in_view=all(end.in_view for end in edges.ends),
         knottiness=knottiness(measured, edges.length, edges.width),
     )
-
-
-def _true_sides(sides: Array, linear: Array) -> Array:
-    """The axes of the ellipse that lies along the board and has this box in the picture."""
-    squares = sides**2
-    direct = squares @ (linear**2).T
-    turn = (linear / np.linalg.norm(linear, axis=0)) ** 2
-    if abs(np.linalg.det(turn)) < 0.5:  # near 45 degrees, a box no longer tells the two apart
-        return np.sqrt(direct)
-    solved = squares @ np.linalg.inv(np.linalg.inv(linear) ** 2).T
-    return np.sqrt(np.maximum(solved, np.minimum(direct, 1)))
 
 
 def worst_window(places: Array, amounts: Array, length: float) -> tuple[float, int]:

@@ -62,4 +62,4 @@ def _example(rgb: Pixels, to_working: Array, kind: int | None) -> Example:
         boxes, kinds = np.array([[0.0, 0, width, height]]), np.array([kind])
     colour = np.maximum(np.quantile(rgb, quantile, axis=(0, 1)), 8)
     pixels = np.ascontiguousarray(np.dstack([rgb, np.full((height, width), 255, np.uint8)]))
-    return Example(pixels, colour, to_working, boxes, kinds, is_crop=True)
+    return Example(pixels, colour, to_working, boxes, kinds, [None] * len(kinds), is_crop=True)

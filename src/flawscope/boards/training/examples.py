@@ -7,9 +7,10 @@ import cv2
 import numpy as np
 
 from flawscope.boards.geometry.face import Face, reduce, working_size
-from flawscope.boards.geometry.locate import locate
+from flawscope.boards.geometry.locate import locate, whole_picture
 from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.core.arrays import Array, Boxes, Scale
+from flawscope.core.outlines import from_radii
 from flawscope.core.pictures import Picture
 from flawscope.core.results import Axis
 from flawscope.io.images import to_rgb
@@ -28,8 +29,16 @@ class Example:
     boxes: Boxes
     kinds: Array
     """Indices into the kinds being learned."""
+    outlines: list[Array | None]
+    """Each label's polygon; None where it is only a box."""
     is_crop: bool = False
     """Whether it shows just one knot, or just clear wood."""
+    is_painted: bool = False
+
+    def shape_of(self, number: int) -> Array:
+        """A label's polygon, or else the ellipse that fills its box."""
+        outline = self.outlines[number]
+        return from_radii(self.boxes[number, None])[0] if outline is None else outline
 
     @property
     def working_boxes(self) -> Boxes:
@@ -51,7 +60,10 @@ class Example:
         size = working_size(self.to_working * self.pixels.shape[1::-1])
         zoom = size / self.pixels.shape[1::-1]
         pixels, boxes = cv2.resize(self.pixels, size.tolist()), self.boxes * np.tile(zoom, 2)
-        return replace(self, pixels=pixels, to_working=self.to_working / zoom, boxes=boxes)
+        outlines = [None if outline is None else outline * zoom for outline in self.outlines]
+        return replace(
+            self, pixels=pixels, to_working=self.to_working / zoom, boxes=boxes, outlines=outlines
+        )
 
 
 def random_regions(example: Example, face: Face, count: int) -> Boxes:
@@ -71,17 +83,23 @@ def make_example(
     length_axis: Axis | None,
 ) -> Example:
     """Prepare a picture as inspection would. Marks of other kinds are left out."""
-    location = locate(picture.pixels, scale or (1, 1), length_axis)
+    # Its labels say that there is wood, whatever the board finder makes of it.
+    locations = locate(picture.pixels, scale or (1, 1), length_axis)
+    location = locations[0] if locations else whole_picture(picture.pixels, length_axis or "y")
     zoom = np.array(scale or location.nominal_scale()) / WORKING_MM
     reduced = to_rgb(reduce(picture.pixels, zoom))
     shrink = np.array(reduced.shape[1::-1]) / picture.size
     wood = np.zeros(reduced.shape[:2], np.uint8)
-    cv2.fillPoly(wood, [(outline * shrink).astype(np.int32) for outline in location.outlines], 255)
+    cv2.fillPoly(
+        wood, [(one.hull * shrink).astype(np.int32) for one in locations or [location]], 255
+    )
     pixels = np.dstack([reduced, wood])
     marks = [mark for mark in marks if mark.kind in kinds]
     boxes = np.array([mark.box for mark in marks]).reshape(-1, 4) * np.tile(shrink, 2)
+    outlines = [np.array(mark.outline) * shrink if mark.outline else None for mark in marks]
     zoom /= shrink
     if location.length_axis == "x":
         pixels, boxes, zoom = cv2.transpose(pixels), boxes[:, [1, 0, 3, 2]], zoom[::-1]
+        outlines = [None if outline is None else outline[:, ::-1] for outline in outlines]
     numbers = np.array([kinds.index(mark.kind) for mark in marks], int)
-    return Example(pixels, location.colour, zoom, boxes, numbers)
+    return Example(pixels, location.colour, zoom, boxes, numbers, outlines)

@@ -12,7 +12,7 @@ from flawscope.boards.detectors.bow.detector import BowDetector
 from flawscope.boards.detectors.bow.published import PaperDetector
 from flawscope.boards.evaluation.matching import LOOSE, Counts, Judged, Matching, match
 from flawscope.boards.evaluation.specimens import Specimen, inspect_specimens, read_specimens
-from flawscope.boards.geometry.board import find_board
+from flawscope.boards.geometry.board import find_boards
 from flawscope.boards.geometry.face import Face
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardOptions
@@ -179,5 +179,5 @@ def _became_candidates(model: BoardInspector, judged: Judged) -> Array:
 def face_behind(model: BoardInspector, result: BoardResult) -> Face | None:
     """Make again the working image on which a result was found, if there was a board."""
     picture = read_picture(result.image, bit_depth=result.bit_depth)
-    board = find_board(picture, mm_per_px=result.mm_per_px)
-    return model.straighten(picture, board) if board else None
+    boards = find_boards(picture, mm_per_px=result.mm_per_px)
+    return model.straighten(picture, boards[0]) if boards else None

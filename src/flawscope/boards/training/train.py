@@ -115,7 +115,9 @@ def learn(
         recipe, summary = replace(recipe, minutes=minutes), replace(summary, steps=steps)
     else:
         detector = _train_words(boards, recipe, progress)
-    threshold, firmness = (base.threshold, _BASE_FIRMNESS) if base else (0.5, 1)
+    threshold, firmness = (
+        (base.threshold, _BASE_FIRMNESS) if base and boards.base_review else (0.5, 1)
+    )
     model = BoardInspector(detector, threshold, boards.bit_depth, recipe, summary)
     return _with_best_threshold(model, boards, firmness, progress) if boards.held_out else model
 

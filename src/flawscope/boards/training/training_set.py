@@ -14,6 +14,7 @@ from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.recipe import BoardRecipe
 from flawscope.boards.training.base_review import BaseReview, found_besides, review_base
 from flawscope.boards.training.examples import Example, make_example
+from flawscope.boards.training.painting.paint import PAINTED_FORMS
 from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.failures import attempt_each
@@ -71,6 +72,8 @@ def prepare(
     counts = Counter(mark.kind for specimen in specimens for mark in specimen.labelled.marks)
     kinds = _kinds_to_learn(counts, known=base.kinds if base else [])
     unlabelled_kinds = [kind for kind in kinds if not counts[kind]]
+    if recipe.method == "net" and not base:
+        kinds = sorted({*kinds, *PAINTED_FORMS})
     bit_depth = recipe.bit_depth or bit_depth_of(specimen.path for specimen in specimens)
     # Only the network looks closer than the working scale.
     room = _MOST_DETAIL_BYTES if recipe.method == "net" else 0

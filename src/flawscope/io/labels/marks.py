@@ -23,6 +23,8 @@ class Mark(NamedTuple):
 
     kind: str
     box: tuple[float, float, float, float]
+    outline: tuple[tuple[float, float], ...] = ()
+    """Its polygon, if it was labelled with one."""
 
 
 @dataclass(frozen=True)

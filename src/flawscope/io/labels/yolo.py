@@ -81,15 +81,18 @@ def _parse(line: str, names: dict[str, str], size: tuple[int, int], where: str) 
         raise FlawscopeError(f"{where}: class {number:g} is not among the {len(names)} named")
     if any(value > 1.5 for value in values):
         raise FlawscopeError(f"{where}: these look like pixels; YOLO labels run from 0 to 1")
+    outline: tuple[tuple[float, float], ...] = ()
     if len(values) in (4, 5):  # a fifth is a detector's score
         x, y, w, h = values[:4]
         box = (x - w / 2, y - h / 2, x + w / 2, y + h / 2)
     elif len(values) >= 6 and len(values) % 2 == 0:
         box = (min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2]))
+        corners = zip(values[::2], values[1::2], strict=True)
+        outline = tuple((x * size[0], y * size[1]) for x, y in corners)
     else:
         raise FlawscopeError(f"{where}: expected a class, then x, y, width, height or a polygon")
     pixels = [value * side for value, side in zip(box, (*size, *size), strict=True)]
-    return mark(names[f"{number:g}"], pixels, size, where)
+    return mark(names[f"{number:g}"], pixels, size, where)._replace(outline=outline)
 
 
 def format_labels(marks: list[Mark], names: list[str], size: tuple[int, int]) -> str:
@@ -98,5 +101,5 @@ def format_labels(marks: list[Mark], names: list[str], size: tuple[int, int]) ->
     return "".join(
         f"{names.index(kind)} {(x0 + x1) / 2 / width:.7f} {(y0 + y1) / 2 / height:.7f} "
         f"{(x1 - x0) / width:.7f} {(y1 - y0) / height:.7f}\n"
-        for kind, (x0, y0, x1, y1) in marks
+        for kind, (x0, y0, x1, y1), _ in marks
     )

@@ -12,6 +12,7 @@ from flawscope.boards.geometry.face import Face
 from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Pixels, sigmoid, softmax
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.outlines import from_radii
 from flawscope.core.threads import one_blas_thread, parallel_map
 from flawscope.io.modelfile import ModelFile
 
@@ -76,11 +77,13 @@ class BowDetector:
         centres = box_ops.centres(boxes) + sides * answers[:, SHIFT]
         growth = np.exp(np.clip(answers[:, GROWTH], -_MOST_LOG_GROWTH, _MOST_LOG_GROWTH))
         kind_shares = softmax(answers[:, KINDS:], axis=1)
+        refined = box_ops.from_centres(centres, sides * growth)
         return Detections(
-            boxes=box_ops.from_centres(centres, sides * growth),
+            boxes=refined,
             scores=sigmoid(answers[:, SCORE]),
             kinds=kind_shares.argmax(axis=1),
             kind_scores=kind_shares.max(axis=1),
+            outlines=from_radii(refined),
         )
 
     def store(self, file: ModelFile) -> None:

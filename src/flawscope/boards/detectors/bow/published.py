@@ -12,6 +12,7 @@ from flawscope.boards.geometry.face import Face
 from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Pixels, sigmoid
 from flawscope.core.errors import require_extra
+from flawscope.core.outlines import from_radii
 from flawscope.features.visual_words.histograms import word_histograms
 from flawscope.features.visual_words.surf import CONTEXT, surf_descriptors
 from flawscope.io.images import to_grey
@@ -113,7 +114,8 @@ class PaperDetector:
         boxes = self.candidates(face)
         histograms = word_histograms(self.learned.words, describe_regions(face.pixels, boxes))
         scores = sigmoid(histograms @ self.learned.weights + self.learned.bias)
-        found = Detections(boxes, scores, np.zeros(len(boxes), int), np.ones(len(boxes)))
+        kinds, kind_scores = np.zeros(len(boxes), int), np.ones(len(boxes))
+        found = Detections(boxes, scores, kinds, kind_scores, from_radii(boxes))
         return found.take(scores >= min_score)
 
     def store(self, file: ModelFile) -> None:

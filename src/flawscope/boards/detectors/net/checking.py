@@ -6,17 +6,24 @@ It answers whether there is a defect, where the box's edges should move, and whi
 import numpy as np
 
 from flawscope.boards.detectors.detector import Detections
+from flawscope.boards.detectors.net import layout
 from flawscope.boards.geometry.closeups import windows
 from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, sigmoid, softmax
+from flawscope.core.outlines import RAY_COUNT, from_radii, moved_with_boxes
 
-PRESENT, EDGES, KINDS = 0, slice(1, 5), 5
-"""The columns of an answer. The kinds' logits run from `KINDS` to the end."""
+PRESENT, EDGES, RADII, KINDS = 0, slice(1, 5), slice(5, 5 + RAY_COUNT), 5 + RAY_COUNT
+"""The columns of an answer. The kinds' logits run from `KINDS` to the end.
+
+The radii, less 1, give a spot's outline within its box, as `outlines.from_radii` takes them.
+"""
 EDGE_UNIT = 8.0
 """The checker moves edges in units of this many close-up pixels."""
 
 _LONGEST = 300
 """In working pixels. A longer streak would be squeezed beyond recognition."""
+_RADIUS_RANGE = (0.1, 2**0.5)
+"""An outline keeps clear of its middle, and goes no further than its box's corners."""
 _KIND_SCORE_POWER = 0.15
 """A score is multiplied by the kind's score to this power, so an unsure kind lowers it a little."""
 
@@ -26,13 +33,19 @@ def fits(boxes: Boxes) -> Array:
     return box_ops.sides(boxes).max(axis=1) <= _LONGEST
 
 
-def revise(proposed: Detections, answers: Array) -> Detections:
+def revise(proposed: Detections, answers: Array, forms: Array) -> Detections:
     """Apply the checker's answers to proposals. A score is at most the root of the finder's."""
     # The diagonal of a window holds its zoom along x and y.
     zoom_xyxy = windows(proposed.boxes)[:, [0, 1, 0, 1], [0, 1, 0, 1]]
     boxes = proposed.boxes + answers[:, EDGES] * EDGE_UNIT / zoom_xyxy
-    kind_shares = softmax(answers[:, KINDS:], axis=1)
+    kind_shares = softmax(np.where(forms == layout.AREA, -np.inf, answers[:, KINDS:]), axis=1)
+    kinds = kind_shares.argmax(axis=1)
     kind_scores = kind_shares.max(axis=1)
     mean_opinion = np.sqrt(proposed.scores * sigmoid(answers[:, PRESENT]))
     scores = mean_opinion * kind_scores**_KIND_SCORE_POWER
-    return Detections(boxes, scores, kind_shares.argmax(axis=1), kind_scores)
+    outlines = np.where(
+        (forms[kinds] == layout.SPOT)[:, None, None],
+        from_radii(boxes, np.clip(1 + answers[:, RADII], *_RADIUS_RANGE)),
+        moved_with_boxes(proposed.outlines, proposed.boxes, boxes),
+    )
+    return Detections(boxes, scores, kinds, kind_scores, outlines)

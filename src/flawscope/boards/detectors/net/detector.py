@@ -14,16 +14,18 @@ from flawscope.boards.geometry import closeups
 from flawscope.boards.geometry.face import Face
 from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array
+from flawscope.core.errors import FlawscopeError
 from flawscope.core.onnx import Session
+from flawscope.core.outlines import RAY_COUNT
 from flawscope.core.threads import parallel_map, threads
 from flawscope.io.modelfile import ModelFile
 
 LEAST_PROPOSED = 0.04
 """The finder proposes nothing with a lower score, whatever `min_score` is."""
 
-_TILE_PIXELS = 700_000
+_TILE_PIXELS = 1_500_000
 """About the most working pixels that the finder is given at once."""
-_SHORTEST_TILE = 4 * layout.HALO
+_SHORTEST_TILE = 3 * layout.HALO
 """In rows. A shorter tile would spend much of its time on the overlap."""
 _CLOSE_UPS_AT_ONCE = 24
 _SAME_DEFECT_OVERLAP = 0.5
@@ -36,7 +38,8 @@ def finder_maps(finder: Session, face: Face) -> Array:
     height, width = face.pixels.shape[:2]
     tiles_per_thread = math.ceil(height * width / _TILE_PIXELS / threads())
     tile_count = max(min(threads() * tiles_per_thread, height // _SHORTEST_TILE), 1)
-    seams = np.linspace(0, height // layout.MULTIPLE, tile_count + 1).astype(int) * layout.MULTIPLE
+    seams = np.linspace(0, height, tile_count + 1).astype(int)
+    seams[:-1] -= seams[:-1] % layout.TILE_MULTIPLE
 
     def run_tile(rows: tuple[int, int]) -> Array:
         top, bottom = rows
@@ -53,7 +56,8 @@ class NetDetector:
     """The `net` method, which implements `Detector`."""
 
     kinds: list[str]
-    is_streak: Array
+    forms: Array
+    """For each kind, `layout.SPOT`, `STREAK` or `AREA`."""
     graphs: dict[str, bytes] = field(repr=False)
     weights: dict[str, Array] = field(repr=False)
     """PyTorch's state, kept for fine-tuning."""
@@ -64,30 +68,38 @@ class NetDetector:
         self.checker = Session(self.graphs["checker"])
         self.finder.check((1, 32, 32, 3), (1, layout.KINDS + len(self.kinds), 4, 4))
         side = closeups.SIDE
-        self.checker.check((1, side, side, 3), (1, checking.KINDS + len(self.kinds), 1, 1))
+        answers = checking.KINDS if self._tells_radii else checking.RADII.start
+        self.checker.check((1, side, side, 3), (1, answers + len(self.kinds), 1, 1))
+
+    @property
+    def _tells_radii(self) -> bool:
+        """A checker of format 1 does not, so its outlines start as ellipses."""
+        return len(self.weights.get("checker.out.bias", ())) > checking.KINDS
 
     def detect(self, face: Face, min_score: float) -> Detections:
         maps = finder_maps(self.finder, face)
         # The checker can raise a score to its square root at most.
-        proposed = decode(maps, self.is_streak, max(min_score**2, LEAST_PROPOSED))
+        proposed = decode(maps, self.forms, max(min_score**2, LEAST_PROPOSED))
         found = self._check(face, proposed)
         found = found.take(found.scores >= min_score)
         # A crack may lie within pith or cross a knot, but one place holds only one spot.
-        rivals = np.where(self.is_streak[found.kinds], found.kinds, -1)
+        rivals = np.where(self.forms[found.kinds] == layout.SPOT, -1, found.kinds)
         kept = box_ops.suppress(
             found.boxes, found.scores, overlap=_SAME_DEFECT_OVERLAP, groups=rivals
         )
         return found.take(kept)
 
     def _check(self, face: Face, proposed: Detections) -> Detections:
-        """Have the checker revise the proposals. Those too long for it stay as they are."""
+        """Have the checker revise the proposals. Areas, and streaks too long for it, stay as they are."""
 
         def check_batch(indices: Array) -> Detections:
             batch = proposed.take(indices)
             answers = self.checker(face.close_ups(batch.boxes))[:, :, 0, 0]
-            return checking.revise(batch, answers)
+            if not self._tells_radii:
+                answers = np.insert(answers, [checking.RADII.start] * RAY_COUNT, 0, axis=1)
+            return checking.revise(batch, answers, self.forms)
 
-        fits = checking.fits(proposed.boxes)
+        fits = checking.fits(proposed.boxes) & (self.forms[proposed.kinds] != layout.AREA)
         short = np.flatnonzero(fits)
         starts = range(0, len(short), _CLOSE_UPS_AT_ONCE)
         batches = [short[start : start + _CLOSE_UPS_AT_ONCE] for start in starts]
@@ -95,7 +107,7 @@ class NetDetector:
 
     def store(self, file: ModelFile) -> None:
         file.graphs |= self.graphs
-        file.arrays["is_streak"] = self.is_streak
+        file.arrays["forms"] = self.forms
         file.arrays |= {_WEIGHTS + name: value for name, value in self.weights.items()}
 
     @classmethod
@@ -107,4 +119,8 @@ class NetDetector:
             if name.startswith(_WEIGHTS)
         }
         graphs = {name: file.graph(name) for name in ("finder", "checker")}
-        return cls(kinds, file.array("is_streak", len(kinds)).astype(bool), graphs, weights)
+        # Format 1 had only spots and streaks, by the same numbers.
+        forms = file.array("forms" if "forms" in file.arrays else "is_streak", len(kinds))
+        if not np.isin(forms, (layout.SPOT, layout.STREAK, layout.AREA)).all():
+            raise FlawscopeError("its array 'forms' holds an unknown form")
+        return cls(kinds, forms.astype(int), graphs, weights)

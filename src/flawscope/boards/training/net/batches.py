@@ -6,22 +6,28 @@ from collections.abc import Sequence
 import cv2
 import numpy as np
 
+from flawscope.boards.detectors.net import layout
 from flawscope.boards.training.examples import Example
 from flawscope.boards.training.net import targets
 from flawscope.boards.training.net.lighting import relight
 from flawscope.core import boxes as box_ops
-from flawscope.core.arrays import Array
+from flawscope.core.arrays import Array, Boxes
+from flawscope.core.outlines import rectangle
 
-_SHAPES = ((128, 96), (128, 96), (224, 80), (112, 160))
+_SHAPES = ((128, 96), (128, 128), (224, 96), (128, 96), (224, 208), (112, 160))
 """The heights and widths of crops in working pixels, taken in turn."""
 _BATCH_PIXELS = 32 * 128 * 96
+_PAINTED_ODDS = 0.2
+"""How often a label in a painted example is drawn, against one in a real example."""
+_LARGE, _MOST_SIZE_ODDS = 22, 3
+"""A defect wider than so many working pixels decides a grade, so its odds grow with its width."""
 _RARITY_POWER = 0.4
 """A defect's odds fall with its kind's count to this power, so rare kinds are drawn more often."""
 
 # The share of crops that are placed in each way.
 _NEAR_A_DEFECT = 0.7
 _WIDELY_ZOOMED = 0.3
-_TILTED = 0.3
+_TILTED = 0.35
 _QUARTER_TURNED = 0.04
 _KEPT_ON_THE_PICTURE = 0.9
 
@@ -29,25 +35,25 @@ _KEPT_ON_THE_PICTURE = 0.9
 class Crops:
     """An endless source of batches, each fixed by the seed and its step."""
 
-    def __init__(self, examples: Sequence[Example], is_streak: Array, *, seed: int) -> None:
+    def __init__(self, examples: Sequence[Example], forms: Array, *, seed: int) -> None:
         self._examples = examples
-        self._is_streak = is_streak
+        self._forms = forms
         self._seed = seed
         self._defects = [(example, box) for example in examples for box in example.boxes]
         kinds = np.concatenate([example.kinds for example in examples])
-        self._by_defect = cumulative_shares(np.bincount(kinds)[kinds] ** -_RARITY_POWER)
+        odds = np.concatenate([label_odds(e, e.working_boxes) for e in examples])
+        self._by_defect = cumulative_shares(odds * np.bincount(kinds)[kinds] ** -_RARITY_POWER)
         areas = np.array([example.pixels.size for example in examples], float)
         self._by_area = cumulative_shares(areas)
 
-    def batch(self, step: int) -> tuple[Array, Array]:
+    def batch(self, step: int) -> tuple[Array, ...]:
         """Return network inputs (N, H, W, 3) and their targets."""
         rng = np.random.default_rng([self._seed, step])
         shape = _SHAPES[step % len(_SHAPES)]
         crops = [self._crop(rng, shape) for _ in range(_BATCH_PIXELS // math.prod(shape))]
-        inputs, wanted = zip(*crops, strict=True)
-        return np.stack(inputs), np.stack(wanted)
+        return tuple(map(np.stack, zip(*crops, strict=True)))
 
-    def _crop(self, rng: np.random.Generator, shape: tuple[int, int]) -> tuple[Array, Array]:
+    def _crop(self, rng: np.random.Generator, shape: tuple[int, int]) -> tuple[Array, ...]:
         if rng.random() < _NEAR_A_DEFECT:
             example, box = self._defects[np.searchsorted(self._by_defect, rng.random())]
             low, high = box[:2], box[2:]
@@ -55,14 +61,29 @@ class Crops:
             example = self._examples[int(np.searchsorted(self._by_area, rng.random()))]
             low, high = np.zeros(2), np.array(example.pixels.shape[1::-1])
         point = low + (high - low) * rng.random(2)
-        has_streak = bool(self._is_streak[example.kinds].any())
-        linear = _random_zoom_and_turn(rng, example, has_streak=has_streak)
+        labels = zip(self._forms[example.kinds], example.outlines, strict=True)
+        may_tilt = all(form == layout.SPOT or outline is not None for form, outline in labels)
+        linear = _random_zoom_and_turn(rng, example, may_tilt=may_tilt)
         matrix = np.column_stack([linear, _random_shift(rng, example, linear, point, shape)])
 
         warped = cv2.warpAffine(example.pixels, box_ops.for_opencv(matrix), shape[::-1])
         pixels = relight(rng, warped, example.colour)
-        boxes = box_ops.transform(example.boxes, matrix)
-        return pixels, targets.encode(boxes, example.kinds, self._is_streak, shape)
+        outlines = [
+            self._outline(example, number) @ linear.T + matrix[:, 2]
+            for number in range(len(example.kinds))
+        ]
+        return pixels, *targets.encode(outlines, example.kinds, self._forms, shape)
+
+    def _outline(self, example: Example, number: int) -> Array:
+        if example.outlines[number] is None and self._forms[example.kinds[number]] != layout.SPOT:
+            return rectangle(example.boxes[number])
+        return example.shape_of(number)
+
+
+def label_odds(example: Example, boxes: Boxes) -> Array:
+    """Say how often each of an example's labels is drawn, before its kind's rarity counts."""
+    by_size = np.clip(box_ops.sides(boxes).min(axis=1) / _LARGE, 1, _MOST_SIZE_ODDS)
+    return by_size * (_PAINTED_ODDS if example.is_painted else 1)
 
 
 def cumulative_shares(weights: Array) -> Array:
@@ -71,7 +92,7 @@ def cumulative_shares(weights: Array) -> Array:
     return totals / totals[-1]
 
 
-def _random_zoom_and_turn(rng: np.random.Generator, example: Example, *, has_streak: bool) -> Array:
+def _random_zoom_and_turn(rng: np.random.Generator, example: Example, *, may_tilt: bool) -> Array:
     """Draw the 2x2 part of the map from the example to a crop."""
     widely = rng.random() < _WIDELY_ZOOMED
     zoom = math.exp(rng.normal(0, 0.35 if widely else 0.1))
@@ -82,7 +103,7 @@ def _random_zoom_and_turn(rng: np.random.Generator, example: Example, *, has_str
     angle = 0.0
     if rng.random() < _TILTED:
         # A long thin box says little about the box of the same streak when turned.
-        angle = rng.normal(0, 0.01 if has_streak else 0.12)
+        angle = rng.normal(0, 0.14 if may_tilt else 0.01)
     if rng.random() < _QUARTER_TURNED:
         angle += math.pi / 2
     cos, sin = math.cos(angle), math.sin(angle)

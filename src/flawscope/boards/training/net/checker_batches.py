@@ -5,16 +5,20 @@ from typing import NamedTuple
 
 import numpy as np
 
-from flawscope.boards.detectors.net import checking
+from flawscope.boards.detectors.net import checking, layout
 from flawscope.boards.geometry import closeups
 from flawscope.boards.training.examples import Example
-from flawscope.boards.training.net.batches import cumulative_shares
+from flawscope.boards.training.net.batches import cumulative_shares, label_odds
 from flawscope.boards.training.net.lighting import relight
 from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes
+from flawscope.core.outlines import RAY_COUNT, to_radii
 
 _BATCH_SIZE = 96
 _NO_DEFECT = -1
+_NO_RADII = np.zeros(RAY_COUNT)
+_MIRRORED_RAYS = (np.array([[RAY_COUNT // 2], [0]]) - np.arange(RAY_COUNT)) % RAY_COUNT
+"""The ray that each becomes in a flip of x, and in one of y."""
 _WRONG_IOU = 0.12
 _RIGHT_IOU = 2 * _WRONG_IOU
 """A proposal whose overlap with a label lies between these two is unclear, and is left out."""
@@ -34,6 +38,8 @@ class _Subject(NamedTuple):
     shown_box: Array
     true_box: Array
     kind: int
+    radii: Array
+    """Its outline within the true box; zeros if that is not known."""
 
 
 class CloseUps:
@@ -44,21 +50,21 @@ class CloseUps:
     """
 
     def __init__(
-        self, examples: Sequence[Example], proposals: Sequence[Boxes], *, own: bool
+        self, examples: Sequence[Example], proposals: Sequence[Boxes], forms: Array, *, own: bool
     ) -> None:
         """`proposals` are in each example's working pixels."""
         self._own = own
         self._subjects: list[_Subject] = []
         for example, proposed in zip(examples, proposals, strict=True):
-            self._subjects += _subjects(example, proposed, own=own)
-        weights = _weights(np.array([subject.kind for subject in self._subjects], int))
+            self._subjects += _subjects(example, proposed, forms, own=own)
+        weights = _weights(self._subjects)
         self._odds = cumulative_shares(weights) if weights.any() else None
 
     def __bool__(self) -> bool:
         return self._odds is not None
 
-    def batch(self, step: int) -> tuple[Array, Array, Array, Array]:
-        """Return inputs, kinds, how far each edge should move, and the true sides in that unit."""
+    def batch(self, step: int) -> tuple[Array, ...]:
+        """Return inputs, kinds, each edge's shift, the true sides in that unit, and the radii."""
         assert self._odds is not None
         rng = np.random.default_rng([self._own, step])
         drawn = [self._subjects[i] for i in np.searchsorted(self._odds, rng.random(_BATCH_SIZE))]
@@ -78,6 +84,9 @@ class CloseUps:
         flipped_xy = rng.random(zoom_xy.shape) < 0.5
         shifts = np.where(np.tile(flipped_xy, 2), -shifts[:, [2, 3, 0, 1]], shifts)
         windows[flipped_xy] = (0, 0, closeups.SIDE) - windows[flipped_xy]
+        radii = np.array([subject.radii for subject in drawn], np.float32)
+        for flipped, mirrored_rays in zip(flipped_xy.T, _MIRRORED_RAYS, strict=True):
+            radii[flipped] = radii[flipped][:, mirrored_rays]
 
         # The windows start from zoomed working pixels, but must cut from the examples' own.
         windows[:, :, :2] *= (zoom_xy * [example.to_working for example in examples])[:, None]
@@ -86,23 +95,27 @@ class CloseUps:
             relight(rng, crop, example.colour)
             for crop, example in zip(crops, examples, strict=True)
         ]
-        return np.stack(inputs), kinds, shifts.astype(np.float32), true_sides.astype(np.float32)
+        shifts, true_sides = shifts.astype(np.float32), true_sides.astype(np.float32)
+        return np.stack(inputs), kinds, shifts, true_sides, radii
 
 
-def _subjects(example: Example, proposed: Boxes, *, own: bool) -> list[_Subject]:
+def _subjects(example: Example, proposed: Boxes, forms: Array, *, own: bool) -> list[_Subject]:
     """List an example's defects and false alarms that suit a close-up."""
-    labels, kinds = example.working_boxes, example.kinds
+    has_a_box = np.flatnonzero(forms[example.kinds] != layout.AREA)
+    labels, kinds = example.working_boxes[has_a_box], example.kinds[has_a_box]
+    radii = [_radii(example, number, forms) for number in has_a_box]
     overlaps = box_ops.iou(proposed, labels)
     best_overlap = overlaps.max(axis=1, initial=0)
     if own:
         subjects = []
         for i in np.flatnonzero(best_overlap > _RIGHT_IOU):
             label = overlaps[i].argmax()
-            subjects.append(_Subject(example, proposed[i], labels[label], kinds[label]))
+            answer = (labels[label], kinds[label], radii[label])
+            subjects.append(_Subject(example, proposed[i], *answer))
     else:
-        subjects = [_Subject(example, box, box, kinds[i]) for i, box in enumerate(labels)]
+        subjects = [_Subject(example, box, box, kinds[i], radii[i]) for i, box in enumerate(labels)]
     false_alarms = proposed[best_overlap <= _WRONG_IOU]
-    subjects += [_Subject(example, box, box, _NO_DEFECT) for box in false_alarms]
+    subjects += [_Subject(example, box, box, _NO_DEFECT, _NO_RADII) for box in false_alarms]
     return [
         subject
         for subject in subjects
@@ -111,10 +124,19 @@ def _subjects(example: Example, proposed: Boxes, *, own: bool) -> list[_Subject]
     ]
 
 
-def _weights(kinds: Array) -> Array:
-    """Say how often each subject is drawn, given its kind."""
+def _radii(example: Example, number: int, forms: Array) -> Array:
+    outline = example.outlines[number]
+    if outline is None or forms[example.kinds[number]] != layout.SPOT:
+        return _NO_RADII
+    return to_radii(outline, example.boxes[number])
+
+
+def _weights(subjects: Sequence[_Subject]) -> Array:
+    """Say how often each subject is drawn."""
+    kinds = np.array([subject.kind for subject in subjects], int)
     is_defect = kinds != _NO_DEFECT
     weights = np.bincount(kinds + 1)[kinds + 1] ** -_RARITY_POWER
+    weights *= [label_odds(subject.example, subject.true_box[None])[0] for subject in subjects]
     all_false_alarms = _FALSE_ALARMS_PER_DEFECT * weights[is_defect].sum()
     weights[~is_defect] = all_false_alarms / max((~is_defect).sum(), _ENOUGH_FALSE_ALARMS)
     return weights

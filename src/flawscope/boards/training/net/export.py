@@ -3,11 +3,22 @@
 import copy
 import warnings
 
+import numpy as np
 import torch
 from torch import nn
 
+from flawscope.boards.training.net.loop import Batches
 from flawscope.boards.training.net.network import Block
-from flawscope.core.graph import OPSET, behind_pixels, without_advice
+from flawscope.core.graph import OPSET, behind_pixels, quantise, without_advice
+
+_CALIBRATION_BATCHES = 4
+
+
+def in_8_bits(network: nn.Module, batches: Batches) -> bytes:
+    """Give the network in integers, with ranges that suit its training batches."""
+    inputs = (batches(step)[0] for step in range(_CALIBRATION_BATCHES))
+    pixels = (np.clip(128 * floats + 128.5, 0, 255).astype(np.uint8) for floats in inputs)
+    return quantise(export(network), pixels, exact_output=True)
 
 
 def export(network: nn.Module) -> bytes:

@@ -19,6 +19,7 @@ _PULL_ON_WEIGHTS_FOR_AN_UNSEEN_KIND = 2.5
 _PULL_ON_A_NEW_KIND = 16.0
 _PULL_ON_ANSWERS = {"finder": 0.08, "checker": 0.8}
 """The finder answers for every cell of a crop, and the checker only once."""
+_NOT_IN_FORMAT_1 = "finder.wide."
 
 
 def inherit(
@@ -28,12 +29,14 @@ def inherit(
     state = {name: torch.from_numpy(value) for name, value in base.weights.items()}
     try:
         for name, fresh in networks.state_dict().items():
+            if name.startswith(_NOT_IN_FORMAT_1):
+                state.setdefault(name, fresh)
             if not _is_last_layer(name):
                 continue
             known, state[name] = state[name], fresh.clone()
-            first_kind = len(fresh) - len(kinds)
+            first_kind = len(known) - len(base.kinds)
             state[name][:first_kind] = known[:first_kind]
-            for row, kind in enumerate(kinds, first_kind):
+            for row, kind in enumerate(kinds, len(fresh) - len(kinds)):
                 if (model := look_alikes.get(kind, kind)) in base.kinds:
                     state[name][row] = known[first_kind + base.kinds.index(model)]
         networks.load_state_dict(state)

@@ -17,6 +17,8 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.threads import parallel_map, threads
 from flawscope.io.atomic import replacing
 
+Batches = Callable[[int], Sequence[Array]]
+
 _WARM_UP_STEPS, _COOLING_SHARE = 50, 0.75
 """The rate rises over these steps, and falls to nothing over this last share of the time."""
 _SAVE_EVERY_S = 60
@@ -39,7 +41,7 @@ class Run:
 
 def descend(
     network: nn.Module,
-    batch: Callable[[int], Sequence[Array]],
+    batch: Batches,
     loss: Callable[..., Tensor],
     run: Run,
     progress: Callable[[float], None],

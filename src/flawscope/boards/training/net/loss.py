@@ -10,20 +10,23 @@ from flawscope.boards.training.net import targets
 # What each term weighs in the finder's loss, where the box weighs 1.
 _PRESENCE_WEIGHTS = {layout.SPOT: 2.5, layout.STREAK: 1.0}
 _KIND_WEIGHT = 0.6
+_AREA_WEIGHT = 0.35
 # And in the checker's, where the kind weighs 1.
 _CHECKER_PRESENCE_WEIGHT = 1.5
 _CHECKER_BOX_WEIGHT = 1.5
+_CHECKER_OUTLINE_WEIGHT = 6.0
 
 _LEAST_SIDE = 6
 """In working pixels. The finder's errors are shares of a box's side, or of this if it is more."""
 _RULED_OUT_LOGIT = -1e4
 
 
-def detection_loss(maps: Tensor, wanted: Tensor, is_streak: Tensor) -> Tensor:
-    """Sum the finder's presence, box and kind losses. `wanted` stacks `targets.encode`'s arrays."""
-    total = maps.new_zeros(())
-    is_streak = is_streak.to(maps.device)
-    for form, other_kinds in ((layout.SPOT, is_streak), (layout.STREAK, ~is_streak)):
+def detection_loss(maps: Tensor, wanted: Tensor, areas: Tensor, forms: Tensor) -> Tensor:
+    """Sum the finder's presence, box and kind losses. The targets are `targets.encode`'s."""
+    forms = forms.to(maps.device)
+    area_logits = maps[:, layout.KINDS :][:, forms == layout.AREA]
+    total = _AREA_WEIGHT * _focal_loss(area_logits, areas, care=torch.ones_like(areas))
+    for form in (layout.SPOT, layout.STREAK):
         target = wanted[:, form]
         crop, row, column = torch.nonzero(target[:, targets.HEAT], as_tuple=True)
         said = maps[crop, :, row, column]
@@ -32,7 +35,7 @@ def detection_loss(maps: Tensor, wanted: Tensor, is_streak: Tensor) -> Tensor:
         edges = asked[:, targets.EDGES]
         sides = (edges[:, 2:] - edges[:, :2]).clamp(min=_LEAST_SIDE).repeat(1, 2)
         box_loss = ((said[:, layout.EDGES[form]] * layout.BOX_UNIT - edges).abs() / sides).sum(1)
-        kind_logits = said[:, layout.KINDS :].masked_fill(other_kinds, _RULED_OUT_LOGIT)
+        kind_logits = said[:, layout.KINDS :].masked_fill(forms != form, _RULED_OUT_LOGIT)
         true_kinds = asked[:, targets.KIND].long()
         kind_loss = functional.cross_entropy(kind_logits, true_kinds, reduction="none")
 
@@ -54,9 +57,9 @@ def _focal_loss(logits: Tensor, heat: Tensor, *, care: Tensor) -> Tensor:
 
 
 def checking_loss(
-    answers: Tensor, kinds: Tensor, shifts: Tensor, sides: Tensor, *, overlap: bool
+    answers: Tensor, kinds: Tensor, shifts: Tensor, sides: Tensor, radii: Tensor, *, overlap: bool
 ) -> Tensor:
-    """Sum the checker's presence, box and kind losses. A kind of -1 is no defect.
+    """Sum the checker's losses. A kind of -1 is no defect, and radii of 0 are not known.
 
     Edge errors over the true size learn steadily but favour small boxes; `overlap` does not.
     """
@@ -77,8 +80,10 @@ def checking_loss(
     kind_loss = functional.cross_entropy(
         answers[is_defect, checking.KINDS :], kinds[is_defect], label_smoothing=0.03
     )
+    outline_loss = ((answers[:, checking.RADII] + 1 - radii).abs() * (radii > 0)).mean()
     return (
         _CHECKER_PRESENCE_WEIGHT * presence_loss
+        + _CHECKER_OUTLINE_WEIGHT * outline_loss
         + kind_loss
         + _CHECKER_BOX_WEIGHT * box_loss[is_defect].mean()
     )

@@ -5,6 +5,7 @@ from torch import Tensor, nn
 
 from flawscope.boards.detectors.net import checking, layout
 from flawscope.boards.geometry import closeups
+from flawscope.core.arrays import Array
 
 
 class Block(nn.Module):
@@ -25,9 +26,9 @@ class Block(nn.Module):
 
 
 class Finder(nn.Module):
-    """A board into the maps of `layout`, at about 720 multiplications a pixel."""
+    """A board into the maps of `layout`, at about 820 multiplications a pixel."""
 
-    def __init__(self, kinds: int) -> None:
+    def __init__(self, forms: Array) -> None:
         super().__init__()
         self.fine = nn.Sequential(
             Block(3, 16, size=4, stride=4), Block(16, 32, stride=2), Block(32, 32)
@@ -35,19 +36,33 @@ class Finder(nn.Module):
         self.coarse = nn.Sequential(
             Block(32, 48, stride=2), Block(48, 48), Block(48, 48, stretch=2), Block(48, 48)
         )
+        self.wide = nn.Sequential(
+            Block(48, 64, stride=2), Block(64, 64), Block(64, 64), Block(64, 48, size=1)
+        )
         self.lateral = Block(48, 32, size=1)
         self.head = Block(32, 32)
-        self.out = nn.Conv2d(32, layout.KINDS + kinds, 1)
+        self.out = nn.Conv2d(32, layout.KINDS + len(forms), 1)
         with torch.no_grad():
             assert self.out.bias is not None
+            # `wide` starts silent, so that the weights of a base without it mean what they did.
+            self.get_parameter("wide.3.norm.weight").zero_()
+            self.get_parameter("wide.3.norm.bias").fill_(0.01)
             self.out.weight *= 0.1
+            self.out.bias[layout.KINDS :][torch.from_numpy(forms == layout.AREA)] = -5
             self.out.bias[: layout.KINDS] = torch.tensor([-4, -4, -1, -1, 1, 1, -0.5, -4, 0.5, 4])
 
     def forward(self, x: Tensor) -> Tensor:
         fine = self.fine(x)
-        context = nn.functional.interpolate(self.lateral(self.coarse(fine)), scale_factor=2.0)
+        coarse = self.coarse[:-1](fine)
+        wide = doubled(self.wide(coarse))[:, :, : coarse.shape[2], : coarse.shape[3]]
+        context = doubled(self.lateral(self.coarse[-1](coarse + wide)))
         maps: Tensor = self.out(self.head(fine + context))
         return maps
+
+
+def doubled(x: Tensor) -> Tensor:
+    """Give maps at twice the height and width."""
+    return nn.functional.interpolate(x, scale_factor=2.0)
 
 
 class Checker(nn.Module):
@@ -68,6 +83,7 @@ class Checker(nn.Module):
         self.out = nn.Conv2d(64, checking.KINDS + kinds, closeups.SIDE // 16)
         with torch.no_grad():
             self.out.weight *= 0.1
+            self.out.weight[checking.RADII] = 0
 
     def forward(self, x: Tensor) -> Tensor:
         answers: Tensor = self.out(self.drop(self.body(x)))

@@ -1,7 +1,7 @@
 """Training the `net` method, from scratch or from an earlier network."""
 
 import hashlib
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 from pathlib import Path
@@ -11,27 +11,26 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
+from flawscope.boards.detectors.net import layout
 from flawscope.boards.detectors.net.decode import decode
 from flawscope.boards.detectors.net.detector import LEAST_PROPOSED, NetDetector, finder_maps
 from flawscope.boards.training.examples import Example
 from flawscope.boards.training.net.batches import Crops
 from flawscope.boards.training.net.checker_batches import CloseUps
-from flawscope.boards.training.net.export import export
+from flawscope.boards.training.net.export import in_8_bits
 from flawscope.boards.training.net.inheritance import Anchor, inherit
-from flawscope.boards.training.net.loop import Run, descend
+from flawscope.boards.training.net.loop import Batches, Run, descend
 from flawscope.boards.training.net.loss import checking_loss, detection_loss
 from flawscope.boards.training.net.network import Checker, Finder
+from flawscope.boards.training.painting.paint import PAINTED_FORMS, painted_examples
 from flawscope.boards.training.training_set import TrainingSet
 from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes
 from flawscope.core.errors import FlawscopeError
-from flawscope.core.graph import quantise
 from flawscope.core.onnx import Session
 from flawscope.core.progress import Progress
 from flawscope.core.results import is_knot
 from flawscope.core.threads import parallel_map
-
-Batches = Callable[[int], Sequence[Array]]
 
 
 class _Stage(NamedTuple):
@@ -41,14 +40,13 @@ class _Stage(NamedTuple):
     rate: float
 
 
-_FINDER = _Stage("finder", "finder", 0.75, 4e-3)
-_CHECKER = _Stage("checker", "checker", 0.2375, 4e-3)
-_BOXES = _Stage("boxes", "checker", 0.0125, 8e-4)
+_FINDER = _Stage("finder", "finder", 0.7, 4e-3)
+_CHECKER = _Stage("checker", "checker", 0.285, 4e-3)
+_BOXES = _Stage("boxes", "checker", 0.015, 8e-4)
 _TUNING_RATE = 1e-3
 """The highest learning rate when there is a base."""
 _STREAK_ELONGATION = 3
 """A defect that is more than so many times as long as it is wide is a streak."""
-_CALIBRATION_BATCHES = 4
 
 
 def train_networks(
@@ -59,26 +57,28 @@ def train_networks(
     checkpoints: Path | None,
     progress: Progress,
 ) -> tuple[NetDetector, dict[str, int]]:
-    """Give the detector, and how many steps each stage took."""
-    is_streak = np.array([_is_streak(kind, data, base) for kind in data.kinds])
+    """Give the detector, and how many steps each stage took.
+
+    A `base` that has reviewed `data` is fine-tuned. Any other only gives the first weights.
+    """
+    forms = np.array([_form(kind, data, base) for kind in data.kinds])
     torch.manual_seed(0)
-    networks = nn.ModuleDict(
-        {"finder": Finder(len(data.kinds)), "checker": Checker(len(data.kinds))}
-    )
-    fingerprint, anchors = data.fingerprint, {}
+    networks = nn.ModuleDict({"finder": Finder(forms), "checker": Checker(len(forms))})
+    fingerprint, anchors, review = data.fingerprint, {}, data.base_review
     if base:
-        assert data.base_review
-        inherit(networks, data.kinds, base, data.base_review.look_alikes)
+        inherit(networks, data.kinds, base, review.look_alikes if review else {})
         fingerprint += hashlib.sha256(base.graphs["finder"]).hexdigest()
+    if base and review:
         is_new = [kind not in base.kinds for kind in data.kinds]
         for name, network in networks.items():
-            anchors[name] = Anchor(name, network, is_new, data.base_review, len(data.examples))
+            anchors[name] = Anchor(name, network, is_new, review, len(data.examples))
+    examples = data.examples + painted_examples(data.examples, data.kinds)
     steps = {}
 
     def teach(stage: _Stage, batches: Batches, loss: Callable[..., Tensor]) -> None:
         run = Run(
             seconds=60 * minutes * stage.share_of_time,
-            rate=min(stage.rate, _TUNING_RATE) if base else stage.rate,
+            rate=min(stage.rate, _TUNING_RATE) if anchors else stage.rate,
             anchor=anchors.get(stage.network),
             checkpoint=checkpoints / f"{stage.name}.pt" if checkpoints else None,
             fingerprint=fingerprint,
@@ -86,23 +86,23 @@ def train_networks(
         report = partial(progress, f"Training the {stage.name}")
         steps[stage.name] = descend(networks[stage.network], batches, loss, run, report)
 
-    crops = Crops(data.examples, is_streak, seed=0)
-    teach(_FINDER, crops.batch, partial(detection_loss, is_streak=torch.from_numpy(is_streak)))
-    finder = _in_8_bits(networks["finder"], crops.batch)
-    proposals = list(parallel_map(partial(_proposals, Session(finder), is_streak), data.examples))
+    crops = Crops(examples, forms, seed=0)
+    teach(_FINDER, crops.batch, partial(detection_loss, forms=torch.from_numpy(forms)))
+    finder = in_8_bits(networks["finder"], crops.batch)
+    proposals = list(parallel_map(partial(_proposals, Session(finder), forms), examples))
 
-    close_ups = CloseUps(data.examples, proposals, own=False)
+    close_ups = CloseUps(examples, proposals, forms, own=False)
     if not close_ups:
         raise FlawscopeError(
             "every labelled defect is under 1 mm wide or over 200 mm long; check `mm_per_px`"
         )
     teach(_CHECKER, close_ups.batch, partial(checking_loss, overlap=False))
-    if own_boxes := CloseUps(data.examples, proposals, own=True):
+    if own_boxes := CloseUps(examples, proposals, forms, own=True):
         close_ups = own_boxes
         teach(_BOXES, close_ups.batch, partial(checking_loss, overlap=True))
-    graphs = {"finder": finder, "checker": _in_8_bits(networks["checker"], close_ups.batch)}
+    graphs = {"finder": finder, "checker": in_8_bits(networks["checker"], close_ups.batch)}
     weights = {name: value.numpy() for name, value in networks.state_dict().items()}
-    return NetDetector(data.kinds, is_streak, graphs, weights), steps
+    return NetDetector(data.kinds, forms, graphs, weights), steps
 
 
 def remove_checkpoints(folder: Path) -> None:
@@ -113,24 +113,21 @@ def remove_checkpoints(folder: Path) -> None:
         folder.rmdir()
 
 
-def _in_8_bits(network: nn.Module, batches: Batches) -> bytes:
-    inputs = (batches(step)[0] for step in range(_CALIBRATION_BATCHES))
-    pixels = (np.clip(128 * floats + 128.5, 0, 255).astype(np.uint8) for floats in inputs)
-    return quantise(export(network), pixels, exact_output=True)
-
-
-def _proposals(finder: Session, is_streak: Array, example: Example) -> Boxes:
+def _proposals(finder: Session, forms: Array, example: Example) -> Boxes:
     face = example.face()
-    found = decode(finder_maps(finder, face), is_streak, LEAST_PROPOSED)
-    return face.boxes_in_picture(found.boxes)
+    found = decode(finder_maps(finder, face), forms, LEAST_PROPOSED)
+    boxes = found.boxes[forms[found.kinds] != layout.AREA]
+    return face.boxes_in_picture(boxes)
 
 
-def _is_streak(kind: str, data: TrainingSet, base: NetDetector | None) -> bool:
-    """Whether a kind is mostly long and thin. What a base model knows stays as it is."""
+def _form(kind: str, data: TrainingSet, base: NetDetector | None) -> int:
+    """Whether a kind is a spot, a streak or an area. What a base model knows stays as it is."""
     if base and kind in base.kinds:
-        return bool(base.is_streak[base.kinds.index(kind)])
+        return int(base.forms[base.kinds.index(kind)])
+    if kind in PAINTED_FORMS:
+        return PAINTED_FORMS[kind]
     number = data.kinds.index(kind)
     boxes = [example.working_boxes[example.kinds == number] for example in data.examples]
     sides = box_ops.sides(np.concatenate(boxes))
     is_thin = sides.max(axis=1) > _STREAK_ELONGATION * sides.min(axis=1)
-    return not is_knot(kind) and bool(2 * is_thin.sum() > len(is_thin))
+    return layout.STREAK if not is_knot(kind) and 2 * is_thin.sum() > len(is_thin) else layout.SPOT

@@ -1,0 +1,146 @@
+"""Which wood was not seen well enough, and what to do about it."""
+
+from collections.abc import Iterable, Sequence
+
+import cv2
+import numpy as np
+
+from flawscope.boards.geometry.board import FoundBoard
+from flawscope.boards.geometry.face import Face
+from flawscope.boards.sight import exposure, sharpness
+from flawscope.boards.sight.exposure import CELL
+from flawscope.core import boxes as box_ops
+from flawscope.core.arrays import Array, Boxes, Pixels
+from flawscope.core.outlines import bounds
+from flawscope.core.pictures import Picture
+from flawscope.core.results import Defect, Unseen, is_knot
+
+COARSEST_MM_PER_PX = 2.0
+"""With larger pixels, knots of 10 mm begin to be missed."""
+
+_ADVICE = {
+    "mosaic": "The picture is a colour camera's raw Bayer mosaic. "
+    "Set the camera's pixel format to RGB or BGR, or to Mono.",
+    "coarse": f"A pixel covers more than {COARSEST_MM_PER_PX:g} mm, which is too coarse to show a "
+    "knot. Move the camera closer, or raise its resolution or line rate.",
+    "glare": "Some of the wood is pure white. "
+    "Shorten the exposure, or turn the lamp so that it is not mirrored in the wood.",
+    "dark": "Some of the wood is too dark. Add light, or lengthen the exposure.",
+    "shadow": "Some of the wood lies in deep shadow. Light the whole board evenly.",
+    "rows": "Rows of the picture are repeated. Check the camera's cable, and its encoder.",
+    "blur": "The wood is blurred. Focus the lens and clean it, shorten the exposure if the board "
+    "moves, and neither enlarge the pictures nor compress them hard.",
+    "noise": "The picture is too grainy. Add light, and turn the camera's gain down.",
+    "haze": "The wood is washed out, and no grain shows. "
+    "Clean the camera's window, and keep dust, steam and stray light out of its view.",
+}
+_RIM = np.ones((3, 3), np.uint8)
+_MOSAIC_SIDE, _MOSAIC_CONTRAST = 32, 0.08
+"""In a square of so many pixels, a mosaic's four kinds of pixel differ by more than this share."""
+_PATCH_PITCH = 48
+"""Working rows from one patch to the next. A short face is sampled more closely."""
+_FEWEST_PATCH_ROWS = 8
+_POOLED = (3, 3)
+"""One patch may be smooth by chance, so each is judged with its neighbours."""
+_MOST_EVIDENCE, _ENOUGH_EVIDENCE = 5.0, 2.0
+"""In log odds: the most that one patch may count, and the mean at which wood is unseen."""
+_MOST_BOXES = 12
+"""For each cause. More are given as one box round them all."""
+
+
+def find_unseen(
+    picture: Picture, board: FoundBoard, face: Face, defects: Sequence[Defect]
+) -> list[Unseen]:
+    """List where a knot could hide. A dark knot or a lit hole among `defects` has been seen."""
+    whole = bounds(board.outline[None])
+    if _is_mosaic(picture.pixels, board.outline.mean(axis=0)):
+        return _listed("mosaic", whole)
+    if board.mm_per_px and max(board.mm_per_px) > COARSEST_MM_PER_PX:
+        return _listed("coarse", whole)
+
+    height, width = face.pixels.shape[:2]
+    size = (width // CELL, height // CELL)
+    cells = cv2.resize(face.pixels, size, interpolation=cv2.INTER_NEAREST)
+    wood = cv2.fillPoly(np.zeros(size[::-1], np.uint8), [_in_cells(board.outline, face)], 255)
+    wood = cv2.erode(wood, _RIM)
+    masks = exposure.badly_exposed(cells, face.colour, wood)
+    if masks and (seen := [defect for defect in defects if _explains_a_patch(defect.kind)]):
+        rest = wood.copy()
+        for defect in seen:
+            cv2.fillPoly(rest, [_in_cells(np.array(defect.outline), face)], 0)
+        masks = exposure.badly_exposed(cells, face.colour, rest)
+    if not masks and (repeats := exposure.repeated_rows(cells, wood)).any():
+        masks = {"rows": repeats}
+    # Bad light spoils the grain too, but it is the light that needs mending.
+    masks = masks or _without_clear_grain(face.pixels, wood)
+
+    unseen = []
+    for cause, mask in masks.items():
+        stats = cv2.connectedComponentsWithStats(mask)[2][1:]
+        boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]) * CELL
+        unseen += _listed(cause, box_ops.clip(face.boxes_in_picture(boxes), *picture.size))
+    return unseen
+
+
+def advice(unseen: Iterable[Unseen]) -> list[str]:
+    """Say, once for each cause, what is wrong and what to change."""
+    return [_ADVICE[cause] for cause in dict.fromkeys(place.cause for place in unseen)]
+
+
+def _explains_a_patch(kind: str) -> bool:
+    return is_knot(kind) or kind in ("hole", "wane")
+
+
+def _in_cells(outline: Array, face: Face) -> Array:
+    return (face.points_on_face(outline) / CELL).astype(np.int32)
+
+
+def _listed(cause: str, boxes: Boxes) -> list[Unseen]:
+    if len(boxes) > _MOST_BOXES:
+        boxes = bounds(boxes.reshape(1, -1, 2))
+    return [Unseen(cause, tuple(box)) for box in boxes.round(1).tolist()]
+
+
+def _is_mosaic(pixels: Pixels, middle: Array) -> bool:
+    x, y = np.maximum(middle - _MOSAIC_SIDE / 2, 0).astype(int)
+    patch = pixels[y : y + _MOSAIC_SIDE, x : x + _MOSAIC_SIDE]
+    if patch.shape[:2] != (_MOSAIC_SIDE, _MOSAIC_SIDE):
+        return False
+    means = patch.reshape(_MOSAIC_SIDE // 2, 2, _MOSAIC_SIDE // 2, 2, -1).mean(axis=(0, 2, 4))
+    # Red differs from blue along a diagonal, and so along both x and y. Saw marks differ along one.
+    diagonal = np.abs(means - means[::-1, ::-1]).max()
+    along_each = min(np.abs(np.diff(means, axis=axis)).max() for axis in (0, 1))
+    return bool(min(diagonal, 2 * along_each) > _MOSAIC_CONTRAST * means.mean() + 1)
+
+
+def _without_clear_grain(pixels: Pixels, wood: Array) -> dict[str, Array]:
+    """Judge a grid of patches by their spectra, and give a mask for each cause that occurs."""
+    left, top, width, height = (CELL * value for value in cv2.boundingRect(wood))
+    rows, columns = sharpness.PATCH_ROWS, sharpness.PATCH_COLUMNS
+    if width < columns or height < rows:
+        return {}
+    down = max(height // _PATCH_PITCH, min(_FEWEST_PATCH_ROWS, height // rows))
+    tops = np.linspace(top, top + height - rows, down).astype(int)
+    lefts = np.linspace(left, left + width - columns, round(width / columns)).astype(int)
+    corner_rows = (tops[:, None] + (0, rows - 1)) // CELL
+    corner_columns = (lefts[:, None] + (0, columns - 1)) // CELL
+    on_wood = wood[corner_rows[:, None, :, None], corner_columns[None, :, None]].all(axis=(2, 3))
+    if not on_wood.any():
+        return {}
+
+    windows = np.lib.stride_tricks.sliding_window_view(pixels, (rows, columns, 3))[:, :, 0]
+    row, column = np.nonzero(on_wood)
+    evidence = np.zeros((*on_wood.shape, len(sharpness.CAUSES)), np.float32)
+    evidence[on_wood] = sharpness.evidence(windows[tops[row], lefts[column]])
+    against = np.clip(evidence.max(axis=2), -_MOST_EVIDENCE, _MOST_EVIDENCE)
+    pooled = cv2.blur(against, _POOLED) / (cv2.blur(on_wood.astype(np.float32), _POOLED) + 1e-3)
+    is_unseen = on_wood & (pooled > _ENOUGH_EVIDENCE)
+    if not is_unseen.any():
+        return {}
+    cause = sharpness.CAUSES[evidence[is_unseen].sum(axis=0).argmax()]
+    mask = np.zeros_like(wood)
+    box = np.s_[top // CELL : (top + height) // CELL, left // CELL : (left + width) // CELL]
+    mask[box] = cv2.resize(
+        is_unseen.view("u1"), mask[box].shape[::-1], None, 0, 0, cv2.INTER_NEAREST
+    )
+    return {cause: mask}
