@@ -1,53 +1,22 @@
 import json
+import math
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 
 import pytest
 from helpers import save, write_yolo_set
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from made_results import decide, decide_board, defect, face
 
 from flawscope import FlawscopeError
-from flawscope.boards.geometry.measuring import knottiness
 from flawscope.boards.grading.products import Product, read_products
 from flawscope.boards.grading.rules import PRESETS, Rules, read_rules
 from flawscope.boards.grading.saw import Saw
-from flawscope.boards.options import BoardOptions
-from flawscope.core.results import BoardResult, MeasuredBoard, MeasuredDefect
 
-
-def defect(kind, along, size, *, score=0.9, to_edge=30):
-    return MeasuredDefect(
-        kind,
-        (0, 0, 1, 1),
-        score,
-        start_mm=along - size / 2,
-        end_mm=along + size / 2,
-        along_mm=along,
-        across_mm=50,
-        width_mm=size,
-        length_mm=size,
-        diameter_mm=size,
-        to_edge_mm=to_edge,
-    )
-
-
-def face(*defects, length=3000, **more):
-    board = MeasuredBoard([], "y", length, 100, 0, True, knottiness(defects, length, 100))
-    return BoardResult(
-        image="a",
-        outcome="found",
-        size=(1, 1),
-        defects=[*defects],
-        board=board,
-        mm_per_px=(1, 1),
-        min_score=0.5,
-        **more,
-    )
-
-
-def decide(result, rules=None, products=None, saw=None):
-    return BoardOptions().changed(rules=rules, products=products, saw=saw).decisions.decide(result)
+RELEASED_RULES = Path(__file__).with_name("released_appearance.toml")
+NEW_KINDS = ["hole", "wane", "stain", "other"]
 
 
 @pytest.mark.parametrize(
@@ -57,7 +26,17 @@ def decide(result, rules=None, products=None, saw=None):
         ([defect("live_knot", 500, 20)], "0"),
         ([defect("live_knot", 500, 20.1)], "1"),
         ([defect("dead_knot", 500, 25)], "2"),
-        ([defect("cracked_knot", 500, 4)], "2"),
+        ([defect("cracked_knot", 500, 6)], "2"),
+        ([defect(kind, 500, 4) for kind in ("live_knot", "dead_knot", "cracked_knot")], "0"),
+        ([defect("missing_knot", 500, 2)], "2"),
+        ([defect("hole", 500, 2)], "2"),
+        ([defect("hole", 500, 50)], "4"),
+        ([defect("crack", 500, 0.5, length=8)], "1"),
+        ([defect("crack", 1500, 2, length=3000)], "4"),
+        ([defect("crack", along, 1, length=90) for along in (100, 400, 700)], "3"),
+        ([defect("wane", 500, 8, length=900)], "2"),
+        ([defect("stain", 500, 30, length=400)], "3"),
+        ([defect("other", 500, 3)], "2"),
         ([defect("missing_knot", 500, 51)], "4"),
         ([defect("live_knot", along, 5) for along in (100, 600, 1099)], "1"),
         ([defect("live_knot", along, 5) for along in (100, 600, 1101)], "0"),
@@ -97,14 +76,134 @@ def test_edge_zones_and_small_defects():
     } == cases
 
 
-def test_a_kind_that_the_rules_forget_is_an_error():
-    with pytest.raises(FlawscopeError, match="neither limit nor ignore 'worm_hole'"):
-        decide(face(kinds=["worm_hole"]), "appearance")
+@pytest.mark.parametrize(
+    ("defects", "floor", "outcome", "grade"),
+    [
+        ([], 0, "graded", "A"),
+        ([defect("hole", 500, 3)], 0, "review", None),
+        ([defect("hole", 500, 3)], 4, "graded", "A"),
+        ([defect("hole", 500, 4)], 4, "review", None),
+        ([defect("resin", 500, 30)], 0, "graded", "A"),
+        ([defect("hole", 500, 30), defect("knot", 900, 30)], 0, "graded", "reject"),
+    ],
+)
+def test_a_kind_that_the_rules_leave_out(defects, floor, outcome, grade):
+    limit = {"name": "k", "kinds": ["knot"], "measure": "width", "max": [20], "ignore_below_mm": 9}
+    rules = Rules(grades=["A"], limit=[limit], ignore=["resin"], ignore_below_mm=floor)
+    result = decide(face(*defects, kinds=NEW_KINDS), rules, [Product("p", 100, 1, "A")])
+    assert (result.outcome, result.grade) == (outcome, grade)
+    assert bool(result.pieces) == (outcome == "graded")
+    if outcome == "review":
+        assert result.needs_review and 'add "hole" to the kinds' in result.messages[-1]
+        assert decide(result, "clear").messages == []
+    if grade == "reject":
+        assert all(piece.end_mm <= 480 or piece.start_mm >= 520 for piece in result.pieces)
+
+
+def test_a_doubtful_defect_of_a_kind_left_out_makes_a_grade_borderline():
+    result = decide(face(doubtful=[defect("hole", 500, 9, score=0.4)]), RELEASED_RULES)
+    assert result.grade == "0"
+    assert "sent to review if its doubtful defects are real" in result.grading.borderline
+
+
+def test_a_released_rule_file_works_with_the_new_kinds(cli, tmp_path):
+    saved = [face(*found, kinds=NEW_KINDS) for found in ([], [defect("wane", 500, 9)])]
+    (tmp_path / "r.jsonl").write_text("\n".join(result.to_json() for result in saved))
+    command = ("boards", "grade", tmp_path / "r.jsonl", "--rules", RELEASED_RULES)
+    ran = cli(*command, "--jsonl", "--out", tmp_path / "out")
+    assert (ran.status, [line["outcome"] for line in ran.lines]) == (0, ["graded", "review"])
+    assert "For review: 1" in ran.err and '"wane"' in ran.err
+    assert "<h2>For review" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+    assert "REVIEW" in cli(*command).out
+
+
+@pytest.mark.parametrize(
+    ("kinds", "ignore", "said"),
+    [
+        ([], [], ["wane"]),
+        (["knot"], [], ["wane"]),
+        (["knot"], ["wane"], ["wane"]),
+        (["knot", "wane"], [], []),
+        (["knot", "wane"], ["wane"], ["wane (ignored by the rules)"]),
+    ],
+)
+def test_wane_is_not_checked_unless_it_is_looked_for_and_counts(kinds, ignore, said):
+    limit = {"name": "any", "kinds": ["all"], "measure": "count", "max": [0]}
+    grading = decide(face(kinds=kinds), Rules(grades=["A"], limit=[limit], ignore=ignore)).grading
+    assert [name for name in grading.not_checked if "wane" in name] == said
+    assert "rot" in grading.not_checked
+
+
+TWO_FACED = Rules(
+    grades=["A", "B"],
+    faces=2,
+    limit=[
+        {"name": "k", "kinds": ["knot"], "face": "better", "measure": "width", "max": [5, 20]},
+        {"name": "c", "kinds": ["crack"], "face": "better", "measure": "count", "max": [0, 1]},
+        {"name": "back", "kinds": ["all"], "face": "worse", "measure": "width", "max": [20, 40]},
+    ],
+)
+
+
+@pytest.mark.parametrize(
+    ("faces", "grade"),
+    [
+        ([face()], None),
+        ([face(), face(defect("knot", 500, 20))], "A"),
+        ([face(), face(defect("knot", 500, 30))], "B"),
+        ([face(), face(defect("knot", 500, 50))], "reject"),
+        ([face(defect("knot", 500, 10))] * 2, "B"),
+        ([face(defect("knot", 500, 30))] * 2, "reject"),
+        ([face(defect("knot", 500, 10)), face(defect("crack", 500, 2))], "B"),
+        ([face(defect("knot", 500, 10)), face(width=25)] * 2, "B"),
+    ],
+)
+def test_the_better_and_the_worse_face(faces, grade):
+    for ordered in (faces, faces[::-1]):
+        result = decide_board(ordered, TWO_FACED)
+        assert result.grade == grade
+        assert grade or "need 2 faces, but this board has 1" in result.why_not_judged
+
+
+FLAWS = st.lists(
+    st.builds(
+        defect,
+        st.sampled_from(["knot", "crack"]),
+        st.integers(0, 300),
+        st.sampled_from([4, 10, 30]),
+    ),
+    max_size=4,
+)
+
+
+@given(FLAWS, FLAWS)
+def test_each_piece_has_its_own_better_face(top, back):
+    def is_grade_a(start):
+        faces = [
+            face(*(d for d in flaws if d.start_mm < start + 60 and d.end_mm > start))
+            for flaws in (top, back)
+        ]
+        return decide_board(faces, TWO_FACED).grade == "A"
+
+    faces = [face(*flaws, length=300) for flaws in (top, back)]
+    pieces = decide_board(faces, TWO_FACED, [Product("p", 60, 1, "A")], Saw(0, 0, 0)).pieces
+    # With one product, taking each piece as early as it fits gives the most.
+    starts = []
+    for start in sorted(
+        {s + 60 * n for s in [0, *(d.end_mm for d in top + back)] for n in range(5)}
+    ):
+        if start <= 240 and (not starts or start >= starts[-1] + 60) and is_grade_a(start):
+            starts.append(start)
+    assert len(pieces) == len(starts)
+    assert all(is_grade_a(piece.start_mm) for piece in pieces)
 
 
 @pytest.mark.parametrize(
     ("old", "new", "cause"),
     [
+        ('["resin", "pith"', '["ressin", "pith"', "'ressin'; did you mean 'resin'"),
+        ("faces = 1", "faces = 0", "faces.*1"),
+        ('name = "wane"', 'name = "wane"\nface = "top"', "face.*'better'"),
         ("window_mm = 1000", "windw_mm = 1000", "limit 4.*'windw_mm' is no key.*window_mm"),
         ('measure = "count"\n', 'measure = "number"\n', "limit 4, measure.*'width_sum'"),
         ('[10, 20, 35, 50, "any"]', "[10, 20]", "each of the 5 grades"),
@@ -117,7 +216,7 @@ def test_a_kind_that_the_rules_forget_is_an_error():
 def test_mistakes_in_rule_files(tmp_path, old, new, cause):
     (tmp_path / "r.toml").write_text((PRESETS / "appearance.toml").read_text().replace(old, new))
     with pytest.raises(FlawscopeError, match=cause):
-        read_rules(tmp_path / "r.toml").check(["live_knot", "dead_knot"])
+        read_rules(tmp_path / "r.toml").check(["live_knot", "dead_knot", "resin"])
 
 
 @pytest.mark.parametrize(
@@ -129,8 +228,9 @@ def test_mistakes_in_rule_files(tmp_path, old, new, cause):
         "name\tlength_mm\tprice\nRail\t1200.5\t4.25",
     ],
 )
-def test_product_lists_as_spreadsheets_save_them(tmp_path, text):
-    (tmp_path / "p.csv").write_bytes(text.encode())
+@pytest.mark.parametrize("encoding", ["utf-8", "utf-16"])
+def test_product_lists_as_spreadsheets_save_them(tmp_path, text, encoding):
+    (tmp_path / "p.csv").write_bytes(text.encode(encoding))
     assert read_products(tmp_path / "p.csv") == [Product("Rail", 1200.5, 4.25)]
 
 
@@ -144,6 +244,11 @@ def test_product_lists_as_spreadsheets_save_them(tmp_path, text):
         (",grades\nRail,1200,4,A", "'grades' is no column"),
         ("\nRail,300,4\nTotal,300,4", "line 3.*total"),
         ("", "from 1 to"),
+        (",quantity\nRail,300,4,2.5", "line 2.*whole number"),
+        (",quantity\nRail,300,4,-1", "line 2.*from 0"),
+        (",Qty\nRail,300,4,2", "'qty' is no column"),
+        (",width (in)\nRail,300,4,6", "'width_in' is no column"),
+        (",width_mm\nRail,300,4,0.1", "from 5"),
     ],
 )
 def test_doubtful_product_lists_are_refused(tmp_path, rows, cause):
@@ -167,7 +272,8 @@ def product_lists(draw):
     for i in range(draw(st.integers(1, 3))):
         length, extra = draw(st.integers(10, 30)), draw(st.sampled_from([0, 0, 3, 25]))
         price, grade = draw(st.integers(0, 40)), draw(st.sampled_from([None, "A", "B"]))
-        products.append(Product(str(i), length, price, grade, length + extra if extra else None))
+        longest, quantity = length + extra if extra else None, draw(st.none() | st.integers(0, 3))
+        products.append(Product(str(i), length, price, grade, longest, quantity))
     return products
 
 
@@ -192,20 +298,25 @@ def test_cut_plans_equal_brute_force(length, knots, products, saw):
         return fits and max(touched, default=0) <= widest and crowd <= most
 
     @cache
-    def best(start):
+    def best(start, left):
         """With whole numbers throughout, no plan gains from a cut between them."""
         plans = [
-            p.price * (end - start) / p.length_mm + best(end + saw.kerf)
-            for p in products
+            p.price * (end - start) / p.length_mm
+            + best(end + saw.kerf, (*left[:i], left[i] - 1, *left[i + 1 :]))
+            for i, p in enumerate(products)
+            if left[i]
             for end in range(start + 10, length - saw.trim + 1)
             if allowed(p, start, end)
         ]
-        return max([*plans, best(start + 1)]) if start < length else 0
+        return max([*plans, best(start + 1, left)]) if start < length else 0
 
     result = decide(
         face(*(defect("knot", *k) for k in knots), length=length), SMALL_RULES, products, saw
     )
-    assert result.value == pytest.approx(best(saw.trim))
+    quantities = tuple(math.inf if p.quantity is None else p.quantity for p in products)
+    assert result.value == pytest.approx(best(saw.trim, quantities))
+    for product, quantity in zip(products, quantities, strict=True):
+        assert sum(piece.product == product.name for piece in result.pieces) <= quantity
     free = saw.trim
     for piece in result.pieces:
         assert free <= piece.start_mm + 1e-9 and piece.end_mm <= length - saw.trim

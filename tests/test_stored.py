@@ -53,11 +53,21 @@ def test_a_network_can_be_fine_tuned(folder, tmp_path):
     assert tuned.inspect(folder / "board.png", mm_per_px=0.6).defects
 
 
+def only_the_keys_of(saved, again):
+    """Results may gain keys, at any depth."""
+    if isinstance(saved, dict):
+        return {key: only_the_keys_of(value, again[key]) for key, value in saved.items()}
+    if isinstance(saved, list):
+        return [only_the_keys_of(*pair) for pair in zip(saved, again, strict=True)]
+    return again
+
+
 @VERSIONS
 def test_results(cli, folder):
     saved = json.loads((folder / "results.jsonl").read_text())
-    [again] = cli("boards", "grade", folder, "--rules", "appearance", "--jsonl").lines
-    assert all(again[key] == value for key, value in saved.items() if key != "grading")
+    rules = STORED.with_name("released_appearance.toml")
+    [again] = cli("boards", "grade", folder, "--rules", rules, "--jsonl").lines
+    assert only_the_keys_of(saved, again) == saved
 
 
 @VERSIONS

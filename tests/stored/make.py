@@ -24,6 +24,9 @@ from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import generate_weld
 from flawscope.station.log.rows import Correction
 
+RULES = Path(__file__).resolve().parents[1] / "released_appearance.toml"
+"""Presets may change, and the stored results are graded again."""
+
 
 def tiny_backbone(folder):
     """The real one would add megabytes, and nothing to the format."""
@@ -60,7 +63,7 @@ def main(folder, scratch):
         save_model(model, method)
         answers[method] = load(f"{method}.flaw").inspect("part.png").to_dict()
     Path("answers.json").write_text(json.dumps(answers) + "\n")
-    graded = load().inspect("board.png", mm_per_px=0.6, rules="appearance")
+    graded = load().inspect("board.png", mm_per_px=0.6, rules=RULES)
     Path("results.jsonl").write_text(graded.to_json() + "\n")
     with station_of(
         scratch, shutil.copy("sfd.flaw", scratch), mqtt="mqtt://127.0.0.1:1"

@@ -25,11 +25,12 @@ class AgreementMeasures(TypedDict):
 
 @dataclass(frozen=True)
 class Agreement:
-    """For each board that could be measured, what its labels give and what the model gave."""
+    """For each board that was decided both ways, what its labels give and what the model gave."""
 
     decisions: Decisions
     pairs: list[tuple[BoardResult, BoardResult]]
     undecided: int
+    """How many were not judged, or went to review, by their labels or by the model."""
 
     def measures(self) -> AgreementMeasures:
         """Say how many boards are on grade, and how much of their value is kept."""
@@ -67,11 +68,11 @@ class Agreement:
         if not inside or needed is None or rules is None:
             return not inside
         graded = Decisions(rules).decide(replace(truth, defects=[*inside]))
-        return rules.names.index(str(graded.grade)) <= rules.names.index(needed)
+        return graded.grade in rules.grades[: rules.grades.index(needed) + 1]
 
 
 def compare(decisions: Decisions, pairs: Sequence[tuple[BoardResult, BoardResult]]) -> Agreement:
     """Decide each board twice: as it was labelled, and as it was found."""
     decided = [(decisions.decide(truth), decisions.decide(said)) for truth, said in pairs]
-    judged = [(truth, said) for truth, said in decided if truth.outcome != "not_judged"]
+    judged = [pair for pair in decided if all(one.outcome in ("graded", "found") for one in pair)]
     return Agreement(decisions, judged, len(pairs) - len(judged))

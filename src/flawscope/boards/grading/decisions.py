@@ -1,17 +1,20 @@
 """Giving results their grade and cut plan, whether they are fresh or were saved."""
 
-from collections import defaultdict
-from collections.abc import Sequence
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self
+from typing import Self, TypeVar, cast
 
 from flawscope.boards.frame_gaps import frame_before_a_gap
-from flawscope.boards.grading.grade import MeasuredFace, grade
+from flawscope.boards.grading.grade import MeasuredFace, grade, unnamed_kinds
+from flawscope.boards.grading.orders import count_pieces, order_lines, still_wanted
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import Rules
 from flawscope.boards.grading.saw import Saw
 from flawscope.core.errors import FlawscopeError
-from flawscope.core.results import BoardOutcome, BoardResult, Failure, Grading, Piece
+from flawscope.core.results import REJECT, BoardOutcome, BoardResult, Grading, Piece, Result
+
+ResultT = TypeVar("ResultT", bound=Result)
 
 _WITHHELD = "No grade or cuts: "
 _LENGTH_SLACK_MM, _LENGTH_SLACK_SHARE = 10, 0.02
@@ -23,7 +26,9 @@ class _Decision:
     """What all the faces of one board are given."""
 
     withheld: str | None = None
-    """Why the board is not judged."""
+    """Why the board gets no grade or cuts."""
+    for_review: bool = False
+    """Whether that is for want of a rule, and not of evidence."""
     grade: str | None = None
     grading: Grading | None = None
     pieces: list[Piece] = field(default_factory=list)
@@ -33,7 +38,7 @@ class _Decision:
     @property
     def outcome(self) -> BoardOutcome:
         if self.withheld:
-            return "not_judged"
+            return "review" if self.for_review else "not_judged"
         return "found" if self.grade is None else "graded"
 
     def given_to(self, face: BoardResult) -> BoardResult:
@@ -70,26 +75,50 @@ class Decisions:
         """Decide a board of which this is the only face."""
         return self._decide([face]).given_to(face)
 
-    def apply(self, results: Sequence[BoardResult | Failure]) -> list[BoardResult | Failure]:
-        """Decide each result afresh. Those that share a `board_id` are decided together."""
-        boards = defaultdict(list)
-        for index, result in enumerate(results):
-            boards[result.board_id or index].append(index)
+    def apply(self, results: Sequence[ResultT]) -> list[ResultT]:
+        """Decide each result afresh. Those that share a `board_id` are decided together.
+
+        Each board is planned as if it were the first of the order; see `keep_to_order`.
+        """
         decided = list(results)
-        for members in boards.values():
+        for members in _boards(results):
             decision = self._decide([results[index] for index in members])
             for index in members:
                 if isinstance(face := results[index], BoardResult):
-                    decided[index] = decision.given_to(face)
+                    decided[index] = cast(ResultT, decision.given_to(face))
         return decided
 
-    def _decide(self, results: Sequence[BoardResult | Failure]) -> _Decision:
+    def keep_to_order(
+        self, decided: Sequence[ResultT], planned: Mapping[str, int] | None = None
+    ) -> list[ResultT]:
+        """Take the boards in turn, and plan again each that has pieces which are no longer wanted.
+
+        `planned` counts, by product, the pieces that earlier boards gave.
+        """
+        kept, so_far = list(decided), Counter(planned)
+        for members in _boards(decided):
+            faces = [decided[index] for index in members]
+            pieces = count_pieces(faces)
+            lines = order_lines(self.products, so_far + pieces)
+            if any(pieces[line.product] and line.planned > line.quantity for line in lines):
+                faces = replace(self, products=still_wanted(self.products, so_far)).apply(faces)
+            so_far += count_pieces(faces)
+            for index, face in zip(members, faces, strict=True):
+                kept[index] = face
+        return kept
+
+    def _decide(self, results: Sequence[Result]) -> _Decision:
         seen = [result for result in results if isinstance(result, BoardResult)]
         if self.rules:
             sought = {kind for face in seen for kind in face.kinds}
             self.rules.check(sought | {defect.kind for face in seen for defect in face.defects})
         if len(seen) < len(results) or any(len(seen) < face.faces for face in seen):
             return _Decision("a face or frame of this board could not be read.")
+        if self.rules and len(seen) < self.rules.faces:
+            return _Decision(
+                f"the rules need {self.rules.faces} faces, but this board has {len(seen)}; "
+                "`faces` says which pictures show one board."
+            )
         if any(frame_before_a_gap(face.frames) for face in seen):
             return _Decision("the frames of a face must be numbered without a gap.")
         if any(face.unseen for face in seen):
@@ -104,6 +133,9 @@ class Decisions:
             return _Decision("its faces differ in length; is a frame missing?")
 
         name, grading = grade(faces, self.rules) if self.rules else (None, None)
+        # No limit that could be added would save a board that is rejected.
+        if self.rules and name != REJECT and (kinds := unnamed_kinds(faces, self.rules)):
+            return _Decision(_ask_for_rules(kinds), for_review=True)
         if not self.products:
             return _Decision(grade=name, grading=grading)
         from flawscope.boards.grading.cutting import plan_cuts  # Numba is slow to load
@@ -117,6 +149,22 @@ class Decisions:
             value=round(sum(piece.price for piece in pieces), 6),
             yield_share=round(used_mm / min(lengths), 4),
         )
+
+
+def _boards(results: Sequence[Result]) -> list[list[int]]:
+    """Give the indices of each board's faces."""
+    boards = defaultdict(list)
+    for index, result in enumerate(results):
+        boards[getattr(result, "board_id", None) or index].append(index)
+    return list(boards.values())
+
+
+def _ask_for_rules(kinds: Sequence[str]) -> str:
+    names = " and ".join(f'"{kind}"' for kind in kinds)
+    return (
+        f"the rules neither limit nor ignore what was found; in the rule file, add {names} "
+        "to the kinds of a [[limit]], or to ignore."
+    )
 
 
 def _with_known_grade(product: Product, rules: Rules | None) -> Product:

@@ -3,14 +3,15 @@
 import math
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
+from itertools import compress
 from typing import NamedTuple
 
 import numpy as np
 
 from flawscope.boards.geometry.measuring import worst_window
-from flawscope.boards.grading.rules import EVERY_KIND, Limit, Rules
+from flawscope.boards.grading.rules import EVERY_KIND, FACES_OF_A_BOARD, Limit, Rules
 from flawscope.core.arrays import Array
-from flawscope.core.results import BoardResult, Grading, MeasuredBoard, MeasuredDefect
+from flawscope.core.results import REJECT, BoardResult, Grading, MeasuredBoard, MeasuredDefect
 
 SIZE_DOUBT = 0.1
 """A grade is borderline if it would change with sizes off by this share."""
@@ -18,7 +19,10 @@ SCORE_DOUBT = 0.1
 """It is also borderline if it rests on a defect whose score is this near the threshold."""
 _SLACK = 1e-6
 """Added to each limit, so that rounding cannot break one that is met exactly."""
-_FACES_OF_A_BOARD = 4
+_WIDE_SHARE = 0.8
+"""Of the widest face's width. A narrower face is one of the board's edges."""
+_OFTEN_UNSEEN = ("wane", "rot", "warp")
+"""What every grader looks for, so a grade must say if the model does not."""
 _COLUMNS = ("start", "end", "along", "diameter", "width", "length", "to_edge")
 
 
@@ -54,6 +58,27 @@ class MeasuredFace:
         )
 
 
+def wide_faces(faces: Sequence[MeasuredFace]) -> list[MeasuredFace]:
+    """Leave out the board's edges, which tell neither its width nor which face is the better."""
+    widest = max(face.board.width_mm for face in faces)
+    return [face for face in faces if face.board.width_mm >= _WIDE_SHARE * widest]
+
+
+def unnamed(face: MeasuredFace, rules: Rules, present: Array, stretch: float = 1.0) -> Array:
+    """Mark the defects that are large enough to count, but of a kind that the rules leave out."""
+    left_out = {kind for kind in set(face.kinds) if not rules.mention(kind)}
+    is_left_out = np.array([kind in left_out for kind in face.kinds], bool)
+    return present & is_left_out & (face.mm["diameter"] * stretch >= rules.ignore_below_mm)
+
+
+def unnamed_kinds(faces: Sequence[MeasuredFace], rules: Rules) -> list[str]:
+    """List the kinds of the reported defects that are `unnamed`."""
+    kinds: set[str] = set()
+    for face in faces:
+        kinds.update(compress(face.kinds, unnamed(face, rules, face.reported)))
+    return sorted(kinds)
+
+
 class Tally(NamedTuple):
     """What one limit counts on one face."""
 
@@ -70,8 +95,9 @@ def tallies(
     face: MeasuredFace, rules: Rules, present: Array, stretch: float = 1.0
 ) -> Iterator[Tally]:
     """Yield each limit's tally of the defects that are `present`, with sizes times `stretch`."""
-    counted = present & (face.mm["diameter"] * stretch >= rules.ignore_below_mm)
     for limit in rules.limit:
+        smallest = max(rules.ignore_below_mm, limit.ignore_below_mm)
+        counted = present & (face.mm["diameter"] * stretch >= smallest)
         kinds = {kind for kind in set(face.kinds) - set(rules.ignore) if limit.covers(kind)}
         applies = counted & np.array([kind in kinds for kind in face.kinds], bool)
         if limit.edge_zone_mm is not None:
@@ -93,7 +119,7 @@ class _Worst(NamedTuple):
 
 
 def grade(faces: Sequence[MeasuredFace], rules: Rules) -> tuple[str, Grading]:
-    """Return the best grade whose limits hold on every face, and the reasons for it."""
+    """Return the best grade whose limits hold, and the reasons for it."""
     rank, cause = _rank(faces, rules, [face.reported for face in faces])
     return rules.names[rank], Grading(
         rule=_explain(cause, rules, rank - 1) if cause else None,
@@ -118,10 +144,20 @@ def _rank(
     cause = None
     for rank in range(len(rules.grades)):
         broken = [worst for worst in worsts if worst.amount > worst.tally.allowed[rank]]
-        if not broken:
+        if (breach := _breach(broken, faces)) is None:
             return rank, cause
-        cause = broken[0]
+        cause = breach
     return len(rules.grades), cause
+
+
+def _breach(broken: Sequence[_Worst], faces: Sequence[MeasuredFace]) -> _Worst | None:
+    """Pick, of one grade's `broken` limits, one that rules the grade out, if any does."""
+    for worst in broken:
+        if worst.tally.limit.face == "worse":
+            return worst
+    by_face = [[worst for worst in broken if worst.face is face] for face in wide_faces(faces)]
+    on_the_better_face = min(by_face, key=len)
+    return on_the_better_face[0] if on_the_better_face else None
 
 
 def _worst(face: MeasuredFace, tally: Tally) -> _Worst:
@@ -147,7 +183,13 @@ def _borderline(faces: Sequence[MeasuredFace], rules: Rules, rank: int) -> str |
         (f"if sizes are {SIZE_DOUBT:.0%} more", reported, 1 + SIZE_DOUBT),
     ):
         other_rank, _ = _rank(faces, rules, present, stretch)
-        if other_rank != rank:
+        has_unnamed = any(
+            unnamed(face, rules, mask, stretch).any()
+            for face, mask in zip(faces, present, strict=True)
+        )
+        if has_unnamed and rules.names[other_rank] != REJECT:
+            changes.append(f"sent to review {condition}")
+        elif other_rank != rank:
             changes.append(f"{rules.names[other_rank]} {condition}")
     return f"It would be {'; '.join(changes)}" if changes else None
 
@@ -168,12 +210,16 @@ def _explain(cause: _Worst, rules: Rules, rank: int) -> str:
 def _not_checked(faces: Sequence[MeasuredFace], rules: Rules) -> list[str]:
     """List what the grade says nothing about."""
     limited = {kind for limit in rules.limit for kind in limit.kinds} - {EVERY_KIND}
-    sought = set(faces[0].result.kinds) or limited
-    unchecked = ["wane", "rot", "warp"]
-    if len(faces) < _FACES_OF_A_BOARD:
+    sought = set.intersection(*(set(face.result.kinds) for face in faces))
+    unchecked = [name for name in _OFTEN_UNSEEN if name not in sought]
+    if len(faces) < FACES_OF_A_BOARD:
         unchecked.append("other faces")
     if not all(face.board.ends_in_view for face in faces):
         unchecked.append("what lies beyond the picture")
-    unchecked = [name for name in unchecked if name not in limited & sought]
-    unchecked += [f"{kind} (ignored by the rules)" for kind in rules.ignore]
-    return unchecked + [f"{kind} (unknown to the model)" for kind in sorted(limited - sought)]
+    ignored = [kind for kind in rules.ignore if kind not in unchecked]
+    unknown = sorted(limited - sought - set(unchecked)) if sought else []
+    return [
+        *unchecked,
+        *(f"{kind} (ignored by the rules)" for kind in ignored),
+        *(f"{kind} (unknown to the model)" for kind in unknown),
+    ]

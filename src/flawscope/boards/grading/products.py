@@ -1,7 +1,5 @@
 """The list of products that boards are cut into, as a spreadsheet saves it."""
 
-import csv
-import io
 import os
 import re
 from collections import Counter
@@ -10,11 +8,13 @@ from difflib import get_close_matches
 from pathlib import Path
 
 from flawscope.core.errors import FlawscopeError
-from flawscope.io.text import read_text
+from flawscope.io.spreadsheet import Sheet, read_sheet, without_decimals
 
 MAX_PRODUCTS = 2000
 _REQUIRED = ("name", "length_mm", "price")
-_COLUMNS = (*_REQUIRED, "grade", "max_length_mm")
+_COLUMNS = (*_REQUIRED, "grade", "max_length_mm", "quantity", "width_mm")
+_TELLTALES = ("length", "width", "quantity", "qty")
+"""A column with one of these in its name is surely meant to count."""
 _NAMES_OF_TOTALS = ("total", "totals", "sum", "grand total")
 _THOUSANDS_OR_DECIMALS = re.compile(r"[1-9]\d{0,2}[.,]\d{3}")
 _PLAIN_NUMBER = re.compile(r"[-+]?(\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?")
@@ -30,6 +30,10 @@ class Product:
     grade: str | None = None
     """The worst grade that the piece may have; with none, it must be clear."""
     max_length_mm: float | None = None
+    quantity: int | None = None
+    """How many pieces are ordered; with none, any number is taken."""
+    width_mm: float | None = None
+    """The least width of a board that it can be cut from."""
 
     def __post_init__(self) -> None:
         if not self.name:
@@ -42,18 +46,22 @@ class Product:
             raise FlawscopeError(f"price must be 0 or more, not {self.price:g}")
         if self.max_length_mm is not None and not self.length_mm <= self.max_length_mm <= 100_000:
             raise FlawscopeError("max_length_mm must be from length_mm to 100000")
+        if self.quantity is not None and not (
+            isinstance(self.quantity, int) and self.quantity >= 0
+        ):
+            raise FlawscopeError(f"quantity must be a whole number from 0, not {self.quantity}")
+        if self.width_mm is not None and not 5 <= self.width_mm <= 3000:
+            raise FlawscopeError(
+                f"width_mm must be from 5 to 3000 millimetres, not {self.width_mm:g}"
+            )
 
 
 def read_products(source: str | os.PathLike[str]) -> list[Product]:
     """Read a CSV file whose header, below any title rows, names the columns."""
     path = Path(source)
-    header, rows = _table(path)
-    products = []
-    for line, cells in rows:
-        try:
-            products.append(_product(header, cells))
-        except FlawscopeError as error:
-            raise FlawscopeError(f"{path}, line {line}: {error}") from error
+    sheet = read_sheet(path, set(_REQUIRED).issubset, columns=", ".join(_REQUIRED))
+    _check_header(sheet)
+    products = sheet.read_rows(_product)
     name_counts = Counter(product.name for product in products)
     if twice := [name for name, count in name_counts.items() if count > 1]:
         raise FlawscopeError(
@@ -66,49 +74,37 @@ def read_products(source: str | os.PathLike[str]) -> list[Product]:
     return products
 
 
-def _product(header: list[str], cells: list[str]) -> Product:
-    if any(cells[len(header) :]):
-        raise FlawscopeError(
-            f"it has {len(cells)} cells for {len(header)} columns; is a decimal comma, "
-            "or a comma in a name, not in quotes?"
-        )
-    row = dict(zip(header, cells, strict=False))
-    name = row.get("name", "")
-    if name.casefold().rstrip(":") in _NAMES_OF_TOTALS:
+def _product(row: dict[str, str]) -> Product:
+    if row["name"].casefold().rstrip(":") in _NAMES_OF_TOTALS:
         raise FlawscopeError("a total is no product; remove the row")
-    grade = row.get("grade", "").removesuffix(".0") or None
-    longest = _number(row, "max_length_mm") if row.get("max_length_mm") else None
-    return Product(name, _number(row, "length_mm"), _number(row, "price"), grade, longest)
+    return Product(
+        row["name"],
+        _number(row, "length_mm"),
+        _number(row, "price"),
+        grade=without_decimals(row.get("grade", "")) or None,
+        max_length_mm=_number(row, "max_length_mm") if row.get("max_length_mm") else None,
+        quantity=_whole_number(row, "quantity") if row.get("quantity") else None,
+        width_mm=_number(row, "width_mm") if row.get("width_mm") else None,
+    )
 
 
-def _table(path: Path) -> tuple[list[str], list[tuple[int, list[str]]]]:
-    """Return the header's column names, and the line number and cells of each row below it."""
-    text = read_text(path, limit=2**20)
-    for delimiter in ",;\t":
-        reader = csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True)
-        try:
-            rows = [(reader.line_num, [cell.strip() for cell in cells]) for cells in reader]
-        except csv.Error as error:
-            raise FlawscopeError(f"{path}, line {reader.line_num}: {error}") from error
-        rows = [(line, cells) for line, cells in rows if any(cells)]
-        for index, (_, cells) in enumerate(rows):
-            header = ["_".join(re.findall(r"\w+", cell.casefold())) for cell in cells]
-            if set(_REQUIRED) <= set(header):
-                _check_header(path, header)
-                while not header[-1]:
-                    header.pop()
-                return header, rows[index + 1 :]
-    raise FlawscopeError(f"{path} has no header row with the columns {', '.join(_REQUIRED)}")
-
-
-def _check_header(path: Path, header: list[str]) -> None:
+def _check_header(sheet: Sheet) -> None:
     """Other columns are passed over, unless one may be meant as a known column."""
-    for name in header:
-        if name in _COLUMNS and header.count(name) > 1:
-            raise FlawscopeError(f"{path} has two columns named {name}")
-        looks_known = "length" in name or get_close_matches(name, _COLUMNS, n=1, cutoff=0.75)
-        if looks_known and name not in _COLUMNS:
-            raise FlawscopeError(f"{path}: '{name}' is no column; they are {', '.join(_COLUMNS)}")
+    for name in sheet.header:
+        is_telltale = any(word in name for word in _TELLTALES)
+        if name in _COLUMNS:
+            sheet.refuse_twice(name)
+        elif is_telltale or get_close_matches(name, _COLUMNS, n=1, cutoff=0.75):
+            raise FlawscopeError(
+                f"{sheet.path}: '{name}' is no column; they are {', '.join(_COLUMNS)}"
+            )
+
+
+def _whole_number(row: dict[str, str], column: str) -> int:
+    number = _number(row, column)
+    if not number.is_integer():
+        raise FlawscopeError(f"{column} must be a whole number, not {row[column]}")
+    return int(number)
 
 
 def _number(row: dict[str, str], column: str) -> float:

@@ -25,6 +25,9 @@ from flawscope.io.text import read_text
 
 PRESETS = Path(__file__).with_name("presets")
 EVERY_KIND = "all"
+FACES_OF_A_BOARD = 4
+_MISSPELT_FROM = 0.85
+"""How alike two names must be for one to be taken as a slip for the other, as `ded_knot` is."""
 
 
 def _maximum(given: Any) -> float:
@@ -64,6 +67,9 @@ class Limit(_Section):
     plus_width_share: _Amount = Field(0, le=1)
     window_mm: _Amount | None = None
     edge_zone_mm: _Amount | None = None
+    ignore_below_mm: _Amount = 0
+    face: Literal["better", "worse"] = "worse"
+    """Every face must meet the limits for the worse face, and one all those for the better."""
 
     @property
     def is_total(self) -> bool:
@@ -92,6 +98,8 @@ class Rules(_Section):
     limit: list[Limit] = Field(min_length=1, max_length=200)
     ignore: list[_Kind] = []
     ignore_below_mm: _Amount = 0
+    faces: int = Field(1, ge=1, le=FACES_OF_A_BOARD, strict=True)
+    """A board of which fewer were seen is not judged."""
     note: str | None = None
 
     @property
@@ -99,11 +107,9 @@ class Rules(_Section):
         """The grades, and last what a board gets if none holds."""
         return [*self.grades, REJECT]
 
-    @property
-    def named_kinds(self) -> list[str] | None:
-        """The kinds that are limited or ignored; None if a limit covers every kind."""
-        named = {kind for limit in self.limit for kind in limit.kinds}
-        return None if EVERY_KIND in named else sorted(named.union(self.ignore))
+    def mention(self, kind: str) -> bool:
+        """Whether a kind is limited or ignored."""
+        return kind in self.ignore or any(limit.covers(kind) for limit in self.limit)
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -120,16 +126,13 @@ class Rules(_Section):
         return self
 
     def check(self, kinds: Collection[str]) -> None:
-        """Refuse rules that would let one of these kinds through without saying so."""
-        for named in sorted({kind for limit in self.limit for kind in limit.kinds} - set(kinds)):
-            if near := get_close_matches(named, kinds, 1, 0.85):
-                raise FlawscopeError(f"the rules' kinds name '{named}'; did you mean '{near[0]}'?")
-        for kind in sorted(kinds):
-            if kind not in self.ignore and not any(limit.covers(kind) for limit in self.limit):
-                raise FlawscopeError(
-                    f"the rules neither limit nor ignore '{kind}'; "
-                    "add it to the kinds of a [[limit]], or to ignore"
-                )
+        """Refuse rules that seem to misspell one of these kinds."""
+        limited = {kind for limit in self.limit for kind in limit.kinds}
+        unnamed = [kind for kind in kinds if not self.mention(kind)]
+        for names, meant in ((limited, kinds), (set(self.ignore), unnamed)):
+            for name in sorted(names - set(kinds)):
+                if near := get_close_matches(name, meant, 1, _MISSPELT_FROM):
+                    raise FlawscopeError(f"the rules name '{name}'; did you mean '{near[0]}'?")
 
 
 def read_rules(source: str | os.PathLike[str]) -> Rules:

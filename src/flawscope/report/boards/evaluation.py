@@ -56,7 +56,7 @@ def _cells(figures: Figures) -> list[str]:
 
 
 def _decision_tables(measures: AgreementMeasures) -> list[Table]:
-    counts = {"boards": measures["boards"], "could not be measured": measures["undecided"]}
+    counts = {"boards": measures["boards"], "not judged or for review": measures["undecided"]}
     given = {"on grade": measures.get("on_grade"), "on value": measures.get("on_value")}
     shares = {name: f"{value:.1%}" for name, value in given.items() if value is not None}
     grades = measures.get("grades", [])
