@@ -75,7 +75,8 @@ class BoardInspector:
         """Like `inspect`, with a result for each board. A picture with none gives one too."""
         options = BoardOptions().changed(**keywords)
         results = self.inspect_faces(source, options)
-        return list(map(options.decisions.decide, results)) if options.decisions else results
+        decisions = options.decisions
+        return decisions.keep_to_order(decisions.apply(results)) if decisions else results
 
     def inspect_faces(self, source: Source, options: BoardOptions) -> list[BoardResult]:
         """Find and measure the defects on each board in a picture."""
@@ -179,9 +180,6 @@ class BoardInspector:
     def check(self, options: BoardOptions) -> None:
         if options.rules:
             options.rules.check(self.kinds)
-
-    def allowed_kinds(self, options: BoardOptions) -> list[str] | None:
-        return options.rules.named_kinds if options.rules else None
 
     def warm_up(self, options: BoardOptions) -> None:
         plank = np.random.default_rng(0).integers(170, 190, (300, 200), np.uint8)
