@@ -1,10 +1,12 @@
 """Inspecting many files, and writing the output folder."""
 
+from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from pathlib import Path
 
 from flawscope.batch.helper_processes import with_helpers
 from flawscope.batch.task import Executor, Task
+from flawscope.boards.grading.orders import count_pieces, order_lines
 from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.inspector import Workpiece
@@ -43,14 +45,20 @@ def run_batch(
         finished = _into_folder(out, task, workpieces, executor, overlays, resume=resume)
 
     results = []
+    planned: Counter[str] = Counter()
     for its_results in track(finished, len(workpieces), "Inspecting", progress):
+        # The order is filled here, and not where the work is done, as only here are boards in turn.
+        if options.decisions:
+            its_results = options.decisions.keep_to_order(its_results, planned)
+            planned += count_pieces(its_results)
         for result in its_results:
             each(result)
             results.append(result)
     if out:
         from flawscope.report.output import write_results
 
-        write_results(model.job, results, out, overlays, model.examples)
+        order = order_lines(options.products, planned)
+        write_results(model.job, results, out, overlays, model.examples, order)
     return results
 
 

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from flawscope.boards.options import BoardOptions
 from flawscope.core.inspector import Workpiece
 from flawscope.core.results import Failure, Result
+from flawscope.core.several_boards import by_picture
 from flawscope.io.encoding import encode, suffix_for
 from flawscope.models import Model
 from flawscope.report.overlay import overlay
@@ -15,7 +16,10 @@ _CHUNK = 8
 
 
 class Drawn(NamedTuple):
-    """A result, with its overlay as a file's suffix and bytes."""
+    """A result, with its overlay as a file's suffix and bytes.
+
+    The boards in one picture share an overlay, which comes with the first.
+    """
 
     result: Result
     suffix: str = ""
@@ -31,13 +35,18 @@ class Task:
     draw: bool
 
     def __call__(self, workpiece: Workpiece) -> list[Drawn]:
+        inspected = self.model.inspect_workpiece(workpiece, self.options)
+        pictures = {result.image: picture for result, picture in inspected}
         drawn = []
-        for result, picture in self.model.inspect_workpiece(workpiece, self.options):
-            if self.draw and picture and not isinstance(result, Failure):
-                file = encode(overlay(picture.pixels, result))
-                drawn.append(Drawn(result, suffix_for(picture.size), file))
+        for first, *others in by_picture(result for result, _ in inspected):
+            picture = pictures[first.image]
+            seen = [result for result in (first, *others) if not isinstance(result, Failure)]
+            if self.draw and picture and seen:
+                file = encode(overlay(picture.pixels, *seen))
+                drawn.append(Drawn(first, suffix_for(picture.size), file))
             else:
-                drawn.append(Drawn(result))
+                drawn.append(Drawn(first))
+            drawn += map(Drawn, others)
         return drawn
 
 

@@ -6,16 +6,19 @@ from pathlib import Path
 
 import numpy as np
 
+from flawscope.boards.grading.orders import OrderLine
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.results import Failure, Job, Result
+from flawscope.core.several_boards import by_picture
 from flawscope.core.threads import parallel_map
 from flawscope.io.atomic import write_file
 from flawscope.io.folders import shared_start
 from flawscope.io.images import read_picture, shrink_to
+from flawscope.report.boards.orders import order_table
 from flawscope.report.overlay import beside_nearest_good
 from flawscope.report.page import Figure, Gallery, embed, render_page
 from flawscope.report.presenters import PRESENTERS, headlines
-from flawscope.report.tables import Table
+from flawscope.report.tables import Table, result_name
 
 OVERLAYS = "overlays"
 _SHOWN = 60
@@ -43,6 +46,7 @@ def write_results(
     out: Path,
     overlays: Mapping[str, str],
     examples: Mapping[str, bytes],
+    order: Sequence[OrderLine] = (),
 ) -> Path:
     """Write every file but the overlays, whose names are given by picture. Returns the report.
 
@@ -50,7 +54,7 @@ def write_results(
     """
     texts = {"results.jsonl": "".join(result.to_json() + "\n" for result in results)}
     texts |= PRESENTERS[job].files(results)
-    texts["report.html"] = _page(job, results, out, overlays, examples)
+    texts["report.html"] = _page(job, results, out, overlays, examples, order)
     problems = []
     for name, text in texts.items():
         try:
@@ -68,12 +72,14 @@ def _page(
     out: Path,
     overlays: Mapping[str, str],
     examples: Mapping[str, bytes],
+    order: Sequence[OrderLine],
 ) -> str:
     job = PRESENTERS[name]
-    drawn = [r for r in results if not isinstance(r, Failure) and r.image in overlays]
-    shown = sorted(drawn, key=job.concern, reverse=True)[:_SHOWN]
+    drawn = by_picture(r for r in results if not isinstance(r, Failure) and r.image in overlays)
+    shown = sorted(drawn, key=lambda its: max(map(job.concern, its)), reverse=True)[:_SHOWN]
 
-    def figure(result: Result) -> Figure | None:
+    def figure(its_results: Sequence[Result]) -> Figure | None:
+        result = its_results[0]
         link = overlays[result.image]
         try:
             pixels = read_picture(out / link).pixels
@@ -85,13 +91,15 @@ def _page(
         else:
             small = shrink_to(pixels, 2400 if long else 640, 480)
         small = beside_nearest_good(small, result, examples)
-        return Figure(embed(small), result.image, job.caption(result), link, long)
+        caption = " ".join(map(job.caption, its_results))
+        return Figure(embed(small), result.image, caption, link, long)
 
     figures = [figure for figure in parallel_map(figure, shown) if figure]
     note = f"The worst {_SHOWN} of {len(drawn)}; all are in the {OVERLAYS} folder."
-    not_judged = [(r.image, r.why_not_judged) for r in results if r.why_not_judged]
+    not_judged = [(result_name(r), r.why_not_judged) for r in results if r.why_not_judged]
     sections: list[Table | Gallery] = [
         Table("Not judged", ("Picture", "Cause"), not_judged),
+        order_table(order),
         *job.sections(results),
         Gallery("Pictures", figures, note if len(drawn) > _SHOWN else "The worst first."),
         job.table(results),

@@ -1,13 +1,14 @@
 """Drawing results on pictures."""
 
 import zlib
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 
 import cv2
 import numpy as np
 
-from flawscope.core.arrays import Boxes, Pixels
-from flawscope.core.results import BoardResult, Box, PartResult, Result
+from flawscope.core.arrays import Array, Boxes, Pixels
+from flawscope.core.results import BoardResult, Box, Outline, PartResult, Result
+from flawscope.core.several_boards import number_among_several
 from flawscope.io.encoding import decode_heat
 from flawscope.io.images import read_picture, resize, to_rgb
 from flawscope.report.tables import words
@@ -24,7 +25,18 @@ _KIND_COLOURS = {
     "resin": (0, 140, 150),
     "pith": (70, 80, 100),
     "quartzity": (120, 110, 0),
+    "hole": (255, 40, 140),
+    "wane": (235, 90, 0),
+    "stain": (0, 165, 235),
+    "other": (25, 25, 25),
 }
+_BOARD_COLOUR = (255, 235, 0)
+_LIGHT, _DARK = (255, 255, 255), (50, 55, 65)
+"""Unseen wood is hatched in both, as it may be burnt out or black."""
+_HATCH_GAP = 12
+"""In line widths."""
+_DIMMED = 0.35
+"""The brightness that is left to the rest of a picture while one of its boards is reviewed."""
 _VERDICT_COLOURS = {
     "pass": (0, 140, 70),
     "review": (235, 160, 0),
@@ -45,22 +57,59 @@ def kind_colour(kind: str) -> Colour:
 
 def draw_boxes(canvas: Pixels, boxes: Iterable[tuple[Box, str, Colour]]) -> Pixels:
     """Draw captioned boxes in place, just outside what they hold."""
-    shorter_side = min(canvas.shape[:2])
-    weight, font_size = max(round(shorter_side / 400), 1), 0.42 * max(shorter_side / 500, 1)
-    outwards = np.array([-1, -1, 1, 1]) * (weight + 1)
+    boxes = list(boxes)
+    for box, _, colour in boxes:
+        _draw_box(canvas, box, colour)
+    return _draw_captions(canvas, boxes)
+
+
+def _line_weight(canvas: Pixels) -> int:
+    return max(round(min(canvas.shape[:2]) / 400), 1)
+
+
+def _just_outside(canvas: Pixels, box: Box) -> tuple[int, int, int, int]:
+    outwards = np.array([-1, -1, 1, 1]) * (_line_weight(canvas) + 1)
+    x0, y0, x1, y1 = (np.round(box) + outwards).astype(int).tolist()
+    return x0, y0, x1, y1
+
+
+def _draw_box(canvas: Pixels, box: Box, colour: Colour) -> None:
+    x0, y0, x1, y1 = _just_outside(canvas, box)
+    cv2.rectangle(canvas, (x0, y0), (x1, y1), colour, _line_weight(canvas) + 1)
+
+
+def _draw_outline(canvas: Pixels, outline: Outline, colour: Colour) -> None:
+    """Thinner than a box, as it lies on the rim and must not hide a fine crack."""
+    cv2.polylines(canvas, [_corners(outline)], True, colour, _line_weight(canvas))
+
+
+def _corners(outline: Outline) -> Array:
+    return np.round(outline).astype(np.int32).reshape(-1, 2)
+
+
+def _hatch(canvas: Pixels, box: Box) -> None:
+    """Slanting lines, which run on from one box into the next."""
+    x0, y0, x1, y1 = (max(round(edge), 0) for edge in box)
+    area, weight = canvas[y0:y1, x0:x1], _line_weight(canvas)
+    rows, columns = np.ogrid[y0 : y0 + area.shape[0], x0 : x0 + area.shape[1]]
+    stripe = (rows + columns) // weight % _HATCH_GAP
+    area[stripe == 0] = _LIGHT
+    area[(stripe == 1) | (stripe == 2)] = _DARK
+
+
+def _draw_captions(canvas: Pixels, boxes: Iterable[tuple[Box, str, Colour]]) -> Pixels:
+    weight, font_size = _line_weight(canvas), 0.42 * max(min(canvas.shape[:2]) / 500, 1)
     captions = np.zeros((0, 4))
     for box, caption, colour in boxes:
-        x0, y0, x1, y1 = (np.round(box) + outwards).astype(int).tolist()
-        cv2.rectangle(canvas, (x0, y0), (x1, y1), colour, weight + 1)
         if not caption:
             continue
         (text_width, text_height), below = cv2.getTextSize(caption, _FONT, font_size, weight)
         width, height = text_width + 4, text_height + below + 2
-        x, y = _place_for_caption(canvas, (x0, y0, x1, y1), (width, height), captions)
+        x, y = _place_for_caption(canvas, _just_outside(canvas, box), (width, height), captions)
         captions = np.vstack([captions[-_CAPTIONS_AVOIDED:], (x, y, x + width, y + height)])
         cv2.rectangle(canvas, (x, y), (x + width, y + height), colour, cv2.FILLED)
         start = (x + 2, y + text_height + 1)
-        cv2.putText(canvas, caption, start, _FONT, font_size, (255, 255, 255), weight, cv2.LINE_AA)
+        cv2.putText(canvas, caption, start, _FONT, font_size, _LIGHT, weight, cv2.LINE_AA)
     return canvas
 
 
@@ -82,12 +131,37 @@ def _place_for_caption(
     return places[0] if places else (max(x0, 0), 0)
 
 
-def overlay(pixels: Pixels, result: BoardResult | PartResult) -> Pixels:
-    """The picture with its result drawn on."""
-    if isinstance(result, PartResult):
-        return _part_overlay(pixels, result)
-    boxes = [(d.box, f"{words(d.kind)} {d.score:.2f}", kind_colour(d.kind)) for d in result.defects]
-    return draw_boxes(to_rgb(pixels).copy(), boxes)
+def overlay(pixels: Pixels, *results: BoardResult | PartResult) -> Pixels:
+    """The picture with its result drawn on, or with those of all its boards."""
+    if isinstance(results[0], PartResult):
+        return _part_overlay(pixels, results[0])
+    boards = [result for result in results if isinstance(result, BoardResult)]
+    canvas = to_rgb(pixels).copy()
+    captions = _draw_boards(canvas, boards)
+    for defect in (defect for board in boards for defect in board.defects):
+        colour = kind_colour(defect.kind)
+        if defect.outline:
+            _draw_outline(canvas, defect.outline, colour)
+        else:
+            _draw_box(canvas, defect.box, colour)
+        captions.append((defect.box, f"{words(defect.kind)} {defect.score:.2f}", colour))
+    return _draw_captions(canvas, captions)
+
+
+def _draw_boards(canvas: Pixels, results: Sequence[BoardResult]) -> list[tuple[Box, str, Colour]]:
+    """Draw the boards' outlines and what was not seen, and give the captions that go on top."""
+    captions: list[tuple[Box, str, Colour]] = []
+    for result in results:
+        for area in result.unseen:
+            _hatch(canvas, area.box)
+            _draw_box(canvas, area.box, _DARK)
+            captions.append((area.box, f"not seen: {words(area.cause)}", _DARK))
+        if result.board and result.board.outline:
+            _draw_outline(canvas, result.board.outline, _BOARD_COLOUR)
+            if number := number_among_several(result):
+                x, y = min(result.board.outline, key=sum)
+                captions.append(((x, y, x, y), f"#{number}", _DARK))
+    return captions
 
 
 def _part_overlay(pixels: Pixels, result: PartResult) -> Pixels:
@@ -107,10 +181,17 @@ def _part_overlay(pixels: Pixels, result: PartResult) -> Pixels:
 
 
 def for_review(pixels: Pixels, result: Result, examples: Mapping[str, bytes]) -> Pixels:
-    """The picture as the page shows it. A board's boxes are left for the page's editor to draw."""
-    if not isinstance(result, PartResult):
+    """The picture as the page shows it. A board's defects are left for the page's editor."""
+    if isinstance(result, PartResult):
+        return beside_nearest_good(overlay(pixels, result), result, examples)
+    if not isinstance(result, BoardResult):
         return pixels
-    return beside_nearest_good(overlay(pixels, result), result, examples)
+    canvas = to_rgb(pixels).copy()
+    if result.board and number_among_several(result):
+        board = np.zeros(canvas.shape[:2], np.uint8)
+        cv2.fillPoly(board, [_corners(result.board.outline)], 1)
+        canvas = np.where(board[..., None], canvas, cv2.convertScaleAbs(canvas, alpha=_DIMMED))
+    return _draw_captions(canvas, _draw_boards(canvas, [result]))
 
 
 def beside_nearest_good(pixels: Pixels, result: Result, examples: Mapping[str, bytes]) -> Pixels:

@@ -8,6 +8,7 @@ from itertools import chain, compress
 from typing import Any, NamedTuple, TextIO
 
 from flawscope.core.results import BoardResult, Result
+from flawscope.core.several_boards import numbered
 
 Row = Mapping[str, object]
 
@@ -92,6 +93,18 @@ def rule_notes(results: Iterable[Result]) -> list[str]:
     return sorted({grading.note for grading in gradings if grading and grading.note})
 
 
+def result_name(result: Result) -> str:
+    """Its picture's name, with the board's number if that shows several."""
+    return numbered(result.image, result)
+
+
+def why_for_review(result: Result) -> str | None:
+    """Why a board waits for a person to grade it, if it does."""
+    if isinstance(result, BoardResult) and result.outcome == "review":
+        return " ".join(result.messages)
+    return None
+
+
 def describe_defects(result: BoardResult) -> str:
     """Such as `2 live knots, 1 crack`."""
     counts = Counter(defect.kind for defect in result.defects).most_common()
@@ -99,5 +112,5 @@ def describe_defects(result: BoardResult) -> str:
 
 
 def _counted(kind: str, count: int) -> str:
-    is_plural = count > 1 and kind.endswith(("knot", "crack"))
+    is_plural = count > 1 and kind.endswith(("knot", "crack", "hole", "stain"))
     return f"{count} {words(kind)}s" if is_plural else f"{count} {words(kind)}"

@@ -1,6 +1,7 @@
 """Inspected boards as a table, spreadsheets and the sections of a page."""
 
 import json
+import math
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
@@ -13,16 +14,19 @@ from flawscope.core.results import (
     Result,
     is_knot,
 )
+from flawscope.core.several_boards import number_among_several
 from flawscope.report.boards.coco import coco
 from flawscope.report.boards.diagram import board_diagram
 from flawscope.report.page import Figure, Gallery
 from flawscope.report.tables import (
     Table,
     describe_defects,
+    result_name,
     rule_notes,
     sentence,
     text,
     to_csv,
+    why_for_review,
     words,
 )
 
@@ -30,24 +34,25 @@ TITLE = "Board inspection"
 
 _CORNERS = ("x0", "y0", "x1", "y1")
 _MILLIMETRES = [field.name for field in fields(MeasuredDefect) if field.name.endswith("_mm")]
-_DEFECT_COLUMNS = ("image", "kind", "score", "kind_score", *_CORNERS, *_MILLIMETRES)
+_DEFECT_COLUMNS = ("image", "kind", "score", "kind_score", *_CORNERS, *_MILLIMETRES, "board_number")
 _BOARD_COLUMNS = (
     *("image", "board_id", "status", "grade", "rule", "borderline", "value", "yield_share"),
     *("length_mm", "width_mm", "knots", "defects", *(field.name for field in fields(Knottiness))),
-    *("messages", "outcome"),
+    *("messages", "outcome", "board_number"),
 )
 _CUT_COLUMNS = ("board", "piece", "product", "start_mm", "end_mm", "length_mm", "price")
 _DRAWN = 100
+_UNDECIDED = ("not_judged", "review")
 
 
 def table(results: Sequence[Result]) -> Table:
-    """A row for each picture."""
+    """A row for each face."""
     header = ("Picture", "Outcome", "Size, mm", "Defects", "Pieces", "Value", "Notes")
     return Table("Boards", header, [_table_row(r) for r in results]).without_empty_columns()
 
 
 def _table_row(result: Result) -> tuple[str, ...]:
-    outcome = result.headline.upper() if result.outcome == "not_judged" else result.headline
+    outcome = result.headline.upper() if result.outcome in _UNDECIDED else result.headline
     if not isinstance(result, BoardResult):
         return result.image, outcome, "", "", "", "", result.why_not_judged or ""
     board, grading = result.board, result.grading
@@ -59,7 +64,7 @@ def _table_row(result: Result) -> tuple[str, ...]:
     defects = "" if result.shows_nothing else describe_defects(result)
     pieces = "" if result.value is None else str(len(result.pieces))
     remarks = " ".join(filter(None, [grading.rule if grading else None, *result.messages]))
-    return result.image, outcome, size, defects, pieces, text(result.value), remarks
+    return result_name(result), outcome, size, defects, pieces, text(result.value), remarks
 
 
 def headlines(results: Sequence[Result]) -> dict[str, int | str]:
@@ -71,6 +76,8 @@ def headlines(results: Sequence[Result]) -> dict[str, int | str]:
         "knots": knots,
         "other defects": len(kinds) - knots,
     }
+    if for_review := sum(face.outcome == "review" for face in faces):
+        figures["for review"] = for_review
     if cut := [first for first, *_ in _boards(results) if first.value is not None]:
         lengths = [getattr(board.board, "length_mm", 0) for board in cut]
         used = sum((board.yield_share or 0) * n for board, n in zip(cut, lengths, strict=True))
@@ -81,14 +88,15 @@ def headlines(results: Sequence[Result]) -> dict[str, int | str]:
 
 def concern(result: BoardResult) -> float:
     """Higher for the boards that a report should show first."""
-    return len(result.defects)
+    return math.inf if result.outcome == "review" or result.unseen else len(result.defects)
 
 
 def caption(result: BoardResult) -> str:
     """What to write under the picture."""
     outcome = [] if result.outcome == "found" else [f"{sentence(result.headline)}."]
     defects = [] if result.shows_nothing else [f"Defects: {describe_defects(result)}."]
-    return " ".join([*outcome, *defects, *result.messages])
+    number = [f"Board {result.board_number}:"] if number_among_several(result) else []
+    return " ".join([*number, *outcome, *defects, *result.messages])
 
 
 def sections(results: Sequence[Result]) -> list[Table | Gallery]:
@@ -107,7 +115,9 @@ def sections(results: Sequence[Result]) -> list[Table | Gallery]:
         for faces in drawn
     ]
     key = "A ring marks the defect that decided the grade; green bars are the pieces to cut."
+    for_review = [(result_name(r), why) for r in results if (why := why_for_review(r))]
     return [
+        Table("For review", ("Picture", "Cause"), for_review),
         Table(
             "Grade mix",
             ("Grade", "Boards", "Share of the graded"),
@@ -128,7 +138,9 @@ def files(results: Sequence[Result]) -> dict[str, str]:
     """The text of each file that an output folder holds for boards."""
     faces = _faces(results)
     defects = (
-        {"image": face.image, **vars(defect), **dict(zip(_CORNERS, defect.box, strict=True))}
+        {"image": face.image, "board_number": face.board_number}
+        | vars(defect)
+        | dict(zip(_CORNERS, defect.box, strict=True))
         for face in faces
         for defect in face.defects
     )
@@ -155,7 +167,7 @@ def _boards(results: Sequence[Result]) -> list[list[BoardResult]]:
 
 
 def _name(face: BoardResult) -> str:
-    return face.board_id or face.image
+    return face.board_id or result_name(face)
 
 
 def _decision(face: BoardResult) -> str:
