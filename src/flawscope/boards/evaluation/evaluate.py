@@ -35,6 +35,8 @@ def evaluate_with(
     model: BoardInspector, data: Path, options: BoardOptions, progress: Progress
 ) -> BoardEvaluation:
     """`evaluate`, with options that have been checked."""
+    if model.joins(options):
+        raise FlawscopeError("`join` and `faces` go with `grades`; labels are for single pictures")
     model.check(options)
     threshold = model.min_score(options)
     specimens, left_out = read_specimens(data, "val", options)
@@ -48,7 +50,10 @@ def evaluate_with(
     pairs = parallel_map(partial(_as_labelled_and_as_found, threshold), judged)
     agreement = compare(options.decisions, list(track(pairs, len(judged), "Grading", progress)))
     if not agreement.pairs:
-        raise FlawscopeError("no board could be graded: each needs a scale and both edges in view")
+        raise FlawscopeError(
+            "no board could be graded: each needs a scale, both edges in view, and rules that "
+            "name its kinds of defect and ask for one face"
+        )
     return BoardEvaluation(judged, unreadable, threshold, model.kinds, agreement)
 
 
