@@ -89,9 +89,8 @@ def station_of(log, *models, **settings):
 
 def submit(station, model, data, name="a.png", **notes):
     """Inspects and logs one picture, and gives its entry."""
-    [inspection] = station.inspect(model, [Encoded(name, data)])
-    station.record(model, inspection, **notes)
-    return station.log.entry(model, inspection.id)
+    [entry] = station.record(model, station.inspect(model, [Encoded(name, data)]), **notes)
+    return station.log.entry(model, entry.id)
 
 
 def client_of(station, token=None, max_upload_mb=1):

@@ -4,6 +4,7 @@ import shutil
 import zipfile
 
 import httpx
+import numpy as np
 import pytest
 from helpers import logged, needs_program, png, save, wait_for
 from playwright.sync_api import expect, sync_playwright
@@ -127,3 +128,18 @@ def test_labelling_a_folder_of_boards(page, serve, tmp_path, board):
     edited, cleared = (json.loads(row["correction"])["defects"] for row in rows)
     assert (len(edited), edited[-1]["kind"], cleared) == (3, "crack", [])
     assert edited[-1]["box"] == pytest.approx([168, 80, 201.6, 240], abs=2)
+
+
+def test_several_boards_fill_an_order_which_can_be_started_anew(page, serve, tmp_path, board):
+    (tmp_path / "p.csv").write_text("name,length_mm,price,quantity\n<b>rail,80,5,3")
+    page.goto(serve("--mm-per-px", 0.5, "--products", "p.csv")[0])
+    expect(page.locator("#order")).to_contain_text("<b>rail0 of 3")
+    page.set_input_files("#files", save(np.hstack([board.pixels] * 2), tmp_path / "two.png"))
+    expect(page.locator("#list li span")).to_have_text(["two#2", "two#1"])
+    expect(page.locator("#details")).to_contain_text("Board 2 of 2")
+    expect(page.locator("#stage rect")).to_have_count(3)
+    expect(page.locator("#order")).to_contain_text("3 of 3")
+    snap(page, "order")
+    page.on("dialog", lambda dialog: dialog.accept())
+    page.click("#new-order")
+    expect(page.locator("#order")).to_contain_text("0 of 3")

@@ -7,6 +7,7 @@ from helpers import client_of, png, save, station_of, submit, wait_for, write_yo
 
 import flawscope
 from flawscope import boards, parts
+from flawscope.boards.grading.rules import Rules
 from flawscope.boards.options import BoardOptions
 from flawscope.core.progress import silent
 from flawscope.core.retraining import Lesson
@@ -82,11 +83,14 @@ def test_a_first_folder_that_has_gone_is_named(tmp_path, first_folder):
         assert attempt["state"] == "ready" and f"no longer in {first_folder}" in attempt["message"]
 
 
-def test_boards_keep_their_first_folder_and_a_new_kind_must_be_in_the_rules(tmp_path):
+def test_boards_keep_their_first_folder_and_a_kind_that_the_rules_misspell_is_refused(tmp_path):
     file, options = tmp_path / "mine.flaw", BoardOptions().changed(mm_per_px=0.5)
     boards.train(write_yolo_set(tmp_path / "first", 15), method="bow", mm_per_px=0.6).save(file)
     old = flawscope.load(file)
-    with station_of(tmp_path / "log", file, options=options.changed(rules="appearance")) as station:
+    misspelt = Rules(
+        grades=["A"], limit=[{"name": "k", "kinds": ["blak_knot"], "measure": "count", "max": [1]}]
+    )
+    with station_of(tmp_path / "log", file, options=options.changed(rules=misspelt)) as station:
         client = client_of(station)
         correct_boards(station, "mine", {"dead_knot": "black_knot"})
         attempt = retrain(client, "mine")

@@ -189,14 +189,10 @@ def test_a_phone_photo_gets_no_millimetres(ask):
     assert "_mm" not in json.dumps(line)
 
 
-def test_several_boards_or_half_of_one_get_no_grade(ask, board):
-    for pixels, knots, message in (
-        (np.hstack([board.pixels] * 2), 6, locate.SEVERAL),
-        (board.pixels[:, 40:], 3, locate.ONE_EDGE),
-    ):
-        line = ask(pixels, **GRADED)
-        assert (len(knot_boxes(defects(line))), line.get("grade")) == (knots, None)
-        assert ask(pixels, mm_per_px=0.5)["messages"] == [message]
+def test_half_a_board_gets_no_grade(ask, board):
+    line = ask(board.pixels[:, 40:], **GRADED)
+    assert (len(knot_boxes(defects(line))), line.get("grade")) == (3, None)
+    assert ask(board.pixels[:, 40:], mm_per_px=0.5)["messages"] == [locate.ONE_EDGE]
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])

@@ -27,13 +27,16 @@ def model(tmp_path, weld_model):
     return tmp_path / shutil.copy(weld_model, tmp_path)
 
 
+def with_kind_renamed(timber, old, new, folder):
+    kinds = [new if kind == old else kind for kind in timber.kinds]
+    replace(timber, detector=replace(timber.detector, kinds=kinds)).save(folder / f"{new}.flaw")
+    return folder / f"{new}.flaw"
+
+
 @pytest.fixture(scope="module")
-def burr(timber, tmp_path_factory):
-    """The timber model, with a kind that no preset names."""
-    path = tmp_path_factory.mktemp("burr") / "burr.flaw"
-    kinds = [kind.replace("resin", "burr") for kind in timber.kinds]
-    replace(timber, detector=replace(timber.detector, kinds=kinds)).save(path)
-    return path
+def resins(timber, tmp_path_factory):
+    """The timber model, with a kind that `appearance` seems to misspell."""
+    return with_kind_renamed(timber, "resin", "resins", tmp_path_factory.mktemp("resins"))
 
 
 def test_serve_and_watch_agree_after_the_file_changes(serve, start, cli, tmp_path, model, welds):
@@ -113,51 +116,50 @@ def test_two_stations_agree_whatever_is_done(tmp_path_factory, weld_model, steps
         assert flawscope.load(kept).digest == row["model_hash"]
 
 
-def test_a_switch_that_the_rules_refuse_changes_nothing(tmp_path, timber, burr, board):
+def test_a_switch_that_the_rules_refuse_changes_nothing(tmp_path, timber, resins, board):
     for _ in range(2):  # and the station starts again
         with station_of(tmp_path, "timber", options=GRADED) as station:
-            with pytest.raises(FlawscopeError, match="neither limit nor ignore 'burr'"):
-                station.versions["timber"].switch(burr, "retrained")
+            with pytest.raises(FlawscopeError, match="did you mean 'resins'"):
+                station.versions["timber"].switch(resins, "retrained")
             entry = submit(station, "timber", png(board.pixels))
             assert (entry.model_hash, entry.result.outcome) == (timber.digest, "graded")
     assert not (tmp_path / "timber.flaw").exists()
 
 
-def test_a_switch_must_suit_the_rules_of_every_running_station(tmp_path, burr, board):
-    watching = {"options": GRADED, "folder": FolderSettings(tmp_path)}
-    with station_of(tmp_path, "timber") as server:
-        refused = pytest.raises(FlawscopeError, match="running 'watch' neither limit nor ignore")
-        with station_of(tmp_path, "timber", **watching), refused:
-            server.versions["timber"].switch(burr, "retrained")
-        server.versions["timber"].switch(burr, "retrained")
-        assert "burr" in submit(server, "timber", png(board.pixels)).result.kinds
+def test_a_new_kind_sends_its_boards_to_review(tmp_path, timber, board):
+    new = with_kind_renamed(timber, "dead_knot", "burr", tmp_path)
+    with station_of(tmp_path, "timber", options=GRADED) as station:
+        station.versions["timber"].switch(new, "retrained")
+        entry = submit(station, "timber", png(board.pixels))
+        assert (entry.result.outcome, entry.result.grade) == ("review", None)
+        assert station.log.review_queue("timber", 10) == [entry]
 
 
-def test_a_station_that_cannot_follow_a_switch_judges_nothing(tmp_path, timber, burr, board):
+def test_a_station_that_cannot_follow_a_switch_judges_nothing(tmp_path, timber, resins, board):
     with (
         station_of(tmp_path, "timber", options=GRADED) as server,
         station_of(tmp_path, "timber", folder=FolderSettings(tmp_path)) as watcher,
     ):
         server.versions["timber"].report_stopped()  # as if it had hung for a while
-        watcher.versions["timber"].switch(burr, "retrained")
+        watcher.versions["timber"].switch(resins, "retrained")
         client = client_of(server)
         assert client.post("/inspect/timber", content=png(board.pixels)).status_code == 503
-        assert "'burr'" in client.get("/health").json()["problems"][0]
+        assert "'resins'" in client.get("/health").json()["problems"][0]
         go_back(watcher.log, timber.digest)
         assert client.post("/inspect/timber", content=png(board.pixels)).status_code == 200
         assert client.get("/health").status_code == 200
 
 
-@pytest.mark.parametrize(("content", "cause"), [("burr", "'burr'"), ("welds", "for parts")])
+@pytest.mark.parametrize(("content", "cause"), [("resins", "'resins'"), ("welds", "for parts")])
 def test_a_file_that_is_refused_is_reported_and_survives_a_restart(
-    tmp_path, timber, burr, weld_model, board, content, cause
+    tmp_path, timber, resins, weld_model, board, content, cause
 ):
     file = tmp_path / shutil.copy(SHIPPED, tmp_path / "mine.flaw")
     with station_of(tmp_path, file, options=GRADED) as station:
-        shutil.copy({"burr": burr, "welds": weld_model}[content], file)
+        shutil.copy({"resins": resins, "welds": weld_model}[content], file)
         [warning] = client_of(station).get("/api/models/mine").json()["warnings"]
         assert "stays in use" in warning and cause in warning
-    shutil.copy(burr, file)
+    shutil.copy(resins, file)
     with station_of(tmp_path, file, options=GRADED) as station:
         assert submit(station, "mine", png(board.pixels)).model_hash == timber.digest
         assert "stays in use" in station.log.warnings("mine")[0]
@@ -192,12 +194,12 @@ def test_a_changed_timber_is_used_until_it_is_deleted(tmp_path, timber):
         assert station.model("timber").digest == timber.digest
 
 
-def test_own_rules_for_an_own_model_need_not_suit_timber(serve, cli, tmp_path, burr, weld_model):
+def test_own_rules_for_an_own_model_need_not_suit_timber(serve, cli, tmp_path, resins, weld_model):
     rules = tmp_path / "mine.toml"
-    rules.write_text(cli("boards", "rules").out.replace('"resin"', '"burr"'))
-    address, server = serve("--model", burr, "--rules", rules)
+    rules.write_text(cli("boards", "rules").out.replace('"resin"', '"resins"'))
+    address, server = serve("--model", resins, "--rules", rules)
     assert "timber model is not served" in server.stderr.readline()
-    assert httpx.get(f"{address}api/models", trust_env=False).json() == ["burr"]
+    assert httpx.get(f"{address}api/models", trust_env=False).json() == ["resins"]
     refused = cli("serve", "--model", weld_model, "--rules", rules, "--log", tmp_path / "other")
     assert refused.status == 2 and "'resin'" in refused.err
 

@@ -10,6 +10,7 @@ from typer import Exit
 from flawscope.cli.terminal import note, progress_bar, show, show_headlines
 
 if TYPE_CHECKING:
+    from flawscope.boards.grading.orders import OrderLine
     from flawscope.boards.options import BoardOptions
     from flawscope.core.results import Job, Result
     from flawscope.models import Model
@@ -29,6 +30,7 @@ def inspect_paths(
     from flawscope.batch.helper_processes import with_helpers
     from flawscope.batch.run import run_batch
     from flawscope.batch.task import Executor
+    from flawscope.boards.grading.orders import count_pieces, order_lines
     from flawscope.io.folders import find_pictures
 
     def each(result: "Result") -> None:
@@ -52,22 +54,38 @@ def inspect_paths(
             each=each,
             progress=contexts.enter_context(progress_bar()),
         )
-    finish(model.job, results, out=out, jsonl=jsonl)
+    order = order_lines(options.products, count_pieces(results))
+    finish(model.job, results, order, out=out, jsonl=jsonl)
 
 
-def finish(job: "Job", results: "Sequence[Result]", *, out: Path | None, jsonl: bool) -> None:
-    """Print the table, unless JSON was printed, and exit with 1 if anything was not judged."""
-    from flawscope.report.tables import rule_notes
+def finish(
+    job: "Job",
+    results: "Sequence[Result]",
+    order: "Sequence[OrderLine]",
+    *,
+    out: Path | None,
+    jsonl: bool,
+) -> None:
+    """Print the tables, unless JSON was printed, and exit with 1 if anything was not judged."""
+    from flawscope.report.boards.orders import describe_order, order_table
+    from flawscope.report.tables import result_name, rule_notes, why_for_review
 
     not_judged = [result for result in results if result.outcome == "not_judged"]
     if not jsonl:
         from flawscope.report.presenters import PRESENTERS, headlines
 
-        show(PRESENTERS[job].table(results))
+        show(PRESENTERS[job].table(results), order_table(order))
         show_headlines(headlines(job, results))
-    elif not_judged:
-        first = not_judged[0]
-        note(f"Not judged: {len(not_judged)}. The first is {first.image}: {first.why_not_judged}")
+    else:
+        for title, causes in (
+            ("Not judged", [(result, result.why_not_judged) for result in not_judged]),
+            ("For review", [(r, why) for r in results if (why := why_for_review(r))]),
+        ):
+            if causes:
+                first, cause = causes[0]
+                note(f"{title}: {len(causes)}. The first is {result_name(first)}: {cause}")
+        if order:
+            note(describe_order(order))
     for said in rule_notes(results):
         note(said)
     if out:

@@ -1,15 +1,20 @@
 """`flawscope boards`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Context, Exit, Option
 
 from flawscope.boards.grading.saw import Saw
 from flawscope.cli import options as o
+from flawscope.cli import station
 from flawscope.cli.batches import finish, inspect_paths
 from flawscope.cli.terminal import progress_bar, show
 from flawscope.core.errors import FlawscopeError
+
+if TYPE_CHECKING:
+    from flawscope.boards.inspector import BoardInspector
+    from flawscope.boards.options import BoardOptions
 
 app = o.group("Find knots and other defects in timber.")
 
@@ -74,19 +79,24 @@ def cut(
 
 
 def _decide_again(context: Context, file: Path, out: Path | None, jsonl: bool) -> None:
+    from flawscope.boards.grading.orders import count_pieces, order_lines
     from flawscope.io.results import read_board_results
 
     if (decisions := o.board_options(context).decisions) is None:
         raise FlawscopeError("--rules is empty")
-    results = decisions.apply(read_board_results(file))
+    results = decisions.keep_to_order(decisions.apply(read_board_results(file)))
+    order = order_lines(decisions.products, count_pieces(results))
     o.claim(out)
     if jsonl:
         print("\n".join(result.to_json() for result in results))
     if out:
         from flawscope.report.output import write_results
 
-        write_results("boards", results, out, {}, {})
-    finish("boards", results, out=out, jsonl=jsonl)
+        write_results("boards", results, out, {}, {}, order)
+    finish("boards", results, order, out=out, jsonl=jsonl)
+
+
+app.command()(station.order)
 
 
 @app.command()
@@ -169,6 +179,11 @@ def train(
 def evaluate(
     context: Context,
     data: o.Data,
+    grades: Annotated[
+        Path | None, o.option("FILE", "A grader's CSV of board,grade. DATA then needs no labels.")
+    ] = None,
+    join: o.Join = None,
+    faces: o.Faces = None,
     model: o.BoardModel = None,
     mm_per_px: o.MmPerPx = None,
     board_width: o.BoardWidth = None,
@@ -183,7 +198,7 @@ def evaluate(
     out: o.Out = None,
     threads: o.Threads = None,
 ) -> None:
-    """Measure a model against labelled boards."""
+    """Measure a model against labelled boards, or against a grader's grades."""
     from flawscope.boards.evaluation.evaluate import evaluate_with
     from flawscope.boards.inspector import BoardInspector
     from flawscope.models import load_as
@@ -191,12 +206,30 @@ def evaluate(
 
     inspector = load_as(BoardInspector, model)
     o.claim(out)
+    if grades:
+        _evaluate_grades(inspector, data, grades, o.board_options(context), out)
+        return
     with progress_bar() as progress:
         evaluation = evaluate_with(inspector, data, o.board_options(context), progress)
     show(*evaluation_tables(evaluation))
     if out:
         print(f"Report: {write_evaluation(evaluation, out)}")
     if evaluation.unreadable:
+        raise Exit(1)
+
+
+def _evaluate_grades(
+    model: "BoardInspector", pictures: Path, sheet: Path, options: "BoardOptions", out: Path | None
+) -> None:
+    from flawscope.boards.evaluation.grader import evaluate_grades_with
+    from flawscope.report.boards.grader import grader_tables, write_grader_evaluation
+
+    with progress_bar() as progress:
+        evaluation = evaluate_grades_with(model, pictures, sheet, options, progress)
+    show(*grader_tables(evaluation))
+    if out:
+        print(f"Report: {write_grader_evaluation(evaluation, out)}")
+    if not evaluation.is_complete:
         raise Exit(1)
 
 

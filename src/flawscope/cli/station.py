@@ -1,4 +1,4 @@
-"""`flawscope serve`, `flawscope watch` and `flawscope versions`."""
+"""`flawscope serve`, `watch`, `versions` and `boards order`."""
 
 import signal
 import threading
@@ -17,6 +17,7 @@ from flawscope.core.errors import FlawscopeError, require_extra
 
 if TYPE_CHECKING:
     from flawscope.core.results import Result
+    from flawscope.station.log.log import Log
     from flawscope.station.settings import StationSettings
     from flawscope.station.station import Station
 
@@ -99,15 +100,20 @@ def watch(
     threads: o.Threads = None,
 ) -> None:
     """Inspect each picture that appears in a folder, until Ctrl-C."""
+    from flawscope.boards.grading.orders import count_pieces
+    from flawscope.report.boards.orders import describe_order
+    from flawscope.report.tables import result_name, why_for_review
     from flawscope.station.settings import FolderSettings
     from flawscope.station.sources.folder import Watcher
     from flawscope.station.station import Station
 
     def each(result: "Result") -> None:
-        said = f"{result.image}: {result.headline}"
-        if result.why_not_judged:
-            said += f". {with_flags(result.why_not_judged)}"
+        said = f"{result_name(result)}: {result.headline}"
+        if why := result.why_not_judged or why_for_review(result):
+            said += f". {with_flags(why)}"
         print(result.to_json() if jsonl else said, flush=True)
+        if count_pieces([result]) and (lines := station.order.lines()):
+            note(describe_order(lines))
 
     settings = _settings(context, [model or "timber"])
     stop = threading.Event()
@@ -126,13 +132,10 @@ def versions(
 ) -> None:
     """List every model that serve and watch have used, or go back to one."""
     from flawscope.report.tables import Table
-    from flawscope.station.log.log import FILE_NAME, Log
     from flawscope.station.versions import go_back
 
-    if not (log / FILE_NAME).is_file():
-        raise FlawscopeError(f"there is no log in {log}; name its folder with --log")
     name = model and Path(model).stem
-    with closing(Log(log)) as opened:
+    with closing(_existing_log(log)) as opened:
         if use is not None:
             go_back(opened, use, name)
         history = [version for version in opened.versions() if name in (None, version.model)]
@@ -151,6 +154,33 @@ def versions(
     show(Table("Versions, newest first", ("Model", "Version", "Since", "Why", "File", ""), rows))
     if not rows:
         print("The log has no versions of that yet. They are noted when serve or watch starts.")
+
+
+def order(
+    products: Annotated[Path, o.option("FILE", "The product list that serve or watch was given.")],
+    new: Annotated[bool, Option("--new", help="Set the order back to no pieces.")] = False,
+    log: LogFolder = Path("flawscope-log"),
+) -> None:
+    """Show how far serve and watch have filled an order, or start it anew."""
+    from flawscope.boards.grading.products import read_products
+    from flawscope.report.boards.orders import order_table
+    from flawscope.station.order import RunningOrder
+
+    with closing(_existing_log(log)) as opened:
+        running = RunningOrder(opened, read_products(products))
+        if not running.lines():
+            raise FlawscopeError(f"{products} gives no product a quantity")
+        if new:
+            running.start_anew()
+        show(order_table(running.lines()))
+
+
+def _existing_log(folder: Path) -> "Log":
+    from flawscope.station.log.log import FILE_NAME, Log
+
+    if not (folder / FILE_NAME).is_file():
+        raise FlawscopeError(f"there is no log in {folder}; name its folder with --log")
+    return Log(folder)
 
 
 def _settings(context: Context, models: list[str]) -> "StationSettings":

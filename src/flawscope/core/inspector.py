@@ -86,9 +86,6 @@ class Inspector(Protocol[OptionsT]):
     def warm_up(self, options: OptionsT) -> None:
         """Load and compile whatever the first picture would otherwise wait for."""
 
-    def allowed_kinds(self, options: OptionsT) -> list[str] | None:
-        """The kinds that a model in its place may have under `options`; None for any."""
-
     def joins(self, options: OptionsT) -> bool:
         """Whether a workpiece comes to it in several pictures."""
 
@@ -96,7 +93,10 @@ class Inspector(Protocol[OptionsT]):
         """Sort pictures into the workpieces that they show."""
 
     def inspect_workpiece(self, workpiece: Workpiece, options: OptionsT) -> list[Inspected]:
-        """Give a result for each face. A bad picture gets a `Failure`, and raises nothing."""
+        """Give a result for each face, or for each of the boards in one picture, side by side.
+
+        A bad picture gets a `Failure`, and raises nothing.
+        """
 
     def threshold_chart(self, recent: Sequence[Result], options: OptionsT) -> ThresholdChart:
         """Give its thresholds, beside the scores of training and of `recent` results."""

@@ -113,9 +113,6 @@ class PartInspector:
     def check(self, options: Options) -> None:
         """Any options suit a model of parts."""
 
-    def allowed_kinds(self, options: Options) -> None:
-        return None
-
     def warm_up(self, options: Options) -> None:
         """Judge a tiny picture, which also shows whether the model's parts fit together."""
         probe = replace(self, preparation=Preparation(None, None, (8, 8, 1), (8, 8, 1), 0))

@@ -3,17 +3,19 @@
 import re
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple
+from typing import NamedTuple, TypeGuard
 
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import BoardResult, Result
 from flawscope.core.retraining import CorrectedPicture
+from flawscope.core.several_boards import number_among_several
 from flawscope.io.atomic import write_file
 from flawscope.io.labels.marks import Mark, mark
 from flawscope.io.labels.yolo import format_labels
 from flawscope.io.splits import Split
 from flawscope.station.log.log import Log
 from flawscope.station.log.rows import Correction, Entry, LabelledBox
+from flawscope.station.one_board import all_touch_board, alone_in_picture
 from flawscope.station.station import Station
 
 _HELD_OUT = 5
@@ -38,8 +40,9 @@ class _Corrected(NamedTuple):
 
 def correct(station: Station, entry: Entry, correction: Correction) -> None:
     """Keep what an operator says. A picture that showed nothing to judge is only dismissed."""
-    wanted = entry.result.corrected_by
-    if wanted is None or (entry.result.shows_nothing and not correction.defects):
+    result, wanted = entry.result, entry.result.corrected_by
+    cannot_be_told_apart = _is_one_of_several(result) and result.board is None
+    if wanted is None or cannot_be_told_apart or (result.shows_nothing and not correction.defects):
         station.log.take_off_the_queue(entry.id)
         return
     if correction.model_dump(exclude_none=True).keys() != {wanted}:
@@ -47,6 +50,11 @@ def correct(station: Station, entry: Entry, correction: Correction) -> None:
     if correction.defects:
         size = _size(entry.result)
         marks = [mark(defect.kind, defect.box, size, defect.kind) for defect in correction.defects]
+        if _is_one_of_several(result) and not all_touch_board(result, [box for _, box in marks]):
+            raise FlawscopeError(
+                f"a box lies outside board {result.board_number}; "
+                "each board in the picture has its own result to correct"
+            )
         correction = Correction(defects=[LabelledBox(kind=kind, box=box) for kind, box in marks])
     if (picture := station.picture(entry)) is None:
         raise PictureGone
@@ -58,7 +66,7 @@ def data_set(log: Log, model: str) -> Iterator[tuple[str, bytes]]:
     kinds: list[str] = []
     for entry, split, picture, label, marks in _corrected(log, model):
         stem = re.sub(r"[^\w\-]", "_", PureWindowsPath(entry.result.image).stem)[:80]
-        name = f"{stem}_{entry.picture_hash[:8]}"
+        name = f"{stem}_{entry.picture_hash[:8]}{_board_suffix(entry.result)}"
         if label:
             yield f"{split}/{label}/{name}{_suffix(picture)}", picture
             continue
@@ -76,7 +84,8 @@ def save_pictures(log: Log, model: str, folder: Path) -> dict[Split, list[Correc
     """Write the pictures to `folder`, each under its own name so that a recipe can group them."""
     saved: dict[Split, list[CorrectedPicture]] = {"train": [], "val": []}
     for entry, split, picture, label, marks in _corrected(log, model):
-        path = folder / entry.picture_hash[:12] / _file_name(entry.result.image)
+        own_folder = entry.picture_hash[:12] + _board_suffix(entry.result)
+        path = folder / own_folder / _file_name(entry.result.image)
         write_file(path, picture, durable=False)
         saved[split].append(CorrectedPicture(path, entry.result, label, [*marks]))
     return saved
@@ -86,9 +95,19 @@ def _corrected(log: Log, model: str) -> Iterator[_Corrected]:
     for number, entry in enumerate(log.corrected(model), 1):
         picture, correction = log.picture(entry.id), entry.correction
         if picture is not None and correction is not None:
+            if _is_one_of_several(entry.result):
+                picture = alone_in_picture(entry.result, picture)
             marks = [Mark(defect.kind, defect.box) for defect in correction.defects or ()]
             split: Split = "val" if number % _HELD_OUT == 0 else "train"
             yield _Corrected(entry, split, picture, correction.label, marks)
+
+
+def _is_one_of_several(result: Result) -> TypeGuard[BoardResult]:
+    return number_among_several(result) is not None
+
+
+def _board_suffix(result: Result) -> str:
+    return f"_board{result.board_number}" if _is_one_of_several(result) else ""
 
 
 def _size(result: Result) -> tuple[int, int]:

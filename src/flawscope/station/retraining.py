@@ -25,7 +25,7 @@ class Retraining:
     """One model's latest attempt. Training has a process of its own, so it cannot stop the line."""
 
     def __init__(self, station: Station, name: str) -> None:
-        """A model that was ready before a restart still is: its rules may have needed a change."""
+        """A model that was ready before a restart still is."""
         self.state: Literal["running", "ready", "failed", "switched"] | None = None
         self.message = ""
         self.comparison: list[tuple[str, str, str]] = []

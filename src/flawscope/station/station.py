@@ -15,12 +15,15 @@ from flawscope.core.conditions import watched_figures
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.pictures import Encoded, picture_hash
 from flawscope.core.results import Failure, Result
+from flawscope.core.several_boards import as_one_result, by_picture
 from flawscope.io.encoding import encode
 from flawscope.models import TIMBER, Model, load, means_timber
+from flawscope.report.boards.orders import describe_order
 from flawscope.station.drift import Drift
 from flawscope.station.errors import Unavailable
 from flawscope.station.log.log import ALIVE_S, Log
 from flawscope.station.log.rows import Entry, Message
+from flawscope.station.order import RunningOrder
 from flawscope.station.outputs.mqtt import Publisher
 from flawscope.station.pictures import RecentPictures, read_if_unchanged
 from flawscope.station.settings import StationSettings
@@ -28,6 +31,10 @@ from flawscope.station.versions import ModelVersions, own_timber
 
 _TICK_S = ALIVE_S / 5
 _EXPIRE_EVERY_S = 600
+_SEVERAL_BOARDS = (
+    "The picture shows several boards.",
+    "For a result for each, send it as a batch with `each_board`.",
+)
 
 logger = logging.getLogger("flawscope")
 
@@ -64,6 +71,9 @@ class Station:
             self._offer_timber()
         if not settings.keep_days:
             self.notices.append("`keep_days` is 0: no pictures are kept, so none wait for review.")
+        self.order = RunningOrder(self.log, settings.options.products)
+        if lines := self.order.lines():
+            self.notices.append(describe_order(lines))
         self._recent = RecentPictures()
         self._drift = {name: Drift(one.model.usual) for name, one in self.versions.items()}
         self._warnings: dict[str, list[str]] = {name: [] for name in self.versions}
@@ -109,31 +119,76 @@ class Station:
         return self.versions[name].model
 
     def inspect(
-        self, name: str, files: Sequence[Encoded], options: BoardOptions | None = None
+        self,
+        name: str,
+        files: Sequence[Encoded],
+        options: BoardOptions | None = None,
+        *,
+        each_board: bool = True,
     ) -> list[Inspection]:
-        """Inspect these files as a batch would, by default with the station's own options."""
+        """Inspect these files as a batch would, by default with the station's own options.
+
+        Without `each_board`, a picture of several boards gives one result, which is not judged.
+        """
         model, options = self.versions[name].in_use(), options or self.settings.options
         model.check(options)
         contents, inspections = dict(files), []
         for workpiece in model.group(files, options):
-            for result, picture in model.inspect_workpiece(workpiece, options):
-                data, joined = contents[result.image], bool(picture and picture.frames)
+            inspected = model.inspect_workpiece(workpiece, options)
+            pictures = {result.image: picture for result, picture in inspected}
+            for results in by_picture(result for result, _ in inspected):
+                data, picture = contents[results[0].image], pictures[results[0].image]
+                joined = bool(picture and picture.frames)
                 if picture and joined:
                     data = encode(picture.pixels, quality=95)
                 about = (model.digest, workpiece.name, data, picture is not None, joined)
-                inspections.append(Inspection(uuid4().hex, result, *about))
+                given = results if each_board else [as_one_result(results, [*_SEVERAL_BOARDS])]
+                inspections += [Inspection(uuid4().hex, result, *about) for result in given]
         return inspections
 
     def record(
         self,
         name: str,
-        inspection: Inspection,
+        inspections: Sequence[Inspection],
+        options: BoardOptions | None = None,
         *,
         part_id: str | None = None,
-        path: str | None = None,
         review: bool = False,
-    ) -> bool:
-        """Log a result and hand it to the outputs. False if its id was logged before."""
+        for_order: bool = True,
+        on_disk: bool = False,
+        again: bool = False,
+    ) -> list[Entry]:
+        """Log results, count their pieces and hand them to the outputs: all or none.
+
+        Returns those whose ids were new, with the cut plans that the order left them. `on_disk`
+        says that they are one board's or part's, whose pictures' names are paths. `again` says
+        that this board was logged before with fewer pictures.
+        """
+        with self.log.transaction():
+            new = [inspection for inspection in inspections if not self.log.has(inspection.id)]
+            results = [inspection.result for inspection in new]
+            if new and for_order:
+                board = new[0].workpiece if on_disk else None
+                options = options or self.settings.options
+                results = self.order.book(results, options, board=board, again=again)
+            entries = [
+                self._add_to_log(name, inspection._replace(result=result), part_id, review, on_disk)
+                for inspection, result in zip(new, results, strict=True)
+            ]
+        for inspection in new:
+            self._recent.remember(inspection.id, inspection.data)
+            if not isinstance(inspection.result, Failure):
+                with self._lock:
+                    self._drift[name].add(watched_figures(inspection.result))
+        with suppress(Unavailable):  # the results are logged, and this is tried again
+            self._announce_warnings(name)
+        if self.mqtt:
+            self.mqtt.wake()
+        return entries
+
+    def _add_to_log(
+        self, name: str, inspection: Inspection, part_id: str | None, review: bool, on_disk: bool
+    ) -> Entry:
         result, workpiece = inspection.result, PureWindowsPath(inspection.workpiece or "").name
         can_keep = inspection.readable and self.settings.keep_days > 0
         entry = Entry(
@@ -143,7 +198,7 @@ class Station:
             model=name,
             model_hash=inspection.model_hash,
             picture_hash=picture_hash(inspection.data),
-            path=path and _storable(path),
+            path=_storable(result.image) if on_disk and not inspection.joined else None,
             needs_review=can_keep and (review or result.needs_review),
             result=result,
             sender=self.settings.sender,
@@ -151,17 +206,8 @@ class Station:
         )
         keeps_picture = entry.needs_review or (can_keep and result.rejected)
         messages = self._messages("results", _with_its_source(entry)) if self.mqtt else []
-        if not self.log.add(entry, inspection.data if keeps_picture else None, messages):
-            return False
-        self._recent.remember(entry.id, inspection.data)
-        if not isinstance(result, Failure):
-            with self._lock:
-                self._drift[name].add(watched_figures(result))
-        with suppress(Unavailable):  # the result is logged, and this is tried again
-            self._announce_warnings(name)
-        if self.mqtt:
-            self.mqtt.wake()
-        return True
+        self.log.add(entry, inspection.data if keeps_picture else None, messages)
+        return entry
 
     def picture(self, entry: Entry) -> bytes | None:
         """Find a result's picture: in memory, in the log, or where the camera wrote it."""

@@ -2,7 +2,7 @@
 
 The log names the version in use, and a copy of each is kept beside the log. Before each picture a
 station asks the log, and looks whether someone has replaced the model's file. A new version,
-from either way, is put to use only if it loads and suits every station that is running.
+from either way, is put to use only if it loads and suits the station that takes it.
 """
 
 import threading
@@ -112,8 +112,8 @@ class ModelVersions:
         return None
 
     def report_alive(self) -> None:
-        """Let other stations know, for a while, which kinds this one's rules can take."""
-        self._log.report_alive(self._sender, self.file, self.model.allowed_kinds(self._options))
+        """Let other stations know, for a while, that this one's warnings are in force."""
+        self._log.report_alive(self._sender, self.file)
 
     def report_stopped(self) -> None:
         """Let them know that this one no longer counts."""
@@ -151,15 +151,8 @@ class ModelVersions:
             )
 
     def _checked(self, content: bytes, name: Path) -> Model:
-        model, others = restore(content, name=name), self._log.allowed_kinds(self.file)
+        model = restore(content, name=name)
         try:
-            for sender, allowed in others.items():
-                unnamed = [kind for kind in model.kinds if kind not in allowed]
-                if unnamed and sender != self._sender:
-                    raise FlawscopeError(
-                        f"the rules of the running '{sender}' neither limit nor ignore "
-                        f"'{unnamed[0]}'; add it to the rules, and restart all that use them"
-                    )
             return self._suited(model)
         except FlawscopeError as error:
             raise FlawscopeError(f"cannot use the model {name}: {error}") from error

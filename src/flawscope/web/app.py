@@ -25,8 +25,9 @@ from flawscope.core.results import BoardResult, Failure, PartResult
 from flawscope.core.threads import threads
 from flawscope.station.corrections import PictureGone
 from flawscope.station.errors import Unavailable
+from flawscope.station.log.rows import Entry
 from flawscope.station.settings import PageSettings
-from flawscope.station.station import Inspection, Station
+from flawscope.station.station import Station
 from flawscope.web.guard import Guard, refusal
 from flawscope.web.metrics import Metrics
 from flawscope.web.page_routes import page_routes, served
@@ -61,6 +62,10 @@ class RequestOptions(BaseModel):
     )
     part_id: str | None = Field(None, max_length=500, description="For the log and MQTT.")
     review: bool = Field(False, description="Put it in the review queue whatever its result.")
+    each_board: bool = Field(
+        False, description="In a batch, give a result for each of several boards in a picture."
+    )
+    for_order: bool = Field(True, description="Count its pieces towards the order.")
 
     def over(self, own: BoardOptions) -> BoardOptions:
         """Give the server's `own` options with these in their place."""
@@ -89,15 +94,21 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
 
     async def inspect_and_log(
         model: str, files: list[Encoded], asked: RequestOptions
-    ) -> list[Inspection]:
+    ) -> list[Entry]:
         options = asked.over(station.settings.options)
 
-        def work() -> list[Inspection]:
-            inspections = station.inspect(model, files, options)
-            for inspection in inspections:
-                station.record(model, inspection, part_id=asked.part_id, review=asked.review)
-                metrics.count(model, inspection.result)
-            return inspections
+        def work() -> list[Entry]:
+            entries = station.record(
+                model,
+                station.inspect(model, files, options, each_board=asked.each_board),
+                options,
+                part_id=asked.part_id,
+                review=asked.review,
+                for_order=asked.for_order,
+            )
+            for entry in entries:
+                metrics.count(model, entry.result)
+            return entries
 
         with metrics.seconds.labels(model).time():
             return await asyncio.get_running_loop().run_in_executor(workers, work)
@@ -115,12 +126,14 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
         # One frame must not be graded as if it were the board.
         if served(station, model).model.joins(station.settings.options):
             raise HTTPException(400, f"send all the pictures of a board in one form to {batch}")
+        if options.each_board:
+            raise HTTPException(400, f"each_board gives a list; send the picture to {batch}")
         file, *others = await _uploads(request)
         if others:
             raise HTTPException(400, f"the form holds several files; send those to {batch}")
         file = file._replace(name=options.name or file.name)
-        [inspection] = await inspect_and_log(model, [file], options)
-        return _answer([inspection], inspection.result.to_json())
+        [entry] = await inspect_and_log(model, [file], options)
+        return _answer([entry], entry.result.to_json())
 
     @app.post(
         "/inspect/{model}/batch",
@@ -135,8 +148,19 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
         files = await _uploads(request)
         if len({Path(file.name) for file in files}) < len(files) or options.name:
             raise HTTPException(400, "each file in the form needs a file name of its own")
-        inspections = await inspect_and_log(model, files, options)
-        return _answer(inspections, f"[{', '.join(one.result.to_json() for one in inspections)}]")
+        entries = await inspect_and_log(model, files, options)
+        return _answer(entries, f"[{', '.join(entry.result.to_json() for entry in entries)}]")
+
+    @app.get("/order")
+    def order() -> list[dict[str, str | int]]:
+        """Each product that has a quantity, and how many pieces of it have been planned."""
+        return [line._asdict() for line in station.order.lines()]
+
+    @app.post("/order/new")
+    def new_order() -> list[dict[str, str | int]]:
+        """Set the order back to no pieces."""
+        station.order.start_anew()
+        return order()
 
     @app.get("/health")
     def health() -> JSONResponse:
@@ -160,9 +184,9 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
     return app
 
 
-def _answer(inspections: list[Inspection], body: str) -> Response:
-    status = 422 if any(isinstance(one.result, Failure) for one in inspections) else 200
-    ids = ",".join(one.id for one in inspections)
+def _answer(entries: list[Entry], body: str) -> Response:
+    status = 422 if any(isinstance(entry.result, Failure) for entry in entries) else 200
+    ids = ",".join(entry.id for entry in entries)
     return Response(body, status, {"X-Result-Id": ids}, "application/json")
 
 

@@ -15,11 +15,11 @@ class Metrics:
             "flawscope_inspect_seconds", "From upload to result.", ["model"], registry=registry
         )
         self._results = Counter(
-            "flawscope_results", "Pictures inspected.", ["model", "outcome"], registry=registry
+            "flawscope_results", "Results given.", ["model", "outcome"], registry=registry
         )
         self._headlines = Counter(
             "flawscope_headlines",
-            "Pictures inspected, by verdict, grade or class.",
+            "Results given, by verdict, grade or class.",
             ["model", "headline"],
             registry=registry,
         )

@@ -12,6 +12,7 @@ from fastapi.responses import StreamingResponse
 from pydantic import BaseModel, ConfigDict, Field
 
 from flawscope.core.inspector import ThresholdChart
+from flawscope.core.several_boards import numbered
 from flawscope.io.encoding import encode
 from flawscope.io.images import read_picture, shrink_to
 from flawscope.report.overlay import for_review, kind_colour
@@ -92,6 +93,7 @@ def page_routes(station: Station) -> APIRouter:
                 "feed": [_for_the_page(entry) for entry in log.latest(name, _FEED)],
                 "retraining": retraining,
                 "outcomes": counts.headlines,
+                "order": [line._asdict() for line in station.order.lines()],
                 "to_review": counts.to_review,
                 "corrected": counts.corrected,
             }
@@ -159,7 +161,7 @@ def _for_the_page(entry: Entry) -> dict[str, object]:
     return {
         "id": entry.id,
         "time": entry.time,
-        "part_id": entry.part_id,
+        "name": numbered(entry.part_id, entry.result),
         "outcome": entry.result.outcome,
         "headline": entry.result.headline,
         "result": entry.result.to_dict(),

@@ -6,10 +6,12 @@ import shutil
 import sqlite3
 import threading
 import time
+from collections import Counter
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
 
+from flawscope.core.several_boards import number_among_several
 from flawscope.io.results import parse_result
 from flawscope.station.errors import Unavailable
 from flawscope.station.log.rows import Correction, Entry, Message, ResultCounts, Version
@@ -72,9 +74,9 @@ class Log:
             problems.append(f"the disk that holds {self.folder} is full")
         return problems
 
-    def _write(self, statement: str, *values: object) -> int:
+    def _write(self, statement: str, *values: object) -> None:
         with self.transaction():
-            return self._database.execute(statement, values).rowcount
+            self._database.execute(statement, values)
 
     def _read(self, query: str, *values: object) -> list[sqlite3.Row]:
         try:
@@ -85,12 +87,16 @@ class Log:
 
     # Results, their pictures and their corrections
 
-    def add(self, entry: Entry, picture: bytes | None, messages: Iterable[Message]) -> bool:
-        """Log a result, its picture and what to send: all or none. False if its id is known."""
+    def has(self, result_id: str) -> bool:
+        """Whether a result with this id is logged."""
+        return bool(self._read("SELECT 1 FROM results WHERE id = ?", result_id))
+
+    def add(self, entry: Entry, picture: bytes | None, messages: Iterable[Message]) -> None:
+        """Log a result, its picture and what to send: all or none."""
         assert picture is not None or not entry.needs_review
         with self.transaction():
-            is_new = self._write(
-                "INSERT OR IGNORE INTO results (id, time, part_id, model, model_hash, "
+            self._write(
+                "INSERT INTO results (id, time, part_id, model, model_hash, "
                 "picture_hash, path, needs_review, sender, keep_days, outcome, headline, result) "
                 "VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(entry.id, entry.time, entry.part_id, entry.model, entry.model_hash),
@@ -103,13 +109,10 @@ class Log:
                 ),
                 *(entry.result.outcome, entry.result.headline, entry.result.to_json()),
             )
-            if not is_new:
-                return False
             if picture is not None:
                 self._keep_picture(entry.id, picture)
             self._queue(messages)
         self._failure = ""
-        return True
 
     def entry(self, model: str, result_id: str) -> Entry | None:
         """Find one of a model's results."""
@@ -158,17 +161,19 @@ class Log:
         self._write("UPDATE results SET needs_review = 0 WHERE id = ?", result_id)
 
     def corrected(self, model: str) -> list[Entry]:
-        """Give each distinct picture's latest correction, in the order of its first."""
+        """Give the latest correction of each part or board, in the order of its first."""
         rows = self._read(
             "SELECT results.*, correction, corrections.time corrected FROM corrections "
             "CROSS JOIN results USING (id) WHERE model = ? ORDER BY corrections.rowid",
             model,
         )
-        latest: dict[str, sqlite3.Row] = {}
+        latest: dict[tuple[str, int | None], tuple[float, Entry]] = {}
         for row in rows:
-            if row["corrected"] >= latest.get(row["picture_hash"], row)["corrected"]:
-                latest[row["picture_hash"]] = row
-        return [_entry(row) for row in latest.values()]
+            entry = _entry(row)
+            key = (entry.picture_hash, number_among_several(entry.result))
+            if key not in latest or row["corrected"] >= latest[key][0]:
+                latest[key] = (row["corrected"], entry)
+        return [entry for _, entry in latest.values()]
 
     def expire(self, sender: str, days: float) -> None:
         """Drop uncorrected pictures that are too old or past the size limit, oldest first.
@@ -189,6 +194,34 @@ class Log:
 
     def _keep_picture(self, result_id: str, data: bytes) -> None:
         self._write("INSERT OR IGNORE INTO pictures VALUES (?, ?, ?)", result_id, time.time(), data)
+
+    # Orders
+
+    def planned(self, order: str) -> Counter[str]:
+        """Count, by product, the pieces that have been planned for an order."""
+        rows = self._read("SELECT planned FROM orders WHERE key = ?", order)
+        return Counter(json.loads(rows[0]["planned"]) if rows else {})
+
+    def set_planned(self, order: str, planned: Counter[str]) -> None:
+        """Note how far an order is filled."""
+        self._write("REPLACE INTO orders VALUES (?, ?)", order, json.dumps(planned))
+
+    def planned_from(self, order: str, board: str) -> Counter[str]:
+        """Count the pieces that the latest board of this name gave to an order."""
+        query = "SELECT planned FROM order_boards WHERE key = ? AND board = ?"
+        rows = self._read(query, order, os.fsencode(board))
+        return Counter(json.loads(rows[0]["planned"]) if rows else {})
+
+    def set_planned_from(self, order: str, board: str, planned: Counter[str]) -> None:
+        """Note what a board gave to an order, in case it is inspected again."""
+        row = (order, os.fsencode(board), json.dumps(planned))
+        self._write("REPLACE INTO order_boards VALUES (?, ?, ?)", *row)
+
+    def forget_order(self, order: str) -> None:
+        """Set an order back to no pieces."""
+        with self.transaction():
+            self._write("DELETE FROM orders WHERE key = ?", order)
+            self._write("DELETE FROM order_boards WHERE key = ?", order)
 
     # The outbox
 
@@ -254,26 +287,17 @@ class Log:
                 row = (time.time(), model, self._key_of(file), model_hash, cause)
                 self._write("INSERT INTO versions VALUES (NULL, ?, ?, ?, ?, ?)", *row)
 
-    def report_alive(self, sender: str, file: Path, allowed_kinds: list[str] | None) -> None:
-        """Note that a station is running a model's file, and which kinds its rules name."""
-        kinds = None if allowed_kinds is None else json.dumps(allowed_kinds)
-        row = (sender, self._key_of(file), time.time(), kinds)
-        self._write("REPLACE INTO stations VALUES (?, ?, ?, ?)", *row)
+    def report_alive(self, sender: str, file: Path) -> None:
+        """Note that a station is running a model's file."""
+        self._write(
+            "REPLACE INTO stations VALUES (?, ?, ?)", sender, self._key_of(file), time.time()
+        )
 
     def report_stopped(self, sender: str, file: Path) -> None:
         """Note that it no longer is."""
         self._write(
             "DELETE FROM stations WHERE sender = ? AND file = ?", sender, self._key_of(file)
         )
-
-    def allowed_kinds(self, file: Path) -> dict[str, list[str]]:
-        """Give the kinds that a model may have, for each running station whose rules say."""
-        rows = self._read(
-            "SELECT sender, allowed_kinds FROM stations "
-            "WHERE file = ? AND seen > ? AND allowed_kinds IS NOT NULL",
-            *(self._key_of(file), time.time() - ALIVE_S),
-        )
-        return {sender: json.loads(kinds) for sender, kinds in rows}
 
     def _key_of(self, file: Path) -> bytes:
         """A model's path from the log's folder, which holds when both are moved or copied."""

@@ -33,8 +33,9 @@ CREATE TABLE versions (
     number INTEGER PRIMARY KEY, time REAL NOT NULL, model TEXT NOT NULL, file BLOB NOT NULL,
     model_hash TEXT NOT NULL, cause TEXT NOT NULL);
 CREATE INDEX by_file ON versions (file, number);
-CREATE TABLE stations (
-    sender TEXT, file BLOB, seen REAL NOT NULL, allowed_kinds TEXT, PRIMARY KEY (sender, file))
+CREATE TABLE stations (sender TEXT, file BLOB, seen REAL NOT NULL, PRIMARY KEY (sender, file));
+CREATE TABLE orders (key TEXT PRIMARY KEY, planned TEXT NOT NULL);
+CREATE TABLE order_boards (key TEXT, board BLOB, planned TEXT NOT NULL, PRIMARY KEY (key, board))
 """
 _ROWS_AT_ONCE = 1000
 

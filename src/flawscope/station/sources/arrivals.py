@@ -38,6 +38,8 @@ class Lot(NamedTuple):
     overdue: bool
     mixed: bool
     """Whether some have been overwritten and others are left from an earlier time."""
+    added_to: bool
+    """Whether some were inspected before, and are as they were then."""
 
     def unchanged(self) -> bool:
         """Whether the files are still as they were."""
@@ -93,7 +95,9 @@ class Arrivals:
                 stamps = {p: new[p].stamp if p in new else self._done[p] for p in paths}
                 overdue = all(pending.wait >= PATIENCE_S for pending in new.values())
                 overwritten = any(self._done.get(p, stamps[p]) != stamps[p] for p in new)
-                lots.append(Lot(stamps, overdue, overwritten and len(new) < len(paths)))
+                mixed = overwritten and len(new) < len(paths)
+                added_to = not overwritten and any(path in self._done for path in paths)
+                lots.append(Lot(stamps, overdue, mixed, added_to))
         return lots
 
     def put_off(self, lot: Lot) -> None:

@@ -90,11 +90,11 @@ class Watcher:
         for lot, inspections in zip(lots, parallel_map(self._inspect, lots), strict=True):
             if stop.is_set():
                 return
-            for inspection in inspections:
-                path = None if inspection.joined else inspection.result.image
-                if self._station.record(self._name, inspection, path=path):
-                    self._each(inspection.result)
             if inspections:
+                for entry in self._station.record(
+                    self._name, inspections, on_disk=True, again=lot.added_to
+                ):
+                    self._each(entry.result)
                 self._arrivals.finish(lot)
             else:
                 self._arrivals.put_off(lot)

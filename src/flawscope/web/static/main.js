@@ -23,8 +23,16 @@ async function refresh() {
       "div", {}, make("b", { class: outcome }, outcome), `${count} (${((100 * count) / total).toFixed(1)}%)`,
     )),
   );
+  drawOrder(state.job === "boards" ? state.order : []);
   if (app.tab === "tune") drawTraining();
   else await updateList();
+}
+
+function drawOrder(lines) {
+  $("#order").hidden = !lines.length;
+  $("#order-lines").replaceChildren(make("div", {}, "Order"), ...lines.map(({ product, quantity, planned }) => make(
+    "div", {}, make("span", {}, product), make("b", { class: planned >= quantity ? "pass" : "" }, `${planned} of ${quantity}`),
+  )));
 }
 
 async function open(tab) {
@@ -43,7 +51,7 @@ async function upload(files) {
   const [name, review, failures] = [app.name, app.tab === "review", []];
   $("#follow").checked = true;
   const pictures = files.filter((file) => !CLUTTER.test(file.name));
-  const query = new URLSearchParams({ review });
+  const query = new URLSearchParams({ review, each_board: true, for_order: !review });
   if ($("#scale").value) query.set("mm_per_px", $("#scale").value);
   // Only the server knows which frames and faces make a board, so then it gets them all at once.
   for (const lot of app.state.joins ? [pictures] : pictures.map((file) => [file])) {
@@ -70,6 +78,11 @@ addEventListener("drop", guarded((event) => {
   event.preventDefault();
   return upload([...event.dataTransfer.files]);
 }));
+on("#new-order", "click", async ({ target }) => {
+  target.blur();
+  if (confirm("Set every product of the order back to 0 pieces?")) await request("/order/new", {});
+  await refresh();
+});
 on("#model", "change", ({ target }) => {
   app.name = target.value;
   target.blur();

@@ -33,7 +33,7 @@ function drawList() {
   $("#list").replaceChildren(...entries.map((entry) => make(
     "li",
     { "aria-selected": entry.id === shown?.id, click: () => choose(entry) },
-    make("span", {}, entry.part_id),
+    make("span", {}, entry.name),
     make("b", { class: entry.outcome }, entry.headline + (entry.correction ? " ✓" : "")),
   )));
 }
@@ -48,6 +48,7 @@ function details({ result }) {
   const { board, grading } = result;
   return [
     result.error,
+    result.boards_in_picture > 1 && `Board ${result.board_number} of ${result.boards_in_picture} in this picture`,
     result.label && `Class ${result.label}, score ${result.score.toFixed(2)}`,
     board?.length_mm && `${Math.round(board.length_mm)} × ${Math.round(board.width_mm)} mm`,
     grading?.rule,
@@ -61,7 +62,7 @@ function details({ result }) {
 async function show(entry) {
   [shown, editor, ready] = [entry, null, false];
   const empty = app.tab === "review" ? "Nothing waits for review" : "No results yet";
-  $("#title").replaceChildren(...(entry ? [`${entry.part_id}: `, make("b", { class: entry.outcome }, entry.headline)] : [empty]));
+  $("#title").replaceChildren(...(entry ? [`${entry.name}: `, make("b", { class: entry.outcome }, entry.headline)] : [empty]));
   $("#details").textContent = entry ? details(entry) : "";
   $("#tools").hidden = !entry || (entry.result.error && app.tab !== "review");
   if ($("#tools").hidden) return $("#stage").replaceChildren();
@@ -75,7 +76,7 @@ async function show(entry) {
     const room = { width: $("#stage").clientWidth - 20, height: 0.68 * innerHeight };
     editor = new BoxEditor(address, entry.result, defects, room, drawKinds);
   }
-  $("#stage").replaceChildren(editor?.element ?? make("img", { src: address, alt: entry.part_id }));
+  $("#stage").replaceChildren(editor?.element ?? make("img", { src: address, alt: entry.name }));
   ready = true;
   drawKinds();
 }
