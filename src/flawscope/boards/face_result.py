@@ -1,14 +1,13 @@
 """The result for one face, before any rules are applied."""
 
 from collections.abc import Sequence
-from dataclasses import replace
 
-from flawscope.boards.geometry.board import NO_BOARD, SEVERAL, FoundBoard
+from flawscope.boards.geometry.board import NO_BOARD, FoundBoard
 from flawscope.boards.geometry.measuring import measure_board, measure_defects
 from flawscope.boards.sight.unseen import advice
 from flawscope.core.arrays import Scale
 from flawscope.core.pictures import Picture
-from flawscope.core.results import Board, BoardResult, Conditions, Defect, Unseen
+from flawscope.core.results import BoardResult, Conditions, Defect, Unseen
 
 DOUBTFUL_SHARE = 0.7
 """Of the threshold. A defect that scores from here up to the threshold is listed as doubtful."""
@@ -60,21 +59,4 @@ def no_board_result(
         kinds=kinds,
         mm_per_px=mm_per_px,
         messages=[NO_BOARD],
-    )
-
-
-def as_one_result(results: Sequence[BoardResult]) -> BoardResult:
-    """Give a picture's only result; or, for several boards, one that lists all and judges none."""
-    first = results[0]
-    if len(results) == 1:
-        return first
-    return replace(
-        first,
-        outcome="not_judged",
-        defects=[defect for result in results for defect in result.defects],
-        doubtful=[defect for result in results for defect in result.doubtful],
-        unseen=[place for result in results for place in result.unseen],
-        board=first.board and Board(first.board.outline, first.board.length_axis),
-        boards_in_picture=1,
-        messages=[SEVERAL],
     )

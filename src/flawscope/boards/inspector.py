@@ -13,9 +13,9 @@ from flawscope.boards.detectors.detector import Detector
 from flawscope.boards.detectors.findings import find_defects
 from flawscope.boards.detectors.registry import restore_detector
 from flawscope.boards.detectors.scale_guess import guess_scale
-from flawscope.boards.face_result import DOUBTFUL_SHARE, as_one_result, face_result, no_board_result
+from flawscope.boards.face_result import DOUBTFUL_SHARE, face_result, no_board_result
 from flawscope.boards.frame_gaps import frame_before_a_gap
-from flawscope.boards.geometry.board import FoundBoard, find_boards
+from flawscope.boards.geometry.board import SEVERAL, FoundBoard, find_boards
 from flawscope.boards.geometry.face import Face, straighten
 from flawscope.boards.geometry.joining import join_frames
 from flawscope.boards.grouping import group_into_boards
@@ -30,6 +30,7 @@ from flawscope.core.pictures import NamedFile, Picture, Source, name_of
 from flawscope.core.progress import Progress
 from flawscope.core.results import BoardResult, Failure, Job, Result
 from flawscope.core.retraining import Lesson, Retrained
+from flawscope.core.several_boards import as_one_result
 from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
 
@@ -74,11 +75,12 @@ class BoardInspector:
         """Like `inspect`, with a result for each board. A picture with none gives one too."""
         options = BoardOptions().changed(**keywords)
         results = self.inspect_faces(source, options)
-        return list(map(options.decisions.decide, results)) if options.decisions else results
+        decisions = options.decisions
+        return decisions.keep_to_order(decisions.apply(results)) if decisions else results
 
     def inspect_face(self, source: Source, options: BoardOptions) -> BoardResult:
         """Like `inspect_faces`, for a picture that should show one board."""
-        return as_one_result(self.inspect_faces(source, options))
+        return as_one_result(self.inspect_faces(source, options), [SEVERAL])
 
     def inspect_faces(self, source: Source, options: BoardOptions) -> list[BoardResult]:
         """Find and measure the defects on each board. Grading needs all faces, so it comes after."""
@@ -175,9 +177,6 @@ class BoardInspector:
         if options.rules:
             options.rules.check(self.kinds)
 
-    def allowed_kinds(self, options: BoardOptions) -> list[str] | None:
-        return options.rules.named_kinds if options.rules else None
-
     def warm_up(self, options: BoardOptions) -> None:
         plank = np.random.default_rng(0).integers(170, 190, (300, 200), np.uint8)
         [(result, _), *_] = self._inspect_safely(np.pad(plank, ((0, 0), (20, 20))), options)
@@ -249,7 +248,7 @@ def _as_face_of(board: Workpiece, result: Result) -> BoardResult | Failure:
 
 def _with_boards_as_one(face: list[Inspected]) -> list[Inspected]:
     boards = [r for r, _ in face if isinstance(r, BoardResult) and r.boards_in_picture > 1]
-    return [Inspected(as_one_result(boards), face[0].picture)] if boards else face
+    return [Inspected(as_one_result(boards, [SEVERAL]), face[0].picture)] if boards else face
 
 
 def _as_incomplete(inspected: Inspected, why: str) -> Inspected:
