@@ -19,6 +19,9 @@ _FULL_WIDTH = 0.8
 _LEAST_CONTRAST = 4
 _PLAIN_CONTRAST = 35
 """In levels. It takes this to find an edge where the network saw wood up to the picture's border."""
+_NEAR_THE_BORDER = (0.75, 2.5)
+"""In cells, for edges and for ends: how near the border that is."""
+_SHARE_IN_VIEW = 0.75
 _SHARP = 0.4
 """An edge has at least this share of its contrast within a millimetre or two."""
 
@@ -122,13 +125,15 @@ class _Tracer:
         reach_mm = 2 * self._cell_mm[axis] + 3
         met = probe(self._pixels, middles, outwards[:, None] * direction, reach_mm)
 
-        room = np.minimum(middles, self._pixels.shape[1::-1] - middles) / self._cell_px
-        at_border = (room[:, np.abs(direction / self._cell_px).argmax()] < 0.75).reshape(2, -1)
+        way = np.abs(direction / self._cell_px).argmax()
+        borders = np.where(outwards * direction[way] > 0, self._pixels.shape[1 - way], 0)
+        room_mm = (np.abs(borders - middles[:, way]) / abs(direction[way])).reshape(2, -1)
+        at_border = room_mm < _NEAR_THE_BORDER[axis] * self._cell_mm[axis]
         offsets, contrasts, wide_contrasts = (values.reshape(2, -1) for values in met)
         is_found = contrasts > np.where(at_border, _PLAIN_CONTRAST, _LEAST_CONTRAST)
-        in_view = (is_found | ~at_border).mean(axis=1) > 0.75
+        in_view = (is_found | ~at_border).mean(axis=1) > _SHARE_IN_VIEW
         is_sharp = (is_found & (contrasts > _SHARP * wide_contrasts)).mean(axis=1) > 0.5
-        exact = rough + np.where(is_found & in_view[:, None], offsets, 0) * [[-1], [1]]
+        exact = rough + np.where(is_found & in_view[:, None], offsets, room_mm * at_border) * [[-1], [1]]
         return places, exact, list(map(Side, in_view.tolist(), is_sharp.tolist()))
 
     def _rough(self, axis: int, start: float, stop: float, count: int) -> tuple[Array, Array]:

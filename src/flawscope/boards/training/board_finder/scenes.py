@@ -25,7 +25,7 @@ _TILE = 128
 """Each frame's wood is kept as a square of this side."""
 _SEAM_WIDTH = 4
 _NOT_ASKED = -1
-_REAL_BELT = 0.1
+_REAL_BELT, _BACKLIT = 0.1, 0.14
 _BOARD_COUNTS, _BOARD_COUNT_ODDS = (0, 1, 2, 3, 4), (0.08, 0.66, 0.17, 0.06, 0.03)
 
 
@@ -60,9 +60,13 @@ class Scenes:
             pixels, wood = self._real_frames(rng, height, width)
             seams, angle = np.zeros_like(wood), 0.0
         else:
+            is_backlit = rng.random() < _BACKLIT
             pixels = random_background(rng, height, width)
-            wood, seams, angle = self._lay_boards(rng, pixels)
-            _hide_ends(rng, pixels, wood)
+            if is_backlit:
+                pixels = np.float32(rng.uniform(0.9, 1.6)) - pixels * np.float32(rng.random())
+            wood, seams, angle = self._lay_boards(rng, pixels, _wood_colour(rng, is_backlit))
+            if rng.random() < (0.6 if is_backlit else 0.15):
+                _hide_ends(rng, pixels, wood, seams, brightest=0.2 if is_backlit else 2)
         _cast_shadows(rng, pixels, wood)
 
         cells = (width // thumbnail.STRIDE, height // thumbnail.STRIDE)
@@ -70,7 +74,12 @@ class Scenes:
         across = math.sin(angle) ** 2
         is_plain = (wood > 0.5) & (abs(across - 0.5) > 0.25)
         maps = np.stack([wood, seams, np.where(is_plain, round(across), _NOT_ASKED)])
-        return thumbnail.brighten(_photograph(rng, pixels)), maps.astype(np.float32)
+        photograph = _photograph(rng, pixels)
+        # Wood that is pure white or black all over cannot be told from a lamp, or from the dark.
+        levels = photograph[:: thumbnail.STRIDE, :: thumbnail.STRIDE, 1][wood > 0.5]
+        if len(levels) and ((levels < 8) | (levels > 253)).mean() > 0.9:
+            maps[:, wood > 0] = _NOT_ASKED
+        return thumbnail.brighten(photograph), maps.astype(np.float32)
 
     def _real_frames(
         self, rng: np.random.Generator, height: int, width: int
@@ -80,13 +89,13 @@ class Scenes:
         rgba = cv2.resize(frames[:, :: rng.choice([-1, 1])], (width, height)) / np.float32(255)
         return rgba[..., :3].copy(), rgba[..., 3].copy()
 
-    def _lay_boards(self, rng: np.random.Generator, pixels: Array) -> tuple[Array, Array, float]:
+    def _lay_boards(self, rng: np.random.Generator, pixels: Array, colour: Array) -> tuple[Array, Array, float]:
         """Paint boards side by side. Give where the wood is, where the seams are, and the angle."""
         height, width = pixels.shape[:2]
         count = rng.choice(_BOARD_COUNTS, p=_BOARD_COUNT_ODDS)
         angle = rng.choice([0, rng.normal(0, 0.04), rng.uniform(-1.57, 1.57)], p=[0.35, 0.4, 0.25])
         share = rng.choice(
-            [rng.uniform(0.04, 0.3), rng.uniform(0.25, 0.97), 2], p=[0.2, 0.72, 0.08]
+            [rng.uniform(0.04, 0.3), rng.uniform(0.25, 0.97), 2], p=[0.18, 0.71, 0.11]
         )
         all_wide = width * max(share, 0.1 * count if count > 1 else 0)
         widths = all_wide / max(count, 1) * rng.uniform(1 if count == 1 else 0.6, 1, count)
@@ -96,7 +105,7 @@ class Scenes:
         slack = max(width - widths.sum() - gaps[1:].sum(), 0) / 2
         left = -(widths.sum() + gaps[1:].sum()) / 2 + rng.uniform(-1, 1) * (slack + 0.04 * width)
         to_scene = _viewpoint(rng, angle, height, width)
-        colour, ends = _wood_colour(rng), _ends(rng, height)
+        ends = _ends(rng, height)
 
         wood, seams = np.zeros((2, height, width), np.float32)
         for number in range(count):
@@ -125,8 +134,8 @@ class Scenes:
         tiles_needed = length / width * squeeze
         drawn = rng.choice(len(self._tiles), min(math.ceil(tiles_needed), 24))
         strip = np.concatenate([self._tiles[i] for i in drawn])
-        start = int(rng.uniform(0, 0.5) * _TILE) if rng.random() < 0.3 else 0  # a narrower board
-        strip = strip[: max(int(tiles_needed * _TILE), 16), start:]
+        shown = rng.uniform(0.3, 1) if rng.random() < 0.4 else 1  # a narrow board, or a close view
+        strip = strip[: max(int(shown * tiles_needed * _TILE), 16), -int(shown * _TILE) :]
         size = (max(round(width), 2), max(round(length), 2))
         ratios = cv2.resize(strip, size) / np.float32(128)
         ratios = np.maximum(1 + (ratios - 1) * np.float32(math.exp(rng.normal(-0.1, 0.45))), 0)
@@ -163,21 +172,23 @@ def _ends(rng: np.random.Generator, height: int) -> Array:
     return reach * (-height, height)
 
 
-def _wood_colour(rng: np.random.Generator) -> Array:
+def _wood_colour(rng: np.random.Generator, is_backlit: bool) -> Array:
     """Draw a species and its light: from white spruce to brown oak, and from dim to clipped."""
     hue = np.array([1, rng.uniform(0.72, 0.9), rng.uniform(0.52, 0.66)]) ** rng.uniform(-0.15, 1.4)
-    levels = [rng.uniform(0.1, 0.4), rng.uniform(0.4, 0.95), rng.uniform(0.9, 1.25)]
-    return hue * np.exp(rng.normal(0, 0.04, 3)) * rng.choice(levels, p=[0.25, 0.53, 0.22])
+    levels = [rng.uniform(0.1, 0.4), rng.uniform(0.4, 0.95), rng.uniform(0.85, 1.15)]
+    return hue * np.exp(rng.normal(0, 0.04, 3)) * rng.choice(levels, p=[0.8, 0.2, 0] if is_backlit else [0.2, 0.58, 0.22])
 
 
-def _hide_ends(rng: np.random.Generator, pixels: Array, wood: Array) -> None:
-    """Sometimes put a part of the machine in front of an end or both, as conveyors are."""
+def _hide_ends(
+    rng: np.random.Generator, pixels: Array, wood: Array, seams: Array, *, brightest: float
+) -> None:
+    """Put a part of the machine in front of an end or both, as conveyors are from below."""
     height, width = wood.shape
-    if rng.random() < 0.2:
-        surface = random_surface(rng, height, width)
-        top, bottom = (rng.uniform(0.03, 0.38, 2) * height).astype(int)
-        for rows in [slice(0, top), slice(height - bottom, height)][: rng.choice([1, 2, 2])]:
-            pixels[rows], wood[rows] = surface[rows], 0
+    surface = random_surface(rng, height, width)
+    surface *= min(brightest * rng.uniform(0.2, 1) / (surface.mean() + 1e-3), 1)
+    top, bottom = (rng.uniform(0.03, 0.38, 2) * height).astype(int)
+    for rows in [slice(0, top), slice(height - bottom, height)][: rng.choice([1, 2, 2])]:
+        pixels[rows], wood[rows], seams[rows] = surface[rows], 0, 0
 
 
 def _cast_shadows(rng: np.random.Generator, pixels: Array, wood: Array) -> None:
@@ -185,6 +196,8 @@ def _cast_shadows(rng: np.random.Generator, pixels: Array, wood: Array) -> None:
     height, width = wood.shape
     gain = np.exp(rng.uniform(0, 0.3) * smooth_noise(rng, height, width, rng.uniform(2, 4, 2)))
     y, x = np.ogrid[:height, :width]
+    if rng.random() < 0.3:  # a lens is darker towards its corners
+        gain *= 1 - rng.uniform(0, 1.2) * ((x / width - 0.5) ** 2 + (y / height - 0.5) ** 2)
     if rng.random() < 0.25:
         angle = rng.choice([0, rng.normal(0, 0.1), rng.uniform(0, 3.14)]) + rng.choice([0, np.pi])
         beyond = (x - rng.uniform(0.1, 0.9) * width) * math.cos(angle)
