@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from flawscope.cli import boards, parts, station
+from flawscope.cli import boards, parts, rig, station
 from flawscope.cli import options as o
 from flawscope.cli.batches import inspect_paths
 from flawscope.cli.terminal import note, progress_bar, show
@@ -16,6 +16,7 @@ from flawscope.core.errors import FlawscopeError
 app = o.group("Visual surface inspection on an ordinary CPU.")
 app.add_typer(boards.app, name="boards")
 app.add_typer(parts.app, name="parts")
+app.add_typer(rig.app, name="rig")
 
 
 def _print_version(asked: bool) -> None:

@@ -1,0 +1,1 @@
+"""Measuring a rig from a few pictures, and judging it. `set_up.py` reads as the steps."""
