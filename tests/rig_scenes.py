@@ -118,3 +118,13 @@ class Scene:
         used = (np.abs(true) < reach_mm).all(axis=(1, 2)) & (np.abs(lengths - length_mm) < 30)
         measured = camera.to_mm(ends[used] + 0.5)
         return np.linalg.norm(measured[:, 0] - measured[:, 1], axis=-1) / lengths[used] - 1
+
+
+def painted_knots(pixels, mm_per_px):
+    """The long and short axes of the dark patches on a board, in mm, found with no model."""
+    red = cv2.GaussianBlur(pixels[..., 0], (0, 0), 0.7)
+    wood = (red > 0.62 * np.median(red[red > 100])).astype(np.uint8)
+    rims, nesting = cv2.findContours(wood, cv2.RETR_CCOMP, cv2.CHAIN_APPROX_NONE)
+    holes = [rim for rim, links in zip(rims, nesting[0], strict=True) if links[3] >= 0]
+    knots = [(rim * mm_per_px).astype(np.float32) for rim in holes if cv2.contourArea(rim) > 100]
+    return np.array(sorted(sorted(cv2.fitEllipse(knot)[1]) for knot in knots))

@@ -46,7 +46,7 @@ def write_rig_picture(
     worst_first = sorted(survey.trials, key=lambda trial: all(map(is_fine, trial.results)))
     heights = [lines * _LINE_INCHES, 2 * _ROW_INCHES if survey.trials else 0.01]
     figure = Figure(figsize=(_WIDTH_INCHES, sum(heights)), dpi=110, layout="constrained")
-    above, below = figure.subfigures(2, 1, height_ratios=heights)
+    above, below = figure.subfigures(2, 1, squeeze=False, height_ratios=heights)[:, 0]
     _write_findings(above, verdict, texts, lines)
     if survey.trials:
         rig_panels, board_panels = below.subplots(2, _COLUMNS)
@@ -130,7 +130,7 @@ def _draw_light(panel: Axes, survey: Survey, picture: Picture) -> None:
     width, height = picture.size
     shown = panel.imshow(percent, "cividis", vmin=30, vmax=100, extent=(0, width, height, 0))
     panel.figure.colorbar(shown, cax=panel.inset_axes((1.02, 0, 0.03, 1)))
-    panel.set_title("The light, in % of the brightest wood", size=10)
+    panel.set_title("The light, in %\nPlaces under 100 are brightened.", size=10)
 
 
 def _draw_trial(panel: Axes, trial: Trial) -> None:

@@ -71,8 +71,8 @@ def write_rig(rig: Rig, path: str | os.PathLike[str]) -> None:
     if rig.light:
         lines += [
             "\n[light]",
-            "# The brightness over the picture, from corner to corner. Delete this section to",
-            "# leave the light as it is.",
+            "# The brightness over the picture, from corner to corner. Places under 100 are",
+            "# brightened. Delete this section to leave the light as it is.",
             "percent = [",
             *(f"  {_array(row, width=5)}," for row in rig.light),
             "]",

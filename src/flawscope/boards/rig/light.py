@@ -7,7 +7,7 @@ from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError
 
 Light = tuple[tuple[float, ...], ...]
-"""Rows of brightness, as percentages of the brightest place, from corner to corner."""
+"""Rows of brightness, from corner to corner, in percent of that to which wood is brought up."""
 
 MOST_GAIN = 2.5
 """Brightening by more would pass noise off as wood that was seen."""
@@ -26,7 +26,7 @@ def check_light(light: Light, camera: Camera) -> None:
 
 
 def brightness_at(light: Light, camera: Camera, points: Array) -> Array:
-    """Interpolate the table at the camera's pixels, (..., 2). The brightest place has 1."""
+    """Interpolate the table at the camera's pixels, (..., 2). Full light is 1."""
     table = np.array(light) / 100
     last = np.array(table.shape[::-1]) - 1
     places = np.clip(points / np.maximum(2 * camera.middle, 1), 0, 1) * last

@@ -11,13 +11,13 @@ from typing import Literal
 import cv2
 import numpy as np
 from numpy.polynomial.legendre import legvander2d
-from scipy.ndimage import distance_transform_edt, map_coordinates
+from scipy.ndimage import distance_transform_edt, gaussian_filter, map_coordinates
 
 from flawscope.boards.rig.camera import Camera
 from flawscope.boards.rig.light import Light
 from flawscope.core.arrays import Array, Pixels
 from flawscope.core.results import Outline
-from flawscope.io.images import to_grey, to_rgb
+from flawscope.io.images import to_rgb
 
 FEWEST_BOARDS = 3
 """With fewer, one board's own colouring could be taken for the light."""
@@ -44,6 +44,11 @@ _WOOD_SCATTER = 0.015
 """In log brightness. The belt is overruled if it leaves the boards this much less even."""
 _EVEN_ENOUGH = 0.93
 """Light that nowhere falls below this share is left as it is."""
+_STRAY_SHARE = 0.01
+"""Of the wood. So little does not count as its dimmest part."""
+_BRIGHTEST_TARGET_LEVEL = 225
+"""Pale boards are brightened no further, or their grain would clip where the camera saw it well."""
+_PALE_QUANTILE = 0.8
 
 LightSource = Literal["belt", "boards"]
 
@@ -58,26 +63,33 @@ class Lighting:
     """None also if it needs no evening."""
     dimmest: float = 1.0
     """As a share of the brightest place, where the boards lay."""
+    near_white: bool = False
+    """Whether the brightest wood is so near white that the rest cannot be brought up to it."""
 
 
 def cell_brightness(pixels: Pixels, camera: Camera, outline: Outline | None = None) -> Array:
     """Give each cell's log brightness; NaN where it is dark, clipped or not all in the outline."""
     side = _CELLS * _SAMPLES
     small = cv2.resize(pixels.astype(np.float32), (side, side), interpolation=cv2.INTER_AREA)
+    small = to_rgb(small).max(axis=2)
     usable = np.full((side, side), outline is None, np.uint8)
     if outline is not None:
         corners = np.array(outline) * side / pixels.shape[1::-1]
         cv2.fillPoly(usable, [corners.astype(np.int32)], 1)
         usable = cv2.erode(usable, np.ones((5, 5), np.uint8))
-    usable &= to_rgb(small).max(axis=2) < _CLIPPED_LEVEL
+    usable &= small < _CLIPPED_LEVEL
 
     shape = (_CELLS, _SAMPLES, _CELLS, _SAMPLES)
-    levels = np.median(to_grey(small).reshape(shape), axis=(1, 3))
+    levels = np.median(small.reshape(shape), axis=(1, 3))
     is_whole = usable.reshape(shape).mean(axis=(1, 3)) > 0.9
     cells = np.log(np.where(is_whole & (levels >= _DARKEST_LEVEL), levels, np.nan))
     if camera.travel_axis:
         along = "yx".index(camera.travel_axis)
-        cells = np.ma.median(np.ma.masked_invalid(cells), along, keepdims=True).filled(np.nan)
+        lines = np.moveaxis(cells, along, 1)
+        levels = np.array(
+            [np.nanmedian(line) if np.isfinite(line).any() else np.nan for line in lines]
+        )
+        cells = np.expand_dims(levels, along)
     return cells
 
 
@@ -134,7 +146,8 @@ def _smooth_surface(pictures: Sequence[Array], fewest: int = _FEWEST_DIFFERENCES
     # Where nothing was seen, the nearest cell that was is a safer guess than the polynomial.
     unseen = np.isnan(pictures).all(axis=0)
     nearest = distance_transform_edt(unseen, return_distances=False, return_indices=True)
-    return (shapes @ amounts)[tuple(nearest)]
+    surface = (shapes @ amounts)[tuple(nearest)]
+    return np.where(unseen, gaussian_filter(surface, 1, mode="nearest"), surface)
 
 
 def _unevenness(boards: Sequence[Array], surface: Array) -> float:
@@ -145,13 +158,20 @@ def _unevenness(boards: Sequence[Array], surface: Array) -> float:
 
 
 def _lighting(source: LightSource, surface: Array, boards: Sequence[Array]) -> Lighting:
-    on_wood = surface[np.isfinite(boards).any(axis=0)] if boards else surface
-    shares = np.minimum(np.exp(_at_nodes(surface) - on_wood.max()), 1)
-    dimmest = float(np.exp(on_wood.min() - on_wood.max()))
-    if shares.min() > _EVEN_ENOUGH:
-        return Lighting(source, None, dimmest)
+    on_wood = np.concatenate([surface[np.isfinite(cells)] for cells in boards or [surface]])
+    dimmest, brightest = np.quantile(on_wood, (_STRAY_SHARE, 1))
+    target = brightest
+    if boards:
+        wood = np.quantile([np.nanmedian(cells - surface) for cells in boards], _PALE_QUANTILE)
+        target = min(brightest, np.log(_BRIGHTEST_TARGET_LEVEL) - wood)
+    shares = np.minimum(np.exp(_at_nodes(surface) - target), 1)
     percent = np.maximum(100 * shares, 1).round(1)
-    return Lighting(source, tuple(map(tuple, percent.tolist())), dimmest)
+    return Lighting(
+        source,
+        light=None if shares.min() > _EVEN_ENOUGH else tuple(map(tuple, percent.tolist())),
+        dimmest=float(np.exp(dimmest - brightest)),
+        near_white=bool(np.exp(target - brightest) < _EVEN_ENOUGH),
+    )
 
 
 def _at_nodes(surface: Array) -> Array:

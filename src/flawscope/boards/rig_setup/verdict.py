@@ -225,6 +225,13 @@ def _light(survey: Survey) -> Iterator[Finding]:
         yield Finding("bad", "Light", f"{text} That is too little to even out. {advice}")
     elif lighting.dimmest < _DIM_SHARE:
         yield Finding("improve", "Light", f"{text} That is evened out, but adds noise. {advice}")
+    elif lighting.near_white:
+        yield Finding(
+            "improve",
+            "Light",
+            f"{text} That cannot all be evened out, as the brightest is nearly white. Shorten the "
+            "exposure, and turn off the camera's automatic exposure.",
+        )
     else:
         yield Finding("good", "Light", f"{text} That is evened out." if lighting.light else text)
 
