@@ -20,6 +20,8 @@ _SEARCH_PIXELS = 3_000_000
 """A larger picture is first searched at this size, which is faster and less noisy."""
 _STRETCHES = (1, 2.2, 1 / 2.2, 4.5, 1 / 4.5)
 """Markers are read only if they are roughly square, which a line camera's are not."""
+_SHARPENING_PX = 4
+"""About the width of a marker's cell in a coarse picture that has been enlarged."""
 _WINDOW_SHARE = 0.11
 """Of a square's side. A corner is refined this far round, which stops short of the markers."""
 _MOST_MISFIT = 0.15
@@ -61,6 +63,8 @@ def _search(grey: Pixels) -> tuple[SheetCorners, Pattern] | None:
         size = np.maximum(grey.shape[::-1] * zooms, 1).astype(int)
         method = cv2.INTER_AREA if zooms.max() < 1 else cv2.INTER_LINEAR
         resized = cv2.resize(grey, size.tolist(), interpolation=method)
+        if zoom > first_zoom:
+            resized = _sharpened(resized)
         for mirrored, pattern in product((False, True), (SMALL, LARGE)):
             pixels, mm = _detect(resized, pattern, mirrored=mirrored)
             if _are_enough(mm) and len(mm) > most:
@@ -69,6 +73,11 @@ def _search(grey: Pixels) -> tuple[SheetCorners, Pattern] | None:
                 if most >= _ENOUGH_FOUND * (pattern.columns - 1) * (pattern.rows - 1):
                     return best
     return best
+
+
+def _sharpened(grey: Pixels) -> Pixels:
+    """Blur joins a marker to the black squares round it; this parts them again."""
+    return cv2.addWeighted(grey, 3, cv2.GaussianBlur(grey, (0, 0), _SHARPENING_PX), -2, 0)
 
 
 def _detect(grey: Pixels, pattern: Pattern, *, mirrored: bool) -> tuple[Array, Array]:
