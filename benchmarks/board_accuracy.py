@@ -27,6 +27,7 @@ from flawscope.boards.geometry.board import find_boards
 from flawscope.boards.grading.decisions import Decisions
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import read_rules
+from flawscope.boards.rig import Corrected
 from flawscope.core.boxes import suppress
 from flawscope.core.results import BoardResult, Defect, is_knot
 from flawscope.io.atomic import write_file
@@ -169,7 +170,7 @@ def decisions(setting: Setting) -> None:
 def _measured(shot: Shot, defects: list[Defect]) -> BoardResult:
     """The result that inspecting would give, had it found these defects."""
     picture = read_picture(shot.pixels)
-    [board] = find_boards(picture, mm_per_px=shot.scale)
+    [board] = find_boards(Corrected(picture, shot.scale, view=None))
     return face_result(picture, board, defects, min_score=0, kinds=[])
 
 

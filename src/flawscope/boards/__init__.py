@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from flawscope.boards.grading.rules import read_rules
     from flawscope.boards.grading.saw import Saw
     from flawscope.boards.inspector import BoardInspector
+    from flawscope.boards.rig import read_rig
     from flawscope.boards.training.train import train
 
 __all__ = [
@@ -20,6 +21,7 @@ __all__ = [
     "evaluate",
     "evaluate_grades",
     "read_products",
+    "read_rig",
     "read_rules",
     "train",
 ]
@@ -32,6 +34,7 @@ __getattr__ = exporter(
         "evaluate": "evaluation.evaluate",
         "evaluate_grades": "evaluation.grader",
         "read_products": "grading.products",
+        "read_rig": "rig",
         "read_rules": "grading.rules",
         "train": "training.train",
     },

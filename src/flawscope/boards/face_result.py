@@ -4,8 +4,8 @@ from collections.abc import Sequence
 
 from flawscope.boards.geometry.board import NO_BOARD, FoundBoard
 from flawscope.boards.geometry.measuring import measure_board, measure_defects
+from flawscope.boards.rig import Corrected
 from flawscope.boards.sight.unseen import advice
-from flawscope.core.arrays import Scale
 from flawscope.core.pictures import Picture
 from flawscope.core.results import BoardResult, Conditions, Defect, Unseen
 
@@ -44,10 +44,9 @@ def face_result(
     )
 
 
-def no_board_result(
-    picture: Picture, *, min_score: float, kinds: list[str], mm_per_px: Scale | None
-) -> BoardResult:
+def no_board_result(corrected: Corrected, *, min_score: float, kinds: list[str]) -> BoardResult:
     """Report that nothing could be looked for."""
+    picture, mm_per_px, _ = corrected
     return BoardResult(
         image=picture.name,
         outcome="not_judged",

@@ -18,6 +18,7 @@ from flawscope.boards.frame_gaps import frame_before_a_gap
 from flawscope.boards.geometry.board import SEVERAL, FoundBoard, find_boards
 from flawscope.boards.geometry.face import Face, straighten
 from flawscope.boards.geometry.joining import join_frames
+from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.boards.grouping import group_into_boards
 from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
@@ -63,8 +64,8 @@ class BoardInspector:
         """Find the defects in a file, an RGB or grey array, or a PIL image.
 
         `mm_per_px` is one number, or two for x and y. For square pixels `board_width`, in mm, does
-        instead. With either, all is measured, `rules` give a grade and `products` a cut plan.
-        The other keywords are `min_score`, `length_axis`, `bit_depth` and `saw`.
+        instead, as does a `rig`. Then all is measured, `rules` give a grade and `products` a cut
+        plan. The other keywords are `min_score`, `length_axis`, `bit_depth` and `saw`.
         A picture that cannot be read raises `PictureError`.
         """
         options = BoardOptions().changed(**keywords)
@@ -83,36 +84,37 @@ class BoardInspector:
         return as_one_result(self.inspect_faces(source, options), [SEVERAL])
 
     def inspect_faces(self, source: Source, options: BoardOptions) -> list[BoardResult]:
-        """Find and measure the defects on each board. Grading needs all faces, so it comes after."""
-        min_score, kinds = self.min_score(options), self.kinds
+        """Find and measure the defects on each board. Grading needs all faces, so it is apart."""
         picture = self.read(source, options)
+        corrected = options.corrected(picture)
         boards = find_boards(
-            picture,
-            mm_per_px=options.mm_per_px,
-            board_width=options.board_width,
-            length_axis=options.length_axis,
+            corrected, board_width=options.board_width, length_axis=options.length_axis
         )
-        results = []
-        for number, board in enumerate(boards, 1):
-            face = self.straighten(picture, board)
-            found = find_defects(
-                self.detector, face, board, picture.size, DOUBTFUL_SHARE * min_score
+        results = [
+            replace(
+                self._inspect_board(picture, corrected.picture, board, self.min_score(options)),
+                board_number=number,
+                boards_in_picture=len(boards),
             )
-            result = face_result(
-                picture,
-                board,
-                found,
-                min_score=min_score,
-                kinds=kinds,
-                unseen=find_unseen(
-                    picture, board, face, [d for d in found if d.score >= min_score]
-                ),
-                conditions=measure_conditions(face.pixels),
-            )
-            results.append(replace(result, board_number=number, boards_in_picture=len(boards)))
-        return results or [
-            no_board_result(picture, min_score=min_score, kinds=kinds, mm_per_px=options.mm_per_px)
-        ]
+            for number, board in enumerate(boards, 1)
+        ] or [no_board_result(corrected, min_score=self.min_score(options), kinds=self.kinds)]
+        return [options.rig.map_back(one, picture) for one in results] if options.rig else results
+
+    def _inspect_board(
+        self, as_taken: Picture, picture: Picture, board: FoundBoard, min_score: float
+    ) -> BoardResult:
+        face = self.straighten(picture, board)
+        found = find_defects(self.detector, face, board, picture.size, DOUBTFUL_SHARE * min_score)
+        sure = [defect for defect in found if defect.score >= min_score]
+        return face_result(
+            picture,
+            board,
+            found,
+            min_score=min_score,
+            kinds=self.kinds,
+            unseen=find_unseen(as_taken.pixels, board, face, sure),
+            conditions=measure_conditions(face.pixels),
+        )
 
     def read(self, source: Source, options: BoardOptions) -> Picture:
         """Read a picture as this model takes it."""
@@ -147,7 +149,7 @@ class BoardInspector:
         ]
 
     def _inspect_frames(self, frames: list[NamedFile], options: BoardOptions) -> list[Inspected]:
-        """A result for each board in the joined frames, or for each frame if some cannot be read."""
+        """A result for each board in the joined frames, or for each frame if one is unreadable."""
         if len(frames) == 1:
             return self._inspect_safely(frames[0], options)
         read = [attempt(frame.name, partial(self.read, frame, options)) for frame in frames]
@@ -155,9 +157,9 @@ class BoardInspector:
         if len(pictures) < len(frames):
             apart = [_with_boards_as_one(self._inspect_safely(frame, options)) for frame in frames]
             return [_as_incomplete(inspected, _LOOSE_FRAME) for [inspected] in apart]
-        joined = attempt(
-            frames[0].name, partial(join_frames, pictures, options.mm_per_px, options.length_axis)
-        )
+        axis = options.rig.camera.travel_axis if options.rig else None
+        axis = options.length_axis or axis
+        joined = attempt(frames[0].name, partial(join_frames, pictures, options.mm_per_px, axis))
         if isinstance(joined, Failure):
             return [Inspected(replace(joined, bit_depth=pictures[0].bit_depth), pictures[0])]
         whole, axis = joined
@@ -178,8 +180,11 @@ class BoardInspector:
             options.rules.check(self.kinds)
 
     def warm_up(self, options: BoardOptions) -> None:
-        plank = np.random.default_rng(0).integers(170, 190, (300, 200), np.uint8)
-        [(result, _), *_] = self._inspect_safely(np.pad(plank, ((0, 0), (20, 20))), options)
+        grain = np.random.default_rng(0).uniform(0.85, 1, (1, 200, 1)).repeat(300, axis=0)
+        plank = np.pad(grain * (210, 175, 120), ((0, 0), (20, 20), (0, 0))).astype(np.uint8)
+        scale = options.mm_per_px or (WORKING_MM, WORKING_MM)
+        plain = replace(options, rig=None, mm_per_px=scale, board_width=None)
+        [(result, _), *_] = self._inspect_safely(plank, plain)
         if options.decisions and isinstance(result, BoardResult):
             options.decisions.decide(result)
 
@@ -203,6 +208,7 @@ class BoardInspector:
     def describe(self) -> dict[str, object]:
         """Say what it finds and how it was trained."""
         settings, training = self._settings(), asdict(self.recipe) | asdict(self.summary)
+        training["rig"] = "set up" if self.recipe.rig else None
         return settings | {name: fact for name, fact in training.items() if name not in settings}
 
     def _settings(self) -> dict[str, object]:

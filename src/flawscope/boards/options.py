@@ -9,9 +9,11 @@ from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 from flawscope.boards.geometry.scale import ScaleLike, parse_scale
 from flawscope.boards.grading.products import Product, read_products
 from flawscope.boards.grading.saw import Saw
+from flawscope.boards.rig import Corrected, Rig, read_rig
 from flawscope.core.arrays import Scale
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.patterns import check_pattern
+from flawscope.core.pictures import Picture
 from flawscope.core.results import Axis
 from flawscope.core.settings import Options
 
@@ -25,6 +27,7 @@ class BoardKeywords(TypedDict, total=False):
 
     mm_per_px: ScaleLike | None
     board_width: float | None
+    rig: Rig | str | os.PathLike[str] | None
     min_score: float | None
     length_axis: Axis | None
     bit_depth: int | None
@@ -40,6 +43,8 @@ class BoardOptions(Options):
     mm_per_px: Scale | None = None
     board_width: float | None = None
     """In millimetres. For square pixels, it gives the scale instead."""
+    rig: Rig | None = None
+    """It corrects each picture first, and may give the scale."""
     min_score: float | None = None
     """By default, the model's own threshold."""
     length_axis: Axis | None = None
@@ -59,6 +64,10 @@ class BoardOptions(Options):
         check_length_axis(self.length_axis)
         if self.board_width is not None and (self.mm_per_px or not 5 <= self.board_width <= 3000):
             raise FlawscopeError("give either `mm_per_px` or `board_width`, from 5 to 3000 mm")
+        if self.rig and self.rig.camera.mm_per_px and (self.mm_per_px or self.board_width):
+            raise FlawscopeError(
+                "the `rig` has a scale, so leave out `mm_per_px` and `board_width`"
+            )
         check_pattern(self.join, setting="join")
         check_pattern(self.faces, setting="faces")
         _ = self.decisions  # which refuses products whose grades the rules do not have
@@ -71,6 +80,13 @@ class BoardOptions(Options):
         from flawscope.boards.grading.decisions import Decisions
 
         return Decisions.of(self.rules, self.products, self.saw)
+
+    def corrected(self, picture: Picture) -> Corrected:
+        """Give the picture in which boards are looked for, and its scale."""
+        if self.rig is None:
+            return Corrected(picture, self.mm_per_px, view=None)
+        corrected = self.rig.correct(picture)
+        return corrected._replace(mm_per_px=corrected.mm_per_px or self.mm_per_px)
 
     def changed(self, **given: Unpack[BoardKeywords]) -> Self:
         """Give these options with some replaced. A keyword that is None changes nothing."""
@@ -91,6 +107,7 @@ class BoardOptions(Options):
             self,
             mm_per_px=scale,
             board_width=width,
+            rig=parse_rig(given.get("rig")) or self.rig,
             min_score=self.min_score if min_score is None else min_score,
             length_axis=given.get("length_axis") or self.length_axis,
             bit_depth=self.bit_depth if bit_depth is None else bit_depth,
@@ -98,6 +115,11 @@ class BoardOptions(Options):
             products=tuple(products or self.products),
             saw=given.get("saw") or self.saw,
         )
+
+
+def parse_rig(given: Rig | str | os.PathLike[str] | None) -> Rig | None:
+    """Give a rig as it is, or read it from its file."""
+    return read_rig(given) if isinstance(given, str | os.PathLike) else given
 
 
 def check_length_axis(length_axis: Axis | None) -> None:

@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 from flawscope.boards.detectors.registry import DETECTORS
 from flawscope.boards.options import BoardOptions, check_length_axis
+from flawscope.boards.rig import Rig
 from flawscope.core.arrays import Scale
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import Axis
@@ -16,6 +17,7 @@ class BoardRecipe(Recipe):
 
     method: str = "net"
     mm_per_px: Scale | None = None
+    rig: Rig | None = None
     length_axis: Axis | None = None
     from_scratch: bool = False
     minutes: float | None = None
@@ -39,7 +41,10 @@ class BoardRecipe(Recipe):
     def options(self) -> BoardOptions:
         """How the pictures in `data` are read and scaled."""
         return BoardOptions(
-            mm_per_px=self.mm_per_px, length_axis=self.length_axis, bit_depth=self.bit_depth
+            mm_per_px=self.mm_per_px,
+            rig=self.rig,
+            length_axis=self.length_axis,
+            bit_depth=self.bit_depth,
         )
 
 

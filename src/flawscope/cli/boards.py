@@ -26,6 +26,7 @@ def inspect(
     model: o.BoardModel = None,
     mm_per_px: o.MmPerPx = None,
     board_width: o.BoardWidth = None,
+    rig: o.Rig = None,
     min_score: o.MinScore = None,
     out: o.Out = None,
     jsonl: o.Jsonl = False,
@@ -124,6 +125,7 @@ def train(
     out: o.ModelOut,
     method: Annotated[str, o.option("NAME", "net (the default), bow or bow-paper.")] = "net",
     mm_per_px: o.MmPerPx = None,
+    rig: o.Rig = None,
     group: o.Group = None,
     minutes: Annotated[
         float | None, o.option("N", "How long the network trains. Default: 5, or 60 from scratch.")
@@ -156,6 +158,7 @@ def train(
             data,
             method=method,
             mm_per_px=mm_per_px,
+            rig=rig,
             length_axis=length_axis,
             group=group,
             bit_depth=bit_depth,
@@ -187,6 +190,7 @@ def evaluate(
     model: o.BoardModel = None,
     mm_per_px: o.MmPerPx = None,
     board_width: o.BoardWidth = None,
+    rig: o.Rig = None,
     min_score: o.MinScore = None,
     rules: o.Rules = None,
     products: o.Products = None,

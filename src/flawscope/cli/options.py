@@ -66,6 +66,7 @@ Group = Annotated[
 ]
 BoardModel = Annotated[str | None, option("M", "A .flaw file. Default: the timber model.")]
 MmPerPx = Annotated[str | None, option("X[,Y]", "Millimetres per pixel along x and y.")]
+Rig = Annotated[Path | None, option("FILE", "Correct the pictures by what 'rig setup' saved.")]
 MinScore = Annotated[float | None, option("S", "Report from this score. Default: the model's.")]
 LengthAxis = Annotated[
     Literal["x", "y"] | None,
@@ -113,6 +114,7 @@ def board_options(context: Context) -> "BoardOptions":
     return BoardOptions(join=given.get("join"), faces=given.get("faces")).changed(
         mm_per_px=given.get("mm_per_px"),
         board_width=given.get("board_width"),
+        rig=given.get("rig"),
         min_score=given.get("min_score"),
         length_axis=given.get("length_axis"),
         bit_depth=given.get("bit_depth"),

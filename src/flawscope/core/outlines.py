@@ -19,12 +19,17 @@ def from_radii(boxes: Boxes, radii: Array | float = 1.0) -> Array:
 
 def to_radii(outline: Array, box: Array) -> Array:
     """Give the radii from which `from_radii` draws this outline, or its outermost parts."""
-    starts = (outline - (box[:2] + box[2:]) / 2) / np.maximum((box[2:] - box[:2]) / 2, 1e-6)
-    runs = np.roll(starts, -1, axis=0) - starts
+    corners = (outline - (box[:2] + box[2:]) / 2) / np.maximum((box[2:] - box[:2]) / 2, 1e-6)
+    return ray_lengths(np.zeros((1, 2)), RAYS, corners)
+
+
+def ray_lengths(origins: Array, steps: Array, outline: Array) -> Array:
+    """Give after how many steps each ray last crosses an outline; 0 if it never does."""
+    starts, runs = outline - origins[:, None], np.diff(outline, axis=0, append=outline[:1])
     # Where each ray meets the line of each side: how far out, and how far along the side.
     with np.errstate(divide="ignore", invalid="ignore"):
-        facing = _cross(RAYS[:, None], runs)
-        out, along = _cross(starts, runs) / facing, _cross(starts, RAYS[:, None]) / facing
+        facing = _cross(steps[:, None], runs)
+        out, along = _cross(starts, runs) / facing, _cross(starts, steps[:, None]) / facing
     return np.where((along >= -1e-6) & (along <= 1 + 1e-6), out, 0).max(axis=1, initial=0)
 
 

@@ -17,7 +17,6 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress, silent, track
 from flawscope.core.results import BoardResult, Defect
 from flawscope.core.threads import parallel_map
-from flawscope.io.images import read_picture
 
 
 def evaluate(
@@ -47,7 +46,7 @@ def evaluate_with(
     if options.decisions is None:
         return BoardEvaluation(judged, unreadable, threshold, model.kinds)
 
-    pairs = parallel_map(partial(_as_labelled_and_as_found, threshold), judged)
+    pairs = parallel_map(partial(_as_labelled_and_as_found, model, options), judged)
     agreement = compare(options.decisions, list(track(pairs, len(judged), "Grading", progress)))
     if not agreement.pairs:
         raise FlawscopeError(
@@ -57,18 +56,22 @@ def evaluate_with(
     return BoardEvaluation(judged, unreadable, threshold, model.kinds, agreement)
 
 
-def _as_labelled_and_as_found(threshold: float, judged: Judged) -> tuple[BoardResult, BoardResult]:
-    """A board measured from its labels of the kinds that the model knows, and from its result."""
-    labelled, result = judged
-    picture = read_picture(labelled.path, bit_depth=result.bit_depth)
-    axis = result.board.length_axis if result.board else None
-    boards = find_boards(picture, mm_per_px=result.mm_per_px, length_axis=axis)
+def _as_labelled_and_as_found(
+    model: BoardInspector, options: BoardOptions, judged: Judged
+) -> tuple[BoardResult, BoardResult]:
+    """A board measured from its labels of the kinds that the model knows, and as inspected."""
+    (labelled, _), kinds = judged, model.kinds
+    picture = model.read(labelled.path, options)
+    found = model.inspect_face(picture, options)
+    corrected = options.corrected(picture)
+    boards = find_boards(
+        corrected, board_width=options.board_width, length_axis=options.length_axis
+    )
     if len(boards) != 1:
-        return result, result
-    labels = [
-        Defect(kind, box, score=1, outline=list(outline))
-        for kind, box, outline in labelled.marks
-        if kind in result.kinds
-    ]
-    report = partial(face_result, picture, boards[0], min_score=threshold, kinds=result.kinds)
-    return report(labels), report(result.defects, unseen=result.unseen)
+        return found, found
+    marks = options.rig.map_marks(labelled.marks, picture) if options.rig else labelled.marks
+    labels = [Defect(kind, box, 1, outline=[*rim]) for kind, box, rim in marks if kind in kinds]
+    threshold = model.min_score(options)
+    return face_result(
+        corrected.picture, boards[0], labels, min_score=threshold, kinds=kinds
+    ), found

@@ -9,6 +9,7 @@ import numpy as np
 from flawscope.boards.geometry.edges import BoardEdges, find_edges
 from flawscope.boards.geometry.locate import Location, locate
 from flawscope.boards.geometry.scale import WORKING_MM
+from flawscope.boards.rig import Corrected
 from flawscope.core.arrays import Array, Scale
 from flawscope.core.outlines import within_picture
 from flawscope.core.pictures import Picture
@@ -74,14 +75,14 @@ class FoundBoard:
 
 
 def find_boards(
-    picture: Picture,
+    corrected: Corrected,
     *,
-    mm_per_px: Scale | None = None,
     board_width: float | None = None,
     length_axis: Axis | None = None,
 ) -> list[FoundBoard]:
     """Find the boards, from the top left on. `board_width`, in millimetres, may give the scale."""
-    locations = locate(picture.pixels, mm_per_px or (1, 1), length_axis)
+    picture, mm_per_px, view = corrected
+    locations = locate(picture.pixels, mm_per_px or (1, 1), length_axis, view)
     if len(locations) > 1:
         middles = np.array([location.rim.mean(axis=0) for location in locations])
         in_a_row = middles[:, np.ptp(middles, axis=0).argmax()]

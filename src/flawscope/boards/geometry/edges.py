@@ -9,6 +9,7 @@ import numpy as np
 from flawscope.boards.geometry.locate import Location, upright
 from flawscope.boards.geometry.probes import probe
 from flawscope.core.arrays import Array, Pixels, Scale, median
+from flawscope.core.outlines import ray_lengths
 
 _FEWEST_PROBES, _MOST_PROBES, _PROBE_EVERY_MM = 16, 400, 60
 _END_PROBES = 8
@@ -18,7 +19,7 @@ _FULL_WIDTH = 0.8
 """Of the usual width. A narrower place is at a slanting end, or has a piece missing."""
 _LEAST_CONTRAST = 4
 _PLAIN_CONTRAST = 35
-"""In levels. It takes this to find an edge where the network saw wood up to the picture's border."""
+"""In levels. It takes this to find an edge where the network saw wood up to the view's border."""
 _NEAR_THE_BORDER = (0.75, 2.5)
 """In cells, for edges and for ends: how near the border that is."""
 _SHARE_IN_VIEW = 0.75
@@ -110,8 +111,8 @@ class _Tracer:
 
     def __init__(self, pixels: Pixels, location: Location, linear: Array) -> None:
         self._pixels, self._to_picture = pixels, np.linalg.inv(linear)
-        self._cell_px = location.margin / 1.5
-        self._cell_mm = np.abs(linear) @ self._cell_px
+        self._cell_mm = np.abs(linear) @ location.cell
+        self._view = location.view
         self.rim = location.rim @ linear.T
 
     def trace(
@@ -125,15 +126,18 @@ class _Tracer:
         reach_mm = 2 * self._cell_mm[axis] + 3
         met = probe(self._pixels, middles, outwards[:, None] * direction, reach_mm)
 
-        way = np.abs(direction / self._cell_px).argmax()
-        borders = np.where(outwards * direction[way] > 0, self._pixels.shape[1 - way], 0)
-        room_mm = (np.abs(borders - middles[:, way]) / abs(direction[way])).reshape(2, -1)
+        # Measured from inside the board, as the rough rim may lie a little beyond the border.
+        inset = outwards[:, None] * direction * reach_mm
+        room_mm = reach_mm * (ray_lengths(middles - inset, inset, self._view).reshape(2, -1) - 1)
         at_border = room_mm < _NEAR_THE_BORDER[axis] * self._cell_mm[axis]
         offsets, contrasts, wide_contrasts = (values.reshape(2, -1) for values in met)
         is_found = contrasts > np.where(at_border, _PLAIN_CONTRAST, _LEAST_CONTRAST)
         in_view = (is_found | ~at_border).mean(axis=1) > _SHARE_IN_VIEW
         is_sharp = (is_found & (contrasts > _SHARP * wide_contrasts)).mean(axis=1) > 0.5
-        exact = rough + np.where(is_found & in_view[:, None], offsets, room_mm * at_border) * [[-1], [1]]
+        exact = rough + np.where(is_found & in_view[:, None], offsets, room_mm * at_border) * [
+            [-1],
+            [1],
+        ]
         return places, exact, list(map(Side, in_view.tolist(), is_sharp.tolist()))
 
     def _rough(self, axis: int, start: float, stop: float, count: int) -> tuple[Array, Array]:

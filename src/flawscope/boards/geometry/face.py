@@ -94,7 +94,7 @@ def straighten(picture: Picture, location: Location, scale: Scale) -> Face:
     """Resample the part of `picture` that holds wood."""
     zoom = np.array(scale) / WORKING_MM
     wood = location.hull
-    margin = location.margin + _BELT_SHOWN / zoom
+    margin = location.cell + _BELT_SHOWN / zoom
     low = np.maximum(wood.min(axis=0) - margin, 0).astype(int)
     high = np.ceil(np.minimum(wood.max(axis=0) + margin, picture.size)).astype(int)
 

@@ -38,8 +38,8 @@ class Location:
     rim: Array
     """Points all round it, a cell of the maps apart."""
     hull: Array
-    margin: Array
-    """How far those may be out, along x and y."""
+    cell: Array
+    """The width and height of a cell. The rim may be out by about one."""
     colour: Array
     length_axis: Axis
     skew: float
@@ -49,6 +49,8 @@ class Location:
     confidence: float
     """The overlap that the network expects between the hull and the true board."""
     touches_another: bool
+    view: Array
+    """The polygon that the camera saw. A board that reaches it runs out of view."""
 
     def nominal_scale(self, stretch: float = 1.0) -> Scale:
         """A scale from the board's width, for pixels `stretch` times as long as they are wide.
@@ -65,16 +67,23 @@ def upright(length_axis: Axis, skew: float) -> Array:
     return turn if length_axis == "y" else turn[::-1]
 
 
-def locate(pixels: Pixels, scale: Scale, length_axis: Axis | None = None) -> list[Location]:
-    """Find each board, largest first, and which way its grain runs."""
-    view = _View(pixels, zoom=1)
+def locate(
+    pixels: Pixels, scale: Scale, length_axis: Axis | None = None, view: Array | None = None
+) -> list[Location]:
+    """Find each board, largest first, and which way its grain runs.
+
+    `view` is the polygon that the camera saw, if that is not the whole picture.
+    """
+    if view is None:
+        view = rectangle(np.array([0.0, 0, *pixels.shape[1::-1]]))
+    maps = _Maps(pixels, view, zoom=1)
     has_detail = min(pixels.shape[:2]) > 2 * thumbnail.SHORT_SIDE
-    if has_detail and any(min(cv2.minAreaRect(rim)[1]) < _NARROW_CELLS for rim in view.rims):
-        view = _View(pixels, zoom=_CLOSER_ZOOM)
+    if has_detail and any(min(cv2.minAreaRect(rim)[1]) < _NARROW_CELLS for rim in maps.rims):
+        maps = _Maps(pixels, view, zoom=_CLOSER_ZOOM)
     found = []
-    for number, rim in enumerate(view.rims):
-        location = view.location(number, scale, length_axis)
-        is_minor = cv2.contourArea(rim) < _MINOR_SHARE * cv2.contourArea(view.rims[0])
+    for number, rim in enumerate(maps.rims):
+        location = maps.location(number, scale, length_axis)
+        is_minor = cv2.contourArea(rim) < _MINOR_SHARE * cv2.contourArea(maps.rims[0])
         if location and (location.confidence >= _MINOR_CONFIDENCE or not is_minor):
             found.append(location)
     return found
@@ -86,7 +95,9 @@ def whole_picture(pixels: Pixels, length_axis: Axis) -> Location:
     corners = rectangle(np.array([0.0, 0, width, height]))
     colour = np.maximum(median(thumbnail.make_thumbnail(pixels).reshape(-1, 3)), 8).astype(float)
     across = width if length_axis == "y" else height
-    return Location(corners, corners, np.zeros(2), colour, length_axis, 0.0, across, 0.0, False)
+    return Location(
+        corners, corners, np.zeros(2), colour, length_axis, 0.0, across, 0.0, False, corners
+    )
 
 
 @cache
@@ -94,17 +105,20 @@ def _network() -> Session:
     return Session(BOARD_FINDER.read_bytes())
 
 
-class _View:
+class _Maps:
     """What the network makes of one thumbnail. `rims` are its regions' contours, in cells."""
 
-    def __init__(self, pixels: Pixels, zoom: int) -> None:
+    def __init__(self, pixels: Pixels, view: Array, zoom: int) -> None:
         small = thumbnail.make_thumbnail(pixels, zoom)
-        self._maps = thumbnail.unfold(_network()(thumbnail.brighten(small)[None])[0])
+        self._logits = thumbnail.unfold(_network()(thumbnail.brighten(small)[None])[0])
         self._colours = small[:: thumbnail.STRIDE, :: thumbnail.STRIDE]
         self._size = np.array(pixels.shape[1::-1])
-        self._cell = self._size / self._maps.shape[:0:-1]
-        self._wood = sigmoid(self._maps[thumbnail.WOOD])
-        self._is_seam = self._maps[thumbnail.SEAM] > 0
+        self._cell = self._size / self._logits.shape[:0:-1]
+        self._view = view
+        seen = np.zeros(self._logits.shape[1:], np.float32)
+        cv2.fillPoly(seen, [(view / self._cell).astype(np.int32)], 1)
+        self._wood = sigmoid(self._logits[thumbnail.WOOD]) * seen
+        self._is_seam = self._logits[thumbnail.SEAM] > 0
         mask = ((self._wood > 0.5) & ~self._is_seam).view(np.uint8)
         mask = cv2.morphologyEx(mask, cv2.MORPH_OPEN, _NEXT_TO)
         rims = cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0]
@@ -132,19 +146,20 @@ class _View:
 
         corners = (hull[:, None] + np.array([[0, 0], [1, 0], [1, 1], [0, 1]])).reshape(-1, 2)
         outline = cv2.convexHull(corners.astype(np.float32))[:, 0] * self._cell
-        grain_along_x = self._maps[thumbnail.RUNS_ALONG_X][core].mean() > 0
+        grain_along_x = self._logits[thumbnail.RUNS_ALONG_X][core].mean() > 0
         axis = length_axis or _length_axis(outline, scale, self._size, grain_along_x)
         skew = _skew(outline * scale, self._size * scale, along="xy".index(axis))
         return Location(
             rim=(rim + 0.5) * self._cell,
             hull=outline,
-            margin=1.5 * self._cell,
+            cell=self._cell,
             colour=np.maximum(median(colours), 8).astype(float),
             length_axis=axis,
             skew=skew,
             width=float(np.ptp(outline * scale @ upright(axis, skew)[0])),
             confidence=float(confidence),
             touches_another=bool(on_a_seam > len(rim) / 10),
+            view=self._view,
         )
 
 

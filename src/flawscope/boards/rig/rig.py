@@ -12,10 +12,13 @@ from flawscope.boards.rig.grid import Grid
 from flawscope.boards.rig.light import Light, check_light
 from flawscope.boards.rig.mapping_back import map_back
 from flawscope.boards.rig.tables import Tables
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Pixels, Scale
 from flawscope.core.errors import FlawscopeError, PictureError
+from flawscope.core.outlines import bounds, from_radii
 from flawscope.core.pictures import Picture
 from flawscope.core.results import BoardResult
+from flawscope.io.labels.marks import Mark
 
 Span = tuple[int, int]
 
@@ -90,6 +93,17 @@ class Rig:
         Its `mm_per_px` becomes the camera's own, which holds in the middle of the picture.
         """
         return map_back(result, self.grid(original.size), original.size)
+
+    def map_marks(self, marks: list[Mark], original: Picture) -> list[Mark]:
+        """Give labels of `original` in the pixels of `correct(original)`, if they lie in it."""
+        grid, mapped = self.grid(original.size), []
+        for kind, box, outline in marks:
+            rim = grid.from_camera(np.array(outline) if outline else from_radii(np.array([box]))[0])
+            [moved] = box_ops.clip(bounds(rim[None]), *grid.size)
+            if (moved[2:] > moved[:2]).all():
+                corners = tuple(map(tuple, rim.tolist())) if outline else ()
+                mapped.append(Mark(kind, tuple(moved.tolist()), corners))
+        return mapped
 
     def grid(self, size: tuple[int, int]) -> Grid:
         """Give the map between a picture of this size and its corrected picture."""

@@ -78,9 +78,7 @@ def set_up(
 
 
 def _try(inspector: BoardInspector, rig: Rig, picture: Picture) -> Trial:
-    corrected = rig.correct(picture)
-    results = inspector.inspect_all(corrected.picture, mm_per_px=corrected.mm_per_px)
-    return Trial(picture, [rig.map_back(result, picture) for result in results])
+    return Trial(picture, inspector.inspect_all(picture, rig=rig))
 
 
 def _read_boards(

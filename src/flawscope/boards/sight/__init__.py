@@ -1,1 +1,1 @@
-"""Whether the wood was seen well enough to find a knot in it. `unseen.find_unseen` says where not."""
+"""Whether the wood was seen well enough to find a knot in it. `unseen` says where it was not."""

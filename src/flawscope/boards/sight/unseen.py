@@ -9,10 +9,9 @@ from flawscope.boards.geometry.board import FoundBoard
 from flawscope.boards.geometry.face import Face
 from flawscope.boards.sight import exposure, sharpness
 from flawscope.boards.sight.exposure import CELL
-from flawscope.core import boxes as box_ops
+from flawscope.boards.sight.mosaic import is_mosaic
 from flawscope.core.arrays import Array, Boxes, Pixels
 from flawscope.core.outlines import bounds
-from flawscope.core.pictures import Picture
 from flawscope.core.results import Defect, Unseen, is_knot
 
 COARSEST_MM_PER_PX = 2.0
@@ -35,8 +34,6 @@ _ADVICE = {
     "Clean the camera's window, and keep dust, steam and stray light out of its view.",
 }
 _RIM = np.ones((3, 3), np.uint8)
-_MOSAIC_SIDE, _MOSAIC_CONTRAST = 32, 0.08
-"""In a square of so many pixels, a mosaic's four kinds of pixel differ by more than this share."""
 _PATCH_PITCH = 48
 """Working rows from one patch to the next. A short face is sampled more closely."""
 _FEWEST_PATCH_ROWS = 8
@@ -49,11 +46,14 @@ _MOST_BOXES = 12
 
 
 def find_unseen(
-    picture: Picture, board: FoundBoard, face: Face, defects: Sequence[Defect]
+    as_taken: Pixels, board: FoundBoard, face: Face, defects: Sequence[Defect]
 ) -> list[Unseen]:
-    """List where a knot could hide. A dark knot or a lit hole among `defects` has been seen."""
+    """List where a knot could hide. A dark knot or a lit hole among `defects` has been seen.
+
+    `as_taken` is the camera's own picture, before any rig corrected it.
+    """
     whole = bounds(board.outline[None])
-    if _is_mosaic(picture.pixels, board.outline.mean(axis=0)):
+    if is_mosaic(as_taken):
         return _listed("mosaic", whole)
     if board.mm_per_px and max(board.mm_per_px) > COARSEST_MM_PER_PX:
         return _listed("coarse", whole)
@@ -78,7 +78,9 @@ def find_unseen(
     for cause, mask in masks.items():
         stats = cv2.connectedComponentsWithStats(mask)[2][1:]
         boxes = np.hstack([stats[:, :2], stats[:, :2] + stats[:, 2:4]]) * CELL
-        unseen += _listed(cause, box_ops.clip(face.boxes_in_picture(boxes), *picture.size))
+        unseen += _listed(
+            cause, face.boxes_in_picture(boxes).clip(*np.tile(whole.reshape(2, 2), 2))
+        )
     return unseen
 
 
@@ -99,18 +101,6 @@ def _listed(cause: str, boxes: Boxes) -> list[Unseen]:
     if len(boxes) > _MOST_BOXES:
         boxes = bounds(boxes.reshape(1, -1, 2))
     return [Unseen(cause, tuple(box)) for box in boxes.round(1).tolist()]
-
-
-def _is_mosaic(pixels: Pixels, middle: Array) -> bool:
-    x, y = np.maximum(middle - _MOSAIC_SIDE / 2, 0).astype(int)
-    patch = pixels[y : y + _MOSAIC_SIDE, x : x + _MOSAIC_SIDE]
-    if patch.shape[:2] != (_MOSAIC_SIDE, _MOSAIC_SIDE):
-        return False
-    means = patch.reshape(_MOSAIC_SIDE // 2, 2, _MOSAIC_SIDE // 2, 2, -1).mean(axis=(0, 2, 4))
-    # Red differs from blue along a diagonal, and so along both x and y. Saw marks differ along one.
-    diagonal = np.abs(means - means[::-1, ::-1]).max()
-    along_each = min(np.abs(np.diff(means, axis=axis)).max() for axis in (0, 1))
-    return bool(min(diagonal, 2 * along_each) > _MOSAIC_CONTRAST * means.mean() + 1)
 
 
 def _without_clear_grain(pixels: Pixels, wood: Array) -> dict[str, Array]:

@@ -17,6 +17,7 @@ from flawscope.boards.geometry.face import Face
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardOptions
 from flawscope.boards.recipe import BoardRecipe
+from flawscope.boards.rig import Corrected
 from flawscope.boards.training.train import learn, require_extras
 from flawscope.boards.training.training_set import TrainingSet, prepare, read_training_split
 from flawscope.core import boxes as box_ops
@@ -179,5 +180,5 @@ def _became_candidates(model: BoardInspector, judged: Judged) -> Array:
 def face_behind(model: BoardInspector, result: BoardResult) -> Face | None:
     """Make again the working image on which a result was found, if there was a board."""
     picture = read_picture(result.image, bit_depth=result.bit_depth)
-    boards = find_boards(picture, mm_per_px=result.mm_per_px)
+    boards = find_boards(Corrected(picture, result.mm_per_px, view=None))
     return model.straighten(picture, boards[0]) if boards else None

@@ -10,7 +10,9 @@ from flawscope.boards.evaluation.matching import LOOSE, USUAL, match
 from flawscope.boards.evaluation.specimens import inspect_specimens
 from flawscope.boards.geometry.scale import ScaleLike, parse_scale
 from flawscope.boards.inspector import SHIPPED, BoardInspector
+from flawscope.boards.options import parse_rig
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
+from flawscope.boards.rig import Rig
 from flawscope.boards.training.crops import crop_folders, read_crops
 from flawscope.boards.training.training_set import TrainingSet, prepare, read_training_split
 from flawscope.core.conditions import usual_ranges, watched_figures
@@ -30,6 +32,7 @@ def train(
     *,
     method: str = "net",
     mm_per_px: ScaleLike | None = None,
+    rig: Rig | str | os.PathLike[str] | None = None,
     length_axis: Axis | None = None,
     group: str | None = None,
     bit_depth: int | None = None,
@@ -49,6 +52,7 @@ def train(
         data=os.path.abspath(data),
         method=method,
         mm_per_px=parse_scale(mm_per_px),
+        rig=parse_rig(rig),
         length_axis=length_axis,
         group=group,
         bit_depth=bit_depth,
@@ -65,6 +69,8 @@ def train(
     if not (folders := crop_folders(Path(data))):
         specimens, unreadable = read_training_split(Path(data), recipe)
         boards = prepare(specimens, recipe, base=base, unreadable=unreadable, progress=progress)
+    elif rig:
+        raise FlawscopeError("a `rig` corrects whole pictures; for crops, give `mm_per_px`")
     elif method == "net":
         raise FlawscopeError("the network learns from labelled boards; for crops, use `method` bow")
     else:

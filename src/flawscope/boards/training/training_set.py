@@ -84,8 +84,10 @@ def prepare(
         base_result = base.inspect_face(picture, options) if base else None
         if base_result and not specimen.is_correction:
             marks = marks + found_besides(marks, base_result, counts)
+        corrected, scale, _ = options.corrected(picture)
+        marks = options.rig.map_marks(marks, picture) if options.rig else marks
         example = make_example(
-            picture, marks, kinds, scale=options.mm_per_px, length_axis=options.length_axis
+            corrected, marks, kinds, scale=scale, length_axis=options.length_axis
         )
         return _Prepared(specimen, example, picture.digest(), base_result)
 

@@ -90,7 +90,7 @@ class NetDetector:
         return found.take(kept)
 
     def _check(self, face: Face, proposed: Detections) -> Detections:
-        """Have the checker revise the proposals. Areas, and streaks too long for it, stay as they are."""
+        """Have the checker revise the proposals. Areas and long streaks stay as they are."""
 
         def check_batch(indices: Array) -> Detections:
             batch = proposed.take(indices)

@@ -89,7 +89,9 @@ class Scenes:
         rgba = cv2.resize(frames[:, :: rng.choice([-1, 1])], (width, height)) / np.float32(255)
         return rgba[..., :3].copy(), rgba[..., 3].copy()
 
-    def _lay_boards(self, rng: np.random.Generator, pixels: Array, colour: Array) -> tuple[Array, Array, float]:
+    def _lay_boards(
+        self, rng: np.random.Generator, pixels: Array, colour: Array
+    ) -> tuple[Array, Array, float]:
         """Paint boards side by side. Give where the wood is, where the seams are, and the angle."""
         height, width = pixels.shape[:2]
         count = rng.choice(_BOARD_COUNTS, p=_BOARD_COUNT_ODDS)
@@ -176,7 +178,11 @@ def _wood_colour(rng: np.random.Generator, is_backlit: bool) -> Array:
     """Draw a species and its light: from white spruce to brown oak, and from dim to clipped."""
     hue = np.array([1, rng.uniform(0.72, 0.9), rng.uniform(0.52, 0.66)]) ** rng.uniform(-0.15, 1.4)
     levels = [rng.uniform(0.1, 0.4), rng.uniform(0.4, 0.95), rng.uniform(0.85, 1.15)]
-    return hue * np.exp(rng.normal(0, 0.04, 3)) * rng.choice(levels, p=[0.8, 0.2, 0] if is_backlit else [0.2, 0.58, 0.22])
+    return (
+        hue
+        * np.exp(rng.normal(0, 0.04, 3))
+        * rng.choice(levels, p=[0.8, 0.2, 0] if is_backlit else [0.2, 0.58, 0.22])
+    )
 
 
 def _hide_ends(

@@ -103,7 +103,7 @@ def _subjects(example: Example, proposed: Boxes, forms: Array, *, own: bool) -> 
     """List an example's defects and false alarms that suit a close-up."""
     has_a_box = np.flatnonzero(forms[example.kinds] != layout.AREA)
     labels, kinds = example.working_boxes[has_a_box], example.kinds[has_a_box]
-    radii = [_radii(example, number, forms) for number in has_a_box]
+    radii = [_radii(example, number, forms) for number in has_a_box.tolist()]
     overlaps = box_ops.iou(proposed, labels)
     best_overlap = overlaps.max(axis=1, initial=0)
     if own:

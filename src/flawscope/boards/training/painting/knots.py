@@ -40,7 +40,7 @@ def knots_to_copy(examples: Sequence[Example], kinds: Sequence[str]) -> list[Ori
 def copied_knot(canvas: Canvas, originals: Sequence[Original]) -> None:
     """Paste a real knot, enlarged, stretched and turned as a slanting cut through it would be."""
     rng = canvas.rng
-    example, number = originals[rng.integers(len(originals))]
+    example, number = originals[int(rng.integers(len(originals)))]
     box = example.boxes[number]
     to_mm = example.to_working * WORKING_MM
     size_mm = float(np.mean((box[2:] - box[:2]) * to_mm))
