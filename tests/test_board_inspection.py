@@ -10,10 +10,11 @@ from hypothesis import strategies as st
 from flawscope import FlawscopeError, PictureError
 from flawscope.boards.detectors.net import detector, layout
 from flawscope.boards.detectors.net.decode import decode
-from flawscope.boards.geometry import locate
+from flawscope.boards.geometry.board import NO_BOARD, NO_EDGES, ONE_EDGE
 from flawscope.boards.geometry.face import Face
 from flawscope.boards.geometry.scale import parse_scale
 from flawscope.boards.training.net.targets import EDGES, HEAT, KIND, encode
+from flawscope.core.outlines import rectangle
 from flawscope.demo.boards import Flaw, generate_board, random_flaws
 
 KNOTS = [Flaw("dead_knot", 80, 45, 16, 18), Flaw("dead_knot", 300, 95, 20, 22)]
@@ -73,7 +74,7 @@ def test_a_transparent_border_is_no_defect(timber, board):
 @pytest.mark.parametrize("level", [0, 128, 255])
 def test_a_flat_frame_is_no_board(timber, level):
     result = timber.inspect(np.full((300, 200, 3), level, np.uint8), mm_per_px=0.5)
-    assert (result.defects, result.board, result.messages) == ([], None, [locate.NO_BOARD])
+    assert (result.defects, result.board, result.messages) == ([], None, [NO_BOARD])
 
 
 @given(
@@ -111,21 +112,38 @@ def test_a_very_long_strip(cli, tmp_path, turned):
     assert (tmp_path / "out" / "overlays" / "strip.png").stat().st_size > 10_000
 
 
-@given(st.floats(30, 90), st.floats(30, 90), st.floats(5, 40), st.floats(20, 600), st.booleans())
-def test_decoding_inverts_the_targets(x, y, width, length, streak):
-    width, length = (min(width, 12), length) if streak else (width, length / 15 + 4)
-    box = np.array([[x, y, x + width, y + length]])
-    is_streak = np.array([False, True])
-    wanted = encode(box, np.array([int(streak)]), is_streak, (704, 144))
-    maps = np.zeros((layout.KINDS + 2, *wanted.shape[2:]), np.float32)
-    for shape, target in enumerate(wanted):
-        heat = np.clip(target[HEAT], 1e-4, 0.99)
-        maps[shape] = np.log(heat / (1 - heat))
-        maps[layout.EDGES[shape]] = target[EDGES] / layout.BOX_UNIT
-    assert wanted[int(streak), KIND].max() == streak
-    found = decode(maps, is_streak, 0.5)
-    np.testing.assert_allclose(found.boxes, box, atol=0.1)
-    assert found.kinds.tolist() == [int(streak)]
+FORMS = np.array([layout.SPOT, layout.STREAK, layout.AREA])
+
+
+def decoded(outline, form):
+    """What is found by a finder that answers exactly as it is taught to."""
+    wanted, areas = encode([outline], np.array([form]), FORMS, (704, 144))
+    maps = np.zeros((layout.KINDS + 3, *wanted.shape[2:]), np.float32)
+    for channel, heat in ((0, wanted[0, HEAT]), (1, wanted[1, HEAT]), (-1, areas[0])):
+        heat = np.clip(heat, 1e-4, 0.99)
+        maps[channel] = np.log(heat / (1 - heat))
+    for edges, target in zip(layout.EDGES, wanted, strict=True):
+        maps[edges] = target[EDGES] / layout.BOX_UNIT
+    return decode(maps, FORMS, 0.5)
+
+
+@given(st.integers(30, 90), st.integers(30, 90), st.integers(5, 40), st.integers(20, 600))
+@pytest.mark.parametrize(("form", "slack"), [(0, 0.1), (1, 1.1), (2, layout.STRIDE)])
+def test_decoding_inverts_the_targets(form, slack, x, y, width, length):
+    sides = [(width, length / 15 + 4), (min(width, 12), length), (width + 8, length + 16)][form]
+    box = np.array([x, y, x + sides[0], y + sides[1]], float)
+    found = decoded(rectangle(box), form)
+    np.testing.assert_allclose(found.boxes, [box], atol=slack)
+    assert found.kinds.tolist() == [form]
+
+
+@given(st.floats(-0.15, 0.15))
+def test_a_slanting_split_is_followed(slope):
+    ends = np.array([[70 - 300 * slope, 40], [70 + 300 * slope, 640]])
+    [outline] = decoded(np.vstack([ends - (2, 0), ends[::-1] + (2, 0)]), layout.STREAK).outlines
+    x, y = outline.T
+    assert np.abs(x - 70 - slope * (y - 340)).max() < 5
+    assert np.ptp(y) == pytest.approx(600, abs=2)
 
 
 def test_threads_may_share_a_model(timber, board):

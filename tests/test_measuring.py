@@ -7,7 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flawscope.boards.face_result import face_result
-from flawscope.boards.geometry.board import find_board
+from flawscope.boards.geometry.board import find_boards
+from flawscope.boards.rig import Corrected
 from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.core.results import Defect, MeasuredBoard
 from flawscope.demo.boards import Flaw, generate_board
@@ -36,10 +37,13 @@ def test_known_geometry_is_right_to_a_working_pixel(scale, skew, belt, turned):
         margin_mm=(15, 15),
         belt=belt,
     )
-    order = [1, 0, 3, 2] if turned else [0, 1, 2, 3]
+    xy = slice(None, None, -1 if turned else 1)
     picture = read_picture(made.pixels.swapaxes(0, 1) if turned else made.pixels)
-    found = find_board(picture, mm_per_px=scale[::-1] if turned else scale)
-    labels = [Defect(kind, tuple(np.array(box)[order]), 1) for kind, box in made.marks]
+    [found] = find_boards(Corrected(picture, scale[xy], view=None))
+    labels = [
+        Defect(kind, box, 1, outline=[corner[xy] for corner in outline])
+        for kind, box, outline in made.marks
+    ]
     result = face_result(picture, found, labels, min_score=0.5, kinds=[])
     board = result.board
     assert (board.length_mm, board.width_mm) == pytest.approx((520, 120), abs=WORKING_MM)

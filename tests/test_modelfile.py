@@ -50,7 +50,7 @@ def test_a_saved_model_gives_the_same_answers(tmp_path, timber, board):
         (lambda p: altered(p, **manifest(format=99)), "format 99, newer"),
         (lambda p: altered(p, **manifest(threshold="high")), "threshold"),
         (lambda p: altered(p, **manifest(kinds=["knot"])), "wrong shape"),
-        (lambda p: altered(p, **{"is_streak.npy": npy(np.array([{}]))}), "not plain numbers"),
+        (lambda p: altered(p, **{"forms.npy": npy(np.array([{}]))}), "not plain numbers"),
         (lambda p: altered(p, **{"finder.onnx": b"junk"}), "network is damaged"),
         (lambda p: None, "No such file"),
     ],

@@ -61,7 +61,8 @@ def test_the_exported_networks_equal_pytorch(timber, board, name):
     from flawscope.boards.training.net.network import Checker, Finder
     from flawscope.core.onnx import Session
 
-    network = {"finder": Finder, "checker": Checker}[name](len(timber.detector.kinds)).eval()
+    forms = timber.detector.forms
+    network = (Finder(forms) if name == "finder" else Checker(len(forms))).eval()
     weights = timber.detector.weights
     network.load_state_dict(
         {k: torch.from_numpy(weights[f"{name}.{k}"]) for k in network.state_dict()}

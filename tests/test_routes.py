@@ -27,7 +27,7 @@ from PIL import Image
 
 import flawscope
 from flawscope import FlawscopeError, PictureError, boards, parts
-from flawscope.boards.geometry import locate
+from flawscope.boards.geometry.board import NO_BOARD, NO_EDGES, ONE_EDGE
 from flawscope.boards.inspector import SHIPPED
 from flawscope.core.results import Defect
 from flawscope.demo.boards import Flaw, generate_board
@@ -168,7 +168,7 @@ def test_a_knot_in_each_corner(ask):
     line = ask(made.pixels, **GRADED)
     assert_same_knots(defects(line), made.marks)
     assert not line.get("grade")
-    assert ask(made.pixels, mm_per_px=0.5)["messages"] == [locate.NO_EDGES]
+    assert ask(made.pixels, mm_per_px=0.5)["messages"] == [NO_EDGES]
 
 
 @pytest.mark.parametrize("belt", [(16, 20, 20), (245, 245, 245)])
@@ -192,7 +192,7 @@ def test_a_phone_photo_gets_no_millimetres(ask):
 def test_half_a_board_gets_no_grade(ask, board):
     line = ask(board.pixels[:, 40:], **GRADED)
     assert (len(knot_boxes(defects(line))), line.get("grade")) == (3, None)
-    assert ask(board.pixels[:, 40:], mm_per_px=0.5)["messages"] == [locate.ONE_EDGE]
+    assert ask(board.pixels[:, 40:], mm_per_px=0.5)["messages"] == [ONE_EDGE]
 
 
 @pytest.mark.parametrize("level", [0, 128, 255])
@@ -201,7 +201,7 @@ def test_a_flat_frame_never_passes(ask, level):
     assert "blank" in ask(flat, job="parts")["error"]
     assert ask(flat)["outcome"] == "not_judged"
     line = ask(flat, **GRADED)
-    assert locate.NO_BOARD in line["messages"] and not line.get("grade")
+    assert NO_BOARD in line["messages"] and not line.get("grade")
 
 
 def test_a_part_of_another_shape(ask):

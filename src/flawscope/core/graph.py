@@ -23,7 +23,8 @@ _PIXEL_STEP = (np.array(1 / 128, np.float32), np.array(128, np.uint8))
 class Graph:
     """Collects nodes. Each method returns the name of the value that it made."""
 
-    def __init__(self) -> None:
+    def __init__(self, channels: int = 3) -> None:
+        self._channels = channels
         self._nodes: list[NodeProto] = []
         self._constants: list[TensorProto] = []
 
@@ -35,11 +36,11 @@ class Graph:
         return name
 
     def pixels(self, abreast: int = 1) -> str:
-        """The input, uint8 (N, H, W, 3), as (N, 3, H, W) floats: value / 128 - 1.
+        """The input, uint8 (N, H, W, C), as (N, C, H, W) floats: value / 128 - 1.
 
         So many pixels `abreast` become the channels of one.
         """
-        shape = np.array([0, 0, -1, 3 * abreast])
+        shape = np.array([0, 0, -1, self._channels * abreast])
         x = self.node("Reshape", INPUT, shape) if abreast > 1 else INPUT
         turned = self.node("Transpose", x, perm=[0, 3, 1, 2])
         return self.node("DequantizeLinear", turned, *_PIXEL_STEP)
@@ -49,7 +50,7 @@ class Graph:
         graph = helper.make_graph(
             self._nodes,
             "flawscope",
-            [helper.make_tensor_value_info(INPUT, TensorProto.UINT8, ["n", "h", "w", 3])],
+            [helper.make_tensor_value_info(INPUT, TensorProto.UINT8, ["n", "h", "w", self._channels])],
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, [None] * 4)],
             self._constants,
         )
@@ -64,9 +65,9 @@ class Graph:
         return name
 
 
-def behind_pixels(network: onnx.ModelProto, abreast: int) -> bytes:
+def behind_pixels(network: onnx.ModelProto, channels: int, abreast: int) -> bytes:
     """Give a network that takes what `Graph.pixels` makes the input that `Session` feeds it."""
-    front = Graph()
+    front = Graph(channels)
     floats = front.pixels(abreast)
     first = onnx.load_from_string(front.finish(floats))
     first.ir_version = network.ir_version

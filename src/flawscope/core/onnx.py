@@ -16,7 +16,7 @@ os.environ.setdefault("ORT_DISABLE_TELEMETRY", "1")
 
 
 class Session:
-    """A network from uint8 pictures, (N, H, W, 3), to one output. Calls may overlap.
+    """A network from uint8 pictures, (N, H, W, C), to one output. Calls may overlap.
 
     Each call uses one thread, unless `spread` lets one that comes from outside the pool use all.
     """

@@ -10,6 +10,7 @@ import numpy as np
 
 from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Pixels, Scale
+from flawscope.core.outlines import from_radii
 from flawscope.io.labels.marks import Mark
 
 _EARLYWOOD = np.array([222, 188, 128], np.float32)
@@ -167,6 +168,10 @@ def _blend(pixels: Array, colour: Sequence[int] | Array, opacity: Array) -> None
 def _marks(canvas: _Canvas, flaws: Sequence[Flaw]) -> list[Mark]:
     centres = np.array([(flaw.across_mm, flaw.along_mm) for flaw in flaws]).reshape(-1, 2)
     sides = np.array([(flaw.width_mm, flaw.length_mm) for flaw in flaws]).reshape(-1, 2)
-    boxes = box_ops.transform(box_ops.from_centres(centres, sides), canvas.from_board)
-    boxes = box_ops.clip(boxes, *canvas.size)
-    return [Mark(flaw.kind, tuple(box)) for flaw, box in zip(flaws, boxes.tolist(), strict=True)]
+    on_board = box_ops.from_centres(centres, sides)
+    boxes = box_ops.clip(box_ops.transform(on_board, canvas.from_board), *canvas.size)
+    outlines = from_radii(on_board) @ canvas.from_board[:, :2].T + canvas.from_board[:, 2]
+    return [
+        Mark(flaw.kind, tuple(box), tuple(map(tuple, outline)))
+        for flaw, box, outline in zip(flaws, boxes.tolist(), outlines.tolist(), strict=True)
+    ]

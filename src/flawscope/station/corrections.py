@@ -87,7 +87,8 @@ def save_pictures(log: Log, model: str, folder: Path) -> dict[Split, list[Correc
         own_folder = entry.picture_hash[:12] + _board_suffix(entry.result)
         path = folder / own_folder / _file_name(entry.result.image)
         write_file(path, picture, durable=False)
-        saved[split].append(CorrectedPicture(path, entry.result, label, [*marks]))
+        defects = [(one.kind, one.box) for one in marks]
+        saved[split].append(CorrectedPicture(path, entry.result, label, defects))
     return saved
 
 

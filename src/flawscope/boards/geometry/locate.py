@@ -110,7 +110,7 @@ class _Maps:
 
     def __init__(self, pixels: Pixels, view: Array, zoom: int) -> None:
         small = thumbnail.make_thumbnail(pixels, zoom)
-        self._logits = thumbnail.unfold(_network()(thumbnail.brighten(small)[None])[0])
+        self._logits = thumbnail.unfold(_network()(thumbnail.network_input(small)[None])[0])
         self._colours = small[:: thumbnail.STRIDE, :: thumbnail.STRIDE]
         self._size = np.array(pixels.shape[1::-1])
         self._cell = self._size / self._logits.shape[:0:-1]

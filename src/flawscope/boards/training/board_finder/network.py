@@ -4,6 +4,7 @@ import torch
 from torch import Tensor, nn
 from torch.nn import functional
 
+from flawscope.boards.geometry.thumbnail import CHANNELS
 from flawscope.boards.training.net.network import Block, doubled
 
 _MAP_WEIGHTS = (1.0, 2.0, 0.1)
@@ -15,7 +16,7 @@ class BoardFinder(nn.Module):
 
     def __init__(self) -> None:
         super().__init__()
-        self.fine = nn.Sequential(Block(3, 24, size=4, stride=4), Block(24, 24))
+        self.fine = nn.Sequential(Block(CHANNELS, 24, size=4, stride=4), Block(24, 24))
         self.middle = nn.Sequential(Block(24, 48, stride=2), Block(48, 48))
         self.coarse = nn.Sequential(Block(48, 64, stride=2), Block(64, 64))
         self.overall = nn.Conv2d(64, 64, 1)

@@ -38,7 +38,7 @@ class Scenes:
         self._kept_scenes = lru_cache(2 * _KEPT_BATCHES)(self._scenes)
 
     def batch(self, step: int) -> tuple[Array, Array]:
-        """Return inputs (N, H, W, 3) and maps (N, 3, H/2, W/2), negative where none is asked."""
+        """Return inputs (N, H, W, 4) and maps (N, 3, H/2, W/2), negative where none is asked."""
         rng = np.random.default_rng([1, step])
         pixels, maps = self._kept_scenes(step // _USES + int(rng.integers(_KEPT_BATCHES)))
         down, across = rng.choice([-1, 1], 2)
@@ -77,9 +77,9 @@ class Scenes:
         photograph = _photograph(rng, pixels)
         # Wood that is pure white or black all over cannot be told from a lamp, or from the dark.
         levels = photograph[:: thumbnail.STRIDE, :: thumbnail.STRIDE, 1][wood > 0.5]
-        if len(levels) and ((levels < 8) | (levels > 253)).mean() > 0.9:
+        if len(levels) and ((levels < 20) | (levels > 253)).mean() > 0.9:
             maps[:, wood > 0] = _NOT_ASKED
-        return thumbnail.brighten(photograph), maps.astype(np.float32)
+        return thumbnail.network_input(photograph), maps.astype(np.float32)
 
     def _real_frames(
         self, rng: np.random.Generator, height: int, width: int
@@ -141,6 +141,9 @@ class Scenes:
         size = (max(round(width), 2), max(round(length), 2))
         ratios = cv2.resize(strip, size) / np.float32(128)
         ratios = np.maximum(1 + (ratios - 1) * np.float32(math.exp(rng.normal(-0.1, 0.45))), 0)
+        for _ in range(rng.choice([0, 0, 1, 3])):  # black knots and lit holes belong to the board
+            spot = (rng.random(2) * size, width * rng.uniform(0.08, 0.45, 2), rng.uniform(0, 180))
+            cv2.ellipse(ratios, spot, [rng.choice([0.1, 0.3, 0.5, 4])] * 3, cv2.FILLED)
         return cv2.cvtColor(ratios, cv2.COLOR_RGB2RGBA)
 
 
@@ -177,7 +180,7 @@ def _ends(rng: np.random.Generator, height: int) -> Array:
 def _wood_colour(rng: np.random.Generator, is_backlit: bool) -> Array:
     """Draw a species and its light: from white spruce to brown oak, and from dim to clipped."""
     hue = np.array([1, rng.uniform(0.72, 0.9), rng.uniform(0.52, 0.66)]) ** rng.uniform(-0.15, 1.4)
-    levels = [rng.uniform(0.1, 0.4), rng.uniform(0.4, 0.95), rng.uniform(0.85, 1.15)]
+    levels = [rng.uniform(0.14, 0.45), rng.uniform(0.45, 0.95), rng.uniform(0.85, 1.15)]
     return (
         hue
         * np.exp(rng.normal(0, 0.04, 3))
@@ -230,5 +233,7 @@ def _photograph(rng: np.random.Generator, pixels: Array) -> Array:
         pixels = cv2.GaussianBlur(pixels, (0, 0), rng.uniform(0.4, 1.5))
     if rng.random() < 0.6:
         noise = rng.standard_normal((*pixels.shape[:2], 1), np.float32)
-        pixels += noise * np.float32(math.exp(rng.uniform(-1.5, 1.8)))
+        if rng.random() < 0.4:  # as compression leaves it
+            noise = 3 * cv2.blur(noise, rng.integers(2, 6, 2).tolist())[..., None]
+        pixels += noise * np.float32(math.exp(rng.uniform(-1.5, 1.6)))
     return cv2.convertScaleAbs(np.maximum(pixels, 0))

@@ -22,14 +22,14 @@ def in_8_bits(network: nn.Module, batches: Batches) -> bytes:
 
 
 def export(network: nn.Module) -> bytes:
-    """Give the network in floats. It takes pixels in which the wood's colour is 128."""
+    """Give the network in floats. It takes bytes, of which 128 stands for 0."""
     network = copy.deepcopy(network).eval()
     stem = next(layer for layer in network.modules() if isinstance(layer, Block))
-    abreast = 1
+    channels, abreast = stem.conv.in_channels, 1
     if stem.conv.kernel_size == stem.conv.stride:
         abreast = stem.conv.stride[1]
         stem.conv = _on_whole_rows(stem.conv)
-    example = torch.zeros(2, 3 * abreast, 48, 48)
+    example = torch.zeros(2, channels * abreast, 48, 48)
     any_size = dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC)
     # The exporter speaks of torchvision, which is not used, and of its own internals.
     with without_advice(), warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -37,7 +37,7 @@ def export(network: nn.Module) -> bytes:
             network, (example,), dynamic_shapes=[any_size], opset_version=OPSET, verbose=False
         )
     assert program
-    return behind_pixels(program.model_proto, abreast)
+    return behind_pixels(program.model_proto, channels, abreast)
 
 
 def _on_whole_rows(conv: nn.Conv2d) -> nn.Conv2d:

@@ -16,6 +16,7 @@ _BLURRED = 0.16
 _SHARPENED = 0.15
 _SHADED = 0.2
 _OVEREXPOSED = 0.12
+_VEILED = 0.14
 _GREY = 0.08
 _NOISY = 0.2
 
@@ -32,6 +33,7 @@ def relight(rng: np.random.Generator, rgba: Array, colour: Array) -> Array:
         cv2.copyTo(_random_belt(rng, width, height), is_belt.view(np.uint8), pixels)
     if rng.random() < _BLURRED:
         sigma_xy = rng.choice([0.7, 0.7, 1.5]) * rng.uniform(0.5, 1.5, 2)
+        sigma_xy[1] *= rng.choice([1, 1, 1, 2])  # the board moves
         pixels = cv2.GaussianBlur(pixels, (0, 0), sigma_xy[0], sigmaY=sigma_xy[1])
     elif rng.random() < _SHARPENED:
         amount = rng.uniform(0.3, 1.5)
@@ -39,6 +41,8 @@ def relight(rng: np.random.Generator, rgba: Array, colour: Array) -> Array:
         pixels = cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0)
     if rng.random() < _SHADED:
         pixels *= _random_shade(rng, width, height)
+    if rng.random() < _VEILED:
+        pixels, colour = _veiled(rng, pixels, colour)
     if rng.random() < _OVEREXPOSED:
         pixels, colour = _overexposed(rng, pixels, colour)
     pixels = cv2.transform(pixels, _random_colour_matrix(rng, colour))
@@ -49,6 +53,18 @@ def relight(rng: np.random.Generator, rgba: Array, colour: Array) -> Array:
             noise = noise[..., :1]
         pixels += noise * rng.choice([0.04, 0.04, 0.1]) * rng.random()
     return np.clip(pixels, -1, 1, out=pixels)
+
+
+def _veiled(rng: np.random.Generator, pixels: Array, colour: Array) -> tuple[Array, Array]:
+    """Add stray light: haze all over, or a sheen in places, which is bluer than the wood."""
+    light = (colour * np.array([1, 1.15, 1.6]) ** rng.uniform(0, 1.3)).astype(np.float32)
+    if rng.random() < 0.45:
+        share = rng.uniform(0.2, 0.72)
+        veil = share * light
+        hazy = cv2.transform(pixels, np.column_stack([np.eye(3) * (1 - share), veil]))
+        return hazy, (1 - share) * colour + veil
+    spots = np.maximum(rng.normal(0, rng.uniform(0.08, 0.3), (*rng.integers(2, 6, 2), 1)), 0) * light
+    return pixels + cv2.resize(spots.astype(np.float32), pixels.shape[1::-1]), colour
 
 
 def _overexposed(rng: np.random.Generator, pixels: Array, colour: Array) -> tuple[Array, Array]:
@@ -75,7 +91,8 @@ def _random_shade(rng: np.random.Generator, width: int, height: int) -> Array:
     """Draw each pixel's gain under uneven light, whose edges are mostly soft."""
     rows, columns = rng.integers(2, 5, 2)
     darkest = rng.choice([0.7, 0.5, 0.3])
-    gains = rng.uniform(darkest, 1.25, (rows, columns, 1)).repeat(3, axis=2)
+    gains = rng.uniform(darkest, 1.25, (rows, columns, 1)) * np.ones(3)
+    gains *= np.array([1, 1.015, 1.04]) ** rng.normal(0, 1, (rows, columns, 1))  # mixed lamps
     blend = cv2.INTER_LINEAR if rng.random() < 0.7 else cv2.INTER_NEAREST
     return cv2.resize(gains.astype(np.float32), (width, height), interpolation=blend)
 

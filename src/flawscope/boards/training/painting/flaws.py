@@ -171,11 +171,14 @@ def foreign_matter(canvas: Canvas) -> None:
     """Cover a patch with something that is no wood: paint, tape, dirt, a tag or a tool."""
     rng = canvas.rng
     depth, _ = _patch(canvas, stretch=canvas.between(1, 2.5), angle=rng.uniform(0, math.pi))
+    if canvas.chance(0.15):  # a strap, or rows that the camera lost
+        half_width = canvas.between(2, 15)
+        depth = 1 - np.abs(canvas.y - canvas.somewhere()[1]).repeat(canvas.size[0], 1) / half_width
     step = canvas.between(0.7, 15)
     tints = np.dstack([canvas.noise(step, step * canvas.between(0.3, 3))] * 3)
     if canvas.chance(0.4):
         tints = np.tanh(5 * tints)
-    hue = np.exp(rng.normal(0, 0.5, 3)) * rng.uniform(0.3, 1.3)
+    hue = np.exp(rng.normal(0, 0.5, 3)) * rng.uniform(0.02, 1.3)
     if np.abs(np.log(hue)).max() < 0.35:  # too like wood to be told from it
         hue *= 0.5
     colour = (hue * (1 + canvas.between(0.08, 0.5) * tints)).astype(np.float32)

@@ -17,18 +17,18 @@ PAINTED_FORMS = {"hole": SPOT, "other": AREA, "stain": AREA, "wane": AREA}
 """A network that learns from scratch gets these kinds without any label of them."""
 
 _FLAWS: list[tuple[Painter, set[str], float]] = [
-    (knots.drawn_knot, {"live_knot", "dead_knot", "cracked_knot"}, 1.5),
+    (knots.drawn_knot, {"live_knot", "dead_knot", "cracked_knot"}, 2.0),
     (flaws.hole, {"hole"}, 1.2),
     (flaws.worm_holes, {"hole"}, 0.25),
     (flaws.wane, {"wane"}, 1.0),
     (flaws.stain, {"stain"}, 1.0),
     (flaws.split, {"crack"}, 1.2),
-    (flaws.pith, {"pith"}, 0.4),
+    (flaws.pith, {"pith"}, 0.5),
     (flaws.rot, {"other"}, 0.8),
     (flaws.foreign_matter, {"other"}, 0.5),
 ]
 """Each painter, the kinds that the network must have for it to be used, and its odds."""
-_COPIED_KNOT_ODDS = 2.0
+_COPIED_KNOT_ODDS = 2.5
 _UNDER_THE_FLAWS = [(harmless.bold_grain, 0.2)]
 _OVER_THE_FLAWS = [
     (harmless.saw_marks, 0.25),
