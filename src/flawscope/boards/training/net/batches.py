@@ -17,7 +17,7 @@ from flawscope.core.outlines import rectangle
 _SHAPES = ((128, 96), (128, 128), (224, 96), (128, 96), (224, 208), (112, 160))
 """The heights and widths of crops in working pixels, taken in turn."""
 _BATCH_PIXELS = 32 * 128 * 96
-_PAINTED_ODDS = 0.2
+_PAINTED_ODDS = 0.25
 """How often a label in a painted example is drawn, against one in a real example."""
 _LARGE, _MOST_SIZE_ODDS = 22, 3
 """A defect wider than so many working pixels decides a grade, so its odds grow with its width."""
@@ -40,7 +40,8 @@ class Crops:
         self._forms = forms
         self._seed = seed
         self._defects = [(example, box) for example in examples for box in example.boxes]
-        kinds = np.concatenate([example.kinds for example in examples])
+        # A kind that is rare in real examples is still rare, however often it is painted.
+        kinds = np.concatenate([2 * example.kinds + example.is_painted for example in examples])
         odds = np.concatenate([label_odds(e, e.working_boxes) for e in examples])
         self._by_defect = cumulative_shares(odds * np.bincount(kinds)[kinds] ** -_RARITY_POWER)
         areas = np.array([example.pixels.size for example in examples], float)

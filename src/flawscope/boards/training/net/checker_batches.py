@@ -135,7 +135,8 @@ def _weights(subjects: Sequence[_Subject]) -> Array:
     """Say how often each subject is drawn."""
     kinds = np.array([subject.kind for subject in subjects], int)
     is_defect = kinds != _NO_DEFECT
-    weights = np.bincount(kinds + 1)[kinds + 1] ** -_RARITY_POWER
+    sorts = 2 * (kinds + 1) + np.array([subject.example.is_painted for subject in subjects], int)
+    weights = np.bincount(sorts)[sorts] ** -_RARITY_POWER
     weights *= [label_odds(subject.example, subject.true_box[None])[0] for subject in subjects]
     all_false_alarms = _FALSE_ALARMS_PER_DEFECT * weights[is_defect].sum()
     weights[~is_defect] = all_false_alarms / max((~is_defect).sum(), _ENOUGH_FALSE_ALARMS)

@@ -98,7 +98,7 @@ def _belt_colour(canvas: Canvas) -> Array:
 def stain(canvas: Canvas) -> None:
     """Dye streaks of the sapwood blue-grey, mostly along an edge."""
     rng = canvas.rng
-    width, length = canvas.between(5, 60), canvas.between(50, 700)
+    width, length = canvas.between(3.5, 50), canvas.between(40, 700)
     u, v = canvas.ellipse(width, length, rng.normal(0, 0.02))
     if canvas.chance(0.5):
         u = _from_an_edge(canvas) / min(width, 35)
@@ -106,8 +106,8 @@ def stain(canvas: Canvas) -> None:
     inside = 1 - np.hypot(u, v) + rng.uniform(0.03, 0.2) * streaks
     strength = np.clip(0.5 + inside * canvas.between(1.5, 6), 0, 1)
     strength *= 1 + rng.uniform(0, 0.25) * canvas.noise(1, canvas.between(2, 30))
-    dye = np.array([0.76, 0.85, rng.uniform(0.98, 1.14)]) ** canvas.between(0.55, 2)
-    canvas.tint((dye * rng.uniform(0.75, 1)).astype(np.float32), strength)
+    dye = np.array([0.76, 0.85, rng.uniform(0.98, 1.14)]) ** canvas.between(0.4, 1.8)
+    canvas.tint((dye * (1 - 0.25 * rng.random() ** 2)).astype(np.float32), strength)
     closed = cv2.morphologyEx((inside > 0).view(np.uint8), cv2.MORPH_CLOSE, np.ones((9, 5)))
     canvas.label("stain", closed > 0, hides=False)
 
