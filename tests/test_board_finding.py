@@ -56,7 +56,9 @@ def test_the_outline_is_right_to_a_working_pixel(timber, background):
     result = timber.inspect(laid(background, (board, 213, 97)), **GRADED)
     outline = np.array(result.board.outline)
     wanted = [213, 97, 213 + board.shape[1], 97 + board.shape[0]]
-    assert [*outline.min(axis=0), *outline.max(axis=0)] == pytest.approx(wanted, abs=WORKING_MM / 0.5)
+    assert [*outline.min(axis=0), *outline.max(axis=0)] == pytest.approx(
+        wanted, abs=WORKING_MM / 0.5
+    )
     assert (result.grade, result.board.ends_in_view) == ("clear", True)
     assert result.board.confidence > 0.9
 
@@ -89,7 +91,9 @@ def test_a_bowed_board_is_followed(timber):
     bowed = cv2.remap(straight, x - bow, y, cv2.INTER_LINEAR, borderMode=cv2.BORDER_REPLICATE)
     board = timber.inspect(bowed, mm_per_px=0.5).board
     assert board.width_mm == pytest.approx(119, abs=1)
-    assert cv2.pointPolygonTest(np.float32(board.outline), (80, 1050), True) == pytest.approx(0, abs=2)
+    assert cv2.pointPolygonTest(np.float32(board.outline), (80, 1050), True) == pytest.approx(
+        0, abs=2
+    )
 
 
 def test_each_of_several_boards_has_its_own_defects(timber):

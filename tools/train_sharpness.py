@@ -7,8 +7,8 @@ import timber_data
 
 from flawscope.boards.training.sight import train_sharpness
 
-_EVERY = 2
-"""Half of the frames are wood enough."""
+_EVERY = 7
+"""One frame in so many is wood enough."""
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)

@@ -50,7 +50,11 @@ class Graph:
         graph = helper.make_graph(
             self._nodes,
             "flawscope",
-            [helper.make_tensor_value_info(INPUT, TensorProto.UINT8, ["n", "h", "w", self._channels])],
+            [
+                helper.make_tensor_value_info(
+                    INPUT, TensorProto.UINT8, ["n", "h", "w", self._channels]
+                )
+            ],
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, [None] * 4)],
             self._constants,
         )

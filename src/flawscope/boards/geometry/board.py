@@ -9,6 +9,7 @@ import numpy as np
 from flawscope.boards.geometry.edges import BoardEdges, find_edges
 from flawscope.boards.geometry.locate import Location, locate
 from flawscope.boards.geometry.scale import WORKING_MM
+from flawscope.boards.geometry.seams import has_a_seam
 from flawscope.boards.rig import Corrected
 from flawscope.core.arrays import Array, Scale
 from flawscope.core.outlines import within_picture
@@ -23,13 +24,17 @@ TOUCHING = (
     "The board touches another, or is split from end to end, so its width is unknown. "
     "Leave a gap of two fingers between boards."
 )
+INTERRUPTED = (
+    "More wood follows close behind the board, so something may lie across it, or rows of the "
+    "picture were lost. Keep the view free, and leave a board's width between boards' ends."
+)
 UNSURE = (
     "The board cannot be told well from what lies round it. "
     "Use a belt that differs from the wood, and keep shadows and offcuts off it."
 )
 SOFT_EDGE = (
-    "An edge of the board fades out, so its width is unknown. "
-    "Remove the shadow along it, or check the focus."
+    "An edge or an end of the board fades out, so its size is unknown. "
+    "Remove the shadow on it, or check the focus."
 )
 SLANT = (
     "The board is seen at a slant, or it tapers, so millimetres would be wrong. "
@@ -97,10 +102,12 @@ def _found(
     sides_in_view = sum(side.in_view for side in edges.long_sides)
     out_of_view = (NO_EDGES, ONE_EDGE, None)[sides_in_view]
     doubt = TOUCHING if location.touches_another else None
+    if location.is_interrupted:
+        doubt = doubt or INTERRUPTED
     if location.confidence < _LEAST_CONFIDENCE:
         doubt = doubt or UNSURE
     if (scale or board_width) and not out_of_view:
-        doubt = doubt or _doubt_of_millimetres(edges)
+        doubt = doubt or _doubt_of_millimetres(picture, edges)
 
     notes = []
     if board_width and (out_of_view or doubt or edges.width <= _LEAST_SIDE_MM):
@@ -118,9 +125,11 @@ def _found(
     return FoundBoard(location, outline.astype(float), scale, edges, out_of_view, doubt, notes)
 
 
-def _doubt_of_millimetres(edges: BoardEdges) -> str | None:
-    if not all(side.is_sharp for side in edges.long_sides):
+def _doubt_of_millimetres(picture: Picture, edges: BoardEdges) -> str | None:
+    if any(side.in_view and not side.is_sharp for side in (*edges.long_sides, *edges.ends)):
         return SOFT_EDGE
+    if has_a_seam(picture.pixels, edges):
+        return TOUCHING
     first, last = edges.end_slopes
     ends_converge = (
         all(end.in_view for end in edges.ends)

@@ -25,6 +25,10 @@ _NARROW_CELLS, _CLOSER_ZOOM = 8, 3
 """If a board is so narrow on the maps, the network is shown a thumbnail so much larger."""
 _NEARBY = np.ones((13, 13), np.uint8)
 _NEXT_TO = np.ones((3, 3), np.uint8)
+_CLOSE_BEHIND, _SURE_WOOD = 0.5, 0.8
+"""Wood within this share of a board's width beyond its end may be the same board."""
+_SHADOW = 0.6
+"""Of the level of the lighter wood."""
 _PLAINLY_LONG = 1.6
 """A board this many times longer than wide runs the way of its longer side."""
 _LEAST_CONTRAST = 3
@@ -49,6 +53,8 @@ class Location:
     confidence: float
     """The overlap that the network expects between the hull and the true board."""
     touches_another: bool
+    is_interrupted: bool
+    """Whether there is more wood just beyond an end."""
     view: Array
     """The polygon that the camera saw. A board that reaches it runs out of view."""
 
@@ -96,7 +102,7 @@ def whole_picture(pixels: Pixels, length_axis: Axis) -> Location:
     colour = np.maximum(median(thumbnail.make_thumbnail(pixels).reshape(-1, 3)), 8).astype(float)
     across = width if length_axis == "y" else height
     return Location(
-        corners, corners, np.zeros(2), colour, length_axis, 0.0, across, 0.0, False, corners
+        corners, corners, np.zeros(2), colour, length_axis, 0.0, across, 0.0, False, False, corners
     )
 
 
@@ -149,18 +155,36 @@ class _Maps:
         grain_along_x = self._logits[thumbnail.RUNS_ALONG_X][core].mean() > 0
         axis = length_axis or _length_axis(outline, scale, self._size, grain_along_x)
         skew = _skew(outline * scale, self._size * scale, along="xy".index(axis))
+        to_board = upright(axis, skew) * scale
+        width = float(np.ptp(outline @ to_board[0]))
+        onward = np.linalg.inv(to_board)[:, 1] * _CLOSE_BEHIND * width / self._cell
         return Location(
             rim=(rim + 0.5) * self._cell,
             hull=outline,
             cell=self._cell,
-            colour=np.maximum(median(colours), 8).astype(float),
+            colour=_wood_colour(colours),
             length_axis=axis,
             skew=skew,
-            width=float(np.ptp(outline * scale @ upright(axis, skew)[0])),
+            width=width,
             confidence=float(confidence),
             touches_another=bool(on_a_seam > len(rim) / 10),
+            is_interrupted=self._has_wood_beyond(hull, onward, with_rim),
             view=self._view,
         )
+
+    def _has_wood_beyond(self, hull: Array, onward: Array, board: Array) -> bool:
+        """Whether sliding the board by `onward`, either way, runs it into a row of sure wood."""
+        swept = cv2.convexHull(np.vstack([hull - onward, hull + onward]).astype(np.int32))
+        beyond = cv2.fillConvexPoly(np.zeros_like(board), swept, 1) > board
+        cells_across = min(cv2.minAreaRect(hull)[1])
+        return bool(np.count_nonzero(self._wood[beyond] > _SURE_WOOD) > 0.7 * cells_across)
+
+
+def _wood_colour(colours: Array) -> Array:
+    """The median of the wood that is not in shadow."""
+    levels = colours[:, 1]
+    lit = np.partition(levels, rank := 4 * len(levels) // 5)[rank]
+    return np.maximum(median(colours[levels >= _SHADOW * lit]), 8).astype(float)
 
 
 def _length_axis(hull: Array, scale: Scale, size: Array, grain_along_x: bool) -> Axis:

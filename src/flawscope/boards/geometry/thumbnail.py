@@ -19,7 +19,9 @@ _SQUEEZE = 0.55
 _SQUARE_ROOTS = np.sqrt(np.arange(256) * 255.0).round().astype(np.uint8)
 _OPPONENTS = np.array([[1 / 3, 1 / 3, 1 / 3, 0], [1.5, 0, -1.5, 128], [-1.5, 3, -1.5, 128]])
 _CONTRASTS = np.arange(256) - 128
-_SIGNED_ROOTS = (128 + 20 * np.sign(_CONTRASTS) * np.abs(_CONTRASTS) ** 0.5).clip(0, 255).astype("u1")
+_SIGNED_ROOTS = (
+    (128 + 20 * np.sign(_CONTRASTS) * np.abs(_CONTRASTS) ** 0.5).clip(0, 255).astype("u1")
+)
 
 
 def make_thumbnail(pixels: Pixels, zoom: int = 1) -> Pixels:

@@ -40,5 +40,6 @@ def badly_exposed(cells: Pixels, colour: Array, wood: Array) -> dict[str, Array]
 def repeated_rows(cells: Pixels, wood: Array) -> Array:
     """Give a mask of the rows that equal the one before, as when a line camera misses some."""
     rows = cells.reshape(len(cells), -1)
-    is_repeat = np.append(False, (rows[1:] == rows[:-1]).all(axis=1))[:, None].view(np.uint8)
+    changes = cv2.absdiff(rows[1:], rows[:-1]).max(axis=1)
+    is_repeat = np.append(False, changes <= 1)[:, None].view(np.uint8)  # resampling rounds
     return wood * cv2.morphologyEx(is_repeat, cv2.MORPH_OPEN, _LEAST_REPEATS, borderValue=0)

@@ -39,8 +39,10 @@ _PATCH_PITCH = 48
 _FEWEST_PATCH_ROWS = 8
 _POOLED = (3, 3)
 """One patch may be smooth by chance, so each is judged with its neighbours."""
-_MOST_EVIDENCE, _ENOUGH_EVIDENCE = 5.0, 2.0
-"""In log odds: the most that one patch may count, and the mean at which wood is unseen."""
+_MOST_EVIDENCE = 5.0
+"""In log odds, the most that one patch may count."""
+_ENOUGH_EVIDENCE = np.array([2.7, 2.0, 0.5])
+"""For each cause, the mean at which wood is unseen. Smooth wood looks blurred, but seldom hazy."""
 _MOST_BOXES = 12
 """For each cause. More are given as one box round them all."""
 
@@ -122,12 +124,13 @@ def _without_clear_grain(pixels: Pixels, wood: Array) -> dict[str, Array]:
     row, column = np.nonzero(on_wood)
     evidence = np.zeros((*on_wood.shape, len(sharpness.CAUSES)), np.float32)
     evidence[on_wood] = sharpness.evidence(windows[tops[row], lefts[column]])
-    against = np.clip(evidence.max(axis=2), -_MOST_EVIDENCE, _MOST_EVIDENCE)
-    pooled = cv2.blur(against, _POOLED) / (cv2.blur(on_wood.astype(np.float32), _POOLED) + 1e-3)
-    is_unseen = on_wood & (pooled > _ENOUGH_EVIDENCE)
+    evidence = np.clip(evidence, -_MOST_EVIDENCE, _MOST_EVIDENCE)
+    patches_pooled = cv2.blur(on_wood.astype(np.float32), _POOLED)[..., None] + 1e-3
+    excess = cv2.blur(evidence, _POOLED) / patches_pooled - _ENOUGH_EVIDENCE
+    is_unseen = on_wood & (excess.max(axis=2) > 0)
     if not is_unseen.any():
         return {}
-    cause = sharpness.CAUSES[evidence[is_unseen].sum(axis=0).argmax()]
+    cause = sharpness.CAUSES[excess[is_unseen].sum(axis=0).argmax()]
     mask = np.zeros_like(wood)
     box = np.s_[top // CELL : (top + height) // CELL, left // CELL : (left + width) // CELL]
     mask[box] = cv2.resize(

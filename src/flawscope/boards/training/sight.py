@@ -25,7 +25,7 @@ _HARMS = {
     "enlargement": ("blur", 2.6, 5.5, 12),
     "compression": ("blur", 1 / 25, 1 / 6, 1),
     "noise": ("noise", 0.07, 0.15, 0.5),
-    "haze": ("haze", 3, 8, 40),
+    "haze": ("haze", 2.6, 4.5, 30),
 }
 """Each harm's cause, its most bearable level, its least unbearable one, and its worst."""
 _SEEN_WELL_SHARE = 0.5
@@ -40,7 +40,7 @@ def train_sharpness(examples: Sequence[Example], kinds: Sequence[str]) -> bytes:
     """Give the content of the perceptron's file."""
     rng = np.random.default_rng(0)
     features, classes = [], []
-    for example in [*examples, *painted_examples(examples[::4], kinds)]:
+    for example in [*examples, *painted_examples(examples[::3], kinds)]:
         for _ in range(_SPOILINGS_PER_PICTURE):
             if (wood := _some_wood(rng, example)) is not None:
                 harm = None if rng.random() < _SEEN_WELL_SHARE else str(rng.choice([*_HARMS]))

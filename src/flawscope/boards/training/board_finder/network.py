@@ -7,7 +7,7 @@ from torch.nn import functional
 from flawscope.boards.geometry.thumbnail import CHANNELS
 from flawscope.boards.training.net.network import Block, doubled
 
-_MAP_WEIGHTS = (1.0, 2.0, 0.1)
+_MAP_WEIGHTS = (1.0, 3.0, 0.1)
 """Of wood, seams and the grain's direction."""
 
 

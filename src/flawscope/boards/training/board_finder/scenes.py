@@ -101,9 +101,8 @@ class Scenes:
         )
         all_wide = width * max(share, 0.1 * count if count > 1 else 0)
         widths = all_wide / max(count, 1) * rng.uniform(1 if count == 1 else 0.6, 1, count)
-        gaps = np.where(
-            rng.random(count) < 0.55, rng.uniform(0, 2, count), rng.uniform(2, 25, count)
-        )
+        touching, apart = rng.uniform(-1.5, 2, count), rng.uniform(2, 25, count)
+        gaps = np.where(rng.random(count) < 0.6, touching, apart)
         slack = max(width - widths.sum() - gaps[1:].sum(), 0) / 2
         left = -(widths.sum() + gaps[1:].sum()) / 2 + rng.uniform(-1, 1) * (slack + 0.04 * width)
         to_scene = _viewpoint(rng, angle, height, width)
@@ -123,7 +122,7 @@ class Scenes:
                 shadow = cv2.blur(cv2.warpAffine(opacity, shift, (width, height)), (3, 3))
                 pixels *= (1 - rng.uniform(0.2, 0.8) * shadow * (1 - wood))[..., None]
             pixels *= 1 - opacity[..., None]
-            pixels += rgba[..., :3] * (colour * np.exp(rng.normal(0, 0.08))).astype(np.float32)
+            pixels += rgba[..., :3] * (colour * np.exp(rng.normal(0, 0.06))).astype(np.float32)
             reach = np.ones((_SEAM_WIDTH + 1, _SEAM_WIDTH + 1), np.uint8)
             seams = np.maximum(seams, cv2.dilate(wood, reach) * cv2.dilate(opacity, reach))
             wood = np.minimum(wood + opacity, 1)
@@ -135,11 +134,19 @@ class Scenes:
         squeeze = rng.choice([rng.uniform(0.5, 1.5), rng.uniform(1, 4)], p=[0.7, 0.3])
         tiles_needed = length / width * squeeze
         drawn = rng.choice(len(self._tiles), min(math.ceil(tiles_needed), 24))
-        strip = np.concatenate([self._tiles[i] for i in drawn])
+        if rng.random() < 0.5:  # one frame and its mirror images, as real boards have no joins
+            drawn[:] = drawn[0]
+        strip = np.concatenate([self._tiles[i][:: (-1) ** n] for n, i in enumerate(drawn)])
         shown = rng.uniform(0.3, 1) if rng.random() < 0.4 else 1  # a narrow board, or a close view
         strip = strip[: max(int(shown * tiles_needed * _TILE), 16), -int(shown * _TILE) :]
         size = (max(round(width), 2), max(round(length), 2))
-        ratios = cv2.resize(strip, size) / np.float32(128)
+        smoothing = cv2.INTER_AREA if rng.random() < 0.6 else cv2.INTER_LINEAR
+        ratios = cv2.resize(strip, size, interpolation=smoothing) / np.float32(128)
+        if rng.random() < 0.2:  # the even, straight grain of a quarter-sawn board
+            lines = np.sin(np.arange(size[0]) * rng.uniform(0.5, 3)) * rng.uniform(0.01, 0.07)
+            ratios = cv2.blur(ratios, (5, 41)) ** 0.5 + (lines[:, None] * (1, 1.3, 1.8)).astype(
+                "f4"
+            )
         ratios = np.maximum(1 + (ratios - 1) * np.float32(math.exp(rng.normal(-0.1, 0.45))), 0)
         for _ in range(rng.choice([0, 0, 1, 3])):  # black knots and lit holes belong to the board
             spot = (rng.random(2) * size, width * rng.uniform(0.08, 0.45, 2), rng.uniform(0, 180))

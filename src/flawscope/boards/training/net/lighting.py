@@ -63,7 +63,9 @@ def _veiled(rng: np.random.Generator, pixels: Array, colour: Array) -> tuple[Arr
         veil = share * light
         hazy = cv2.transform(pixels, np.column_stack([np.eye(3) * (1 - share), veil]))
         return hazy, (1 - share) * colour + veil
-    spots = np.maximum(rng.normal(0, rng.uniform(0.08, 0.3), (*rng.integers(2, 6, 2), 1)), 0) * light
+    spots = (
+        np.maximum(rng.normal(0, rng.uniform(0.08, 0.3), (*rng.integers(2, 6, 2), 1)), 0) * light
+    )
     return pixels + cv2.resize(spots.astype(np.float32), pixels.shape[1::-1]), colour
 
 

@@ -89,6 +89,13 @@ class Canvas:
                 break
         return point / PX_PER_MM
 
+    def anywhere(self) -> Array:
+        """Draw a place, in mm, that is often on a label, as graders mark what they have found."""
+        if not self._labels or self.chance(0.35):
+            return self.somewhere()
+        box = self._labels[self.rng.integers(len(self._labels))].box
+        return (box[:2] + box[2:]) / 2 / PX_PER_MM + self.rng.normal(0, 4, 2)
+
     def ellipse(self, width: float, length: float, angle: float = 0) -> tuple[Array, Array]:
         """Lay an ellipse somewhere. Give u and v at each pixel, in which it is the unit circle."""
         centre_x, centre_y = self.somewhere().tolist()

@@ -171,9 +171,9 @@ def foreign_matter(canvas: Canvas) -> None:
     """Cover a patch with something that is no wood: paint, tape, dirt, a tag or a tool."""
     rng = canvas.rng
     depth, _ = _patch(canvas, stretch=canvas.between(1, 2.5), angle=rng.uniform(0, math.pi))
-    if canvas.chance(0.15):  # a strap, or rows that the camera lost
-        half_width = canvas.between(2, 15)
-        depth = 1 - np.abs(canvas.y - canvas.somewhere()[1]).repeat(canvas.size[0], 1) / half_width
+    if canvas.chance(0.25):  # a strap, or rows that the camera lost
+        half_width = canvas.between(1.5, 15)
+        depth = 1 - np.abs(canvas.y - canvas.anywhere()[1]).repeat(canvas.size[0], 1) / half_width
     step = canvas.between(0.7, 15)
     tints = np.dstack([canvas.noise(step, step * canvas.between(0.3, 3))] * 3)
     if canvas.chance(0.4):

@@ -54,13 +54,15 @@ def pencil(canvas: Canvas) -> None:
     is_crayon = canvas.chance(0.35)
     thickness = int(rng.integers(3, 8) if is_crayon else rng.integers(1, 3))
     for _ in range(rng.integers(1, 4)):
-        centre, size = canvas.somewhere() * PX_PER_MM, canvas.between(8, 60) * PX_PER_MM
+        centre, size = canvas.anywhere() * PX_PER_MM, canvas.between(6, 50) * PX_PER_MM
         if canvas.chance(0.3):
             _write(canvas, drawing, cv2.FONT_HERSHEY_SCRIPT_SIMPLEX, thickness)
             continue
         if canvas.chance(0.3):
             turns = np.linspace(0, rng.uniform(5, 8), 40) + rng.uniform(0, 7)
+            turns *= rng.choice([1, 1, 4])
             points = np.column_stack([np.cos(turns), np.sin(turns)]) * rng.uniform(0.3, 0.7, 2)
+            points += np.linspace(-1, 1, 40)[:, None] * rng.normal(0, np.ptp(turns) / 30, 2)
         else:
             # A stroke along the grain is left out: nothing tells it from a crack.
             knees = rng.normal(0, (1, 0.5), (rng.integers(2, 6), 2))
@@ -83,7 +85,7 @@ def stamp(canvas: Canvas) -> None:
 def _write(canvas: Canvas, drawing: Array, font: int, thickness: int, framed: bool = False) -> None:
     rng = canvas.rng
     sheet = np.zeros((240, 240), np.uint8)
-    zoom, lines, letters = canvas.between(0.5, 1.6), rng.integers(1, 4), rng.integers(1, 7)
+    zoom, lines, letters = canvas.between(0.4, 1.4), rng.integers(1, 4), rng.integers(1, 7)
     half_width, line_height = int(10 * zoom * letters), int(30 * zoom)
     for line in range(lines):
         start = (120 - half_width, int(120 + (line + 0.85 - lines / 2) * line_height))
@@ -96,11 +98,12 @@ def _write(canvas: Canvas, drawing: Array, font: int, thickness: int, framed: bo
         cv2.ellipse(sheet, ((120, 120), (2.5 * half).tolist(), 0), 255, thickness, cv2.LINE_AA)
     degrees = 90 * rng.integers(4) + rng.normal(0, 15)
     matrix = cv2.getRotationMatrix2D((120, 120), float(degrees), 1)
-    matrix[:, 2] += canvas.somewhere() * PX_PER_MM - 120
+    matrix[:, 2] += canvas.anywhere() * PX_PER_MM - 120
     np.maximum(drawing, cv2.warpAffine(sheet, matrix, canvas.size.tolist()), out=drawing)
 
 
 def _ink(canvas: Canvas, drawing: Array, colour: tuple[float, float, float]) -> None:
     rng = canvas.rng
     patchy = rng.uniform(0.5, 1) + rng.uniform(0, 0.25) * canvas.noise(1, canvas.between(1, 6))
-    canvas.cover(canvas.colour(colour, 0.1), drawing / np.float32(255) * patchy)
+    lay_on = canvas.tint if canvas.chance(0.5) else canvas.cover
+    lay_on(canvas.colour(colour, 0.1), drawing / np.float32(255) * patchy)

@@ -33,8 +33,8 @@ _UNDER_THE_FLAWS = [(harmless.bold_grain, 0.2)]
 _OVER_THE_FLAWS = [
     (harmless.saw_marks, 0.25),
     (harmless.rough_surface, 0.25),
-    (harmless.pencil, 0.2),
-    (harmless.stamp, 0.2),
+    (harmless.pencil, 0.25),
+    (harmless.stamp, 0.25),
 ]
 """Each painter and its chance."""
 _MOST_EXAMPLES = 8000
