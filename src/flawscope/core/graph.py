@@ -17,6 +17,7 @@ from flawscope.core.onnx import INPUT
 
 OPSET = 18
 
+_CHANNELS_FIRST = [0, 3, 1, 2]
 _PIXEL_STEP = (np.array(1 / 128, np.float32), np.array(128, np.uint8))
 
 
@@ -42,7 +43,7 @@ class Graph:
         """
         shape = np.array([0, 0, -1, self._channels * abreast])
         x = self.node("Reshape", INPUT, shape) if abreast > 1 else INPUT
-        turned = self.node("Transpose", x, perm=[0, 3, 1, 2])
+        turned = self.node("Transpose", x, perm=_CHANNELS_FIRST)
         return self.node("DequantizeLinear", turned, *_PIXEL_STEP)
 
     def finish(self, output: str) -> bytes:
@@ -79,6 +80,14 @@ def behind_pixels(network: onnx.ModelProto, channels: int, abreast: int) -> byte
         del part.metadata_props[:]  # where an exporter notes this PC's source files
     del network.graph.value_info[:]
     joined = onnx.compose.merge_models(first, network, [(floats, network.graph.input[0].name)])
+    # Asking the floats for their size would make the runtime compute them, which it need not do.
+    [turning] = (node for node in first.graph.node if node.op_type == "Transpose")
+    for node in joined.graph.node:
+        if node.op_type == "Shape" and node.input[0] == floats:
+            axis = _CHANNELS_FIRST[helper.get_node_attr_value(node, "start")]
+            node.CopyFrom(
+                helper.make_node("Shape", turning.input, node.output, start=axis, end=axis + 1)
+            )
     return bytes(joined.SerializeToString())
 
 

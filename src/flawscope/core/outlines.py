@@ -35,7 +35,8 @@ def ray_lengths(origins: Array, steps: Array, outline: Array) -> Array:
 
 def bounds(outlines: Array) -> Boxes:
     """Give the box round each of these outlines, (n, corners, 2)."""
-    return np.hstack([outlines.min(axis=1), outlines.max(axis=1)])
+    by_axis = outlines.swapaxes(1, 2).copy()  # NumPy reduces a last axis much faster
+    return np.hstack([by_axis.min(axis=2), by_axis.max(axis=2)])
 
 
 def moved_with_boxes(outlines: Array, old: Boxes, new: Boxes) -> Array:

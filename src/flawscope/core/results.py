@@ -37,6 +37,8 @@ def _plain(value: Any) -> Any:
     kind: Any = type(value)
     if isinstance(value, Record):
         return {name: _plain(getattr(value, name)) for name in _keys(kind)}
+    if isinstance(value, list) and value and isinstance(value[0], tuple):  # an outline's corners
+        return [*map(list, value)]
     return [*map(_plain, value)] if isinstance(value, (list, tuple)) else value
 
 

@@ -29,9 +29,10 @@ def find_defects(
         return []
     outlines = face.points_in_picture(_tightened(found, detector.kinds, face))
     # Turning a long box would give a far larger one, and turning its outline does not.
-    boxes = bounds(face.points_in_picture(found.outlines))
     if face.is_square_to_picture:
         boxes = face.boxes_in_picture(found.boxes)
+    else:
+        boxes = bounds(face.points_in_picture(found.outlines))
     found = found._replace(boxes=box_ops.clip(boxes, *size), outlines=np.clip(outlines, 0, size))
     found = found.take(box_ops.sides(found.boxes).min(axis=1) > 0)
     starts = found.boxes[:, "xy".index(board.location.length_axis)]

@@ -2,6 +2,7 @@
 
 import math
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -11,7 +12,7 @@ from flawscope.boards.geometry.probes import probe
 from flawscope.core.arrays import Array, Pixels, Scale, median
 from flawscope.core.outlines import ray_lengths
 
-_FEWEST_PROBES, _MOST_PROBES, _PROBE_EVERY_MM = 16, 400, 60
+_FEWEST_PROBES, _MOST_PROBES, _PROBE_EVERY_MM = 16, 400, 100
 _END_PROBES = 8
 _ENDS_PROBED = 0.6
 """The share of the width over which the ends are probed, as corners are often broken."""
@@ -50,7 +51,7 @@ class BoardEdges:
     long_sides: list[Side]
     ends: list[Side]
 
-    @property
+    @cached_property
     def width(self) -> float:
         """The median over the board's length."""
         return float(median(self.edges[1] - self.edges[0]))
@@ -58,8 +59,11 @@ class BoardEdges:
     @property
     def taper(self) -> float:
         """The share by which the width changes steadily from end to end, as it does at a slant."""
-        thirds = np.array_split(self.edges[1] - self.edges[0], 3)
-        first, middle, last = (float(median(widths)) for widths in thirds)
+        widths = self.edges[1] - self.edges[0]
+        third = len(widths) // 3
+        start = (len(widths) - third) // 2
+        thirds = np.array([widths[:third], widths[start : start + third], widths[-third:]])
+        first, middle, last = median(thirds.T).tolist()
         # Wane or a step narrows one stretch only, so the lesser change is what counts.
         is_steady = (middle - first) * (last - middle) > 0
         return is_steady * 3 * min(abs(middle - first), abs(last - middle)) / max(self.width, 1)

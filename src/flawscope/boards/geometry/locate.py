@@ -27,6 +27,7 @@ _NEARBY = np.ones((13, 13), np.uint8)
 _NEXT_TO = np.ones((3, 3), np.uint8)
 _CLOSE_BEHIND, _SURE_WOOD = 0.5, 0.8
 """Wood within this share of a board's width beyond its end may be the same board."""
+_COLOUR_SAMPLES = 800
 _SHADOW = 0.6
 """Of the level of the lighter wood."""
 _PLAINLY_LONG = 1.6
@@ -137,8 +138,10 @@ class _Maps:
         hull = cv2.convexHull(rim)[:, 0]
         inside = cv2.fillConvexPoly(np.zeros(self._wood.shape, np.uint8), hull, 1)
         core = cv2.erode(inside, _NEXT_TO).view(bool)
-        colours = self._colours[::2, ::2][core[::2, ::2]]
-        if not len(colours) or np.ptp(colours, axis=0).max() < _LEAST_CONTRAST:
+        rows, columns = np.nonzero(core[::2, ::2])
+        some = slice(None, None, len(rows) // _COLOUR_SAMPLES + 1)
+        colours = self._colours[2 * rows[some], 2 * columns[some]]
+        if not len(colours) or np.ptp(colours.T.copy(), axis=1).max() < _LEAST_CONTRAST:
             return None
 
         # The cells of the rim itself are always in doubt, and other boards are no doubt at all.

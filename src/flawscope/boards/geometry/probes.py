@@ -9,7 +9,7 @@ from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.core.arrays import Array, Pixels
 
 _STEP_MM = WORKING_MM / 1.5
-_MOST_STEPS = 240
+_MOST_STEPS = 320
 _SPAN = 3
 """An edge is the difference between so many steps after a place and as many before it."""
 _WIDE_SPAN = 4 * _SPAN
@@ -35,7 +35,7 @@ def probe(pixels: Pixels, middles: Array, outwards: Array, reach_mm: float) -> C
     # The lines are staggered, so that together they resolve less than a step.
     stagger = np.arange(len(middles))[:, None] * 0.382 % 1
     places = ((np.arange(-half, half) + stagger) * step_mm).astype(np.float32)
-    colours = pixels_at(pixels, middles[:, None] + outwards[:, None] * places[..., None])
+    colours = pixels_along(pixels, middles, outwards, places)
 
     wood = cv2.reduce(colours[:, : half // 2], 1, cv2.REDUCE_AVG)
     change = np.abs(colours - wood.reshape(len(middles), 1, -1)) @ _mean_of(colours.shape[2])
@@ -54,11 +54,13 @@ def probe(pixels: Pixels, middles: Array, outwards: Array, reach_mm: float) -> C
     )
 
 
-def pixels_at(pixels: Pixels, points: Array) -> Array:
-    """Give the nearest pixel to each point, as floats with a last axis of channels."""
+def pixels_along(pixels: Pixels, starts: Array, steps: Array, places: Array) -> Array:
+    """Give the pixels at `starts` plus `steps` times `places`; (lines, places, channels)."""
     height, width = pixels.shape[:2]
-    x = np.clip(points[..., 0].astype(np.intp), 0, width - 1)
-    y = np.clip(points[..., 1].astype(np.intp), 0, height - 1)
+    x, y = (
+        (starts[:, axis, None] + steps[:, axis, None] * places).astype(np.intp) for axis in (0, 1)
+    )
+    x, y = np.minimum(np.maximum(x, 0), width - 1), np.minimum(np.maximum(y, 0), height - 1)
     if pixels.flags.c_contiguous:  # which allows a much faster way
         return pixels.reshape(height * width, -1).take(y * width + x, axis=0).astype(np.float32)
     return pixels[y, x].reshape(*x.shape, -1).astype(np.float32)

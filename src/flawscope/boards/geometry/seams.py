@@ -4,7 +4,7 @@ import cv2
 import numpy as np
 
 from flawscope.boards.geometry.edges import BoardEdges
-from flawscope.boards.geometry.probes import pixels_at
+from flawscope.boards.geometry.probes import pixels_along
 from flawscope.core.arrays import Pixels
 
 _SHORTEST_MM = 350
@@ -28,7 +28,7 @@ def has_a_seam(pixels: Pixels, edges: BoardEdges) -> bool:
     left, right = edges.edges_at(along)
     ends = np.array([[left + _NARROWEST_MM, along], [right - _NARROWEST_MM, along]]).swapaxes(1, 2)
     first, last = (ends - edges.from_picture[:, 2]) @ np.linalg.inv(edges.from_picture[:, :2]).T
-    colours = pixels_at(pixels, np.linspace(first, last, steps, axis=1, dtype=np.float32))
+    colours = pixels_along(pixels, first, (last - first) / steps, np.arange(steps))
 
     # A line differs from both of its sides, and the border of a shadow from only one.
     levels = colours @ np.ones(colours.shape[2], np.float32)

@@ -5,7 +5,7 @@ import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
 
-CELL = 4
+CELL = 8
 """One working pixel in so many is looked at, each way."""
 
 _CLIPPED_LEVEL = 252
@@ -13,9 +13,9 @@ _DARKEST_LEVEL = 20
 """Below this, a knot is only a few levels darker than the wood."""
 _SHADOW_SHARE, _LIT_SHARE = 0.27, 1.9
 """Of the wood's usual colour. Detectors have learned wood between these."""
-_ROOM_FOR_A_KNOT = np.ones((6, 6), np.uint8)
-"""In cells. A smaller patch cannot hide a knot of 10 mm and the grain that bends round it."""
-_LEAST_REPEATS = np.ones((3, 1), np.uint8)
+_ROOM_FOR_A_KNOT = np.ones((4, 4), np.uint8)
+"""In cells. A smaller patch cannot hide a knot and the grain round it, and is taken for a hole."""
+_LEAST_REPEATS = np.ones((2, 1), np.uint8)
 
 
 def badly_exposed(cells: Pixels, colour: Array, wood: Array) -> dict[str, Array]:
@@ -40,6 +40,6 @@ def badly_exposed(cells: Pixels, colour: Array, wood: Array) -> dict[str, Array]
 def repeated_rows(cells: Pixels, wood: Array) -> Array:
     """Give a mask of the rows that equal the one before, as when a line camera misses some."""
     rows = cells.reshape(len(cells), -1)
-    changes = cv2.absdiff(rows[1:], rows[:-1]).max(axis=1)
+    changes = cv2.reduce(cv2.absdiff(rows[1:], rows[:-1]), 1, cv2.REDUCE_MAX)
     is_repeat = np.append(False, changes <= 1)[:, None].view(np.uint8)  # resampling rounds
     return wood * cv2.morphologyEx(is_repeat, cv2.MORPH_OPEN, _LEAST_REPEATS, borderValue=0)

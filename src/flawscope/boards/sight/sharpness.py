@@ -38,7 +38,8 @@ def describe(patches: Pixels) -> Array:
     count = len(patches)
     grey = cv2.cvtColor(patches.reshape(count, -1, 3), cv2.COLOR_RGB2GRAY).astype(np.float32)
     rows = grey.reshape(-1, PATCH_COLUMNS) @ _cosines(PATCH_COLUMNS).T
-    power = np.square(_cosines(PATCH_ROWS) @ rows.reshape(count, PATCH_ROWS, PATCH_COLUMNS))
+    power = _cosines(PATCH_ROWS) @ rows.reshape(count, PATCH_ROWS, PATCH_COLUMNS)
+    power *= power
     bands = np.log(power.reshape(count, -1) @ _band_means() + _ROUNDING_POWER)
     level = np.sqrt(power[:, 0, :1] / grey.shape[1]) / 255
     return np.hstack([bands, level, level**8])

@@ -34,7 +34,7 @@ _ADVICE = {
     "Clean the camera's window, and keep dust, steam and stray light out of its view.",
 }
 _RIM = np.ones((3, 3), np.uint8)
-_PATCH_PITCH = 48
+_PATCH_PITCH = 80
 """Working rows from one patch to the next. A short face is sampled more closely."""
 _FEWEST_PATCH_ROWS = 8
 _POOLED = (3, 3)

@@ -27,9 +27,11 @@ _TILE_PIXELS = 1_500_000
 """About the most working pixels that the finder is given at once."""
 _SHORTEST_TILE = 3 * layout.HALO
 """In rows. A shorter tile would spend much of its time on the overlap."""
-_CLOSE_UPS_AT_ONCE = 24
+_CLOSE_UPS_AT_ONCE = (16, 128)
+"""The fewest that are worth a thread, and the most."""
 _SAME_DEFECT_OVERLAP = 0.5
 """Two defects are one if they share more than this part of the smaller box."""
+_WITHIN_A_SPOT, _SURE_SPOT = 0.55, 0.68
 _WEIGHTS = "weights/"
 
 
@@ -49,6 +51,19 @@ def finder_maps(finder: Session, face: Face) -> Array:
         return maps[:, (top - halo_top) // layout.STRIDE : (bottom - halo_top) // layout.STRIDE]
 
     return np.concatenate(list(parallel_map(run_tile, pairwise(seams.tolist()))), axis=1)
+
+
+def _outside_spots(found: Detections, forms: Array) -> Detections:
+    """Drop the areas that lie mostly within a knot or a hole, which has named them better."""
+    form = forms[found.kinds]
+    areas = np.flatnonzero(form == layout.AREA)
+    if not len(areas):
+        return found
+    shared = box_ops.intersections(found.boxes[areas], found.boxes[form == layout.SPOT])
+    # A spot that is less sure may go unreported, and must not take the area with it.
+    is_sure = found.scores[form == layout.SPOT] >= _SURE_SPOT
+    covered = (shared * is_sure).max(axis=1, initial=0) / box_ops.sides(found.boxes[areas]).prod(1)
+    return found.take(np.delete(np.arange(len(form)), areas[covered > _WITHIN_A_SPOT]))
 
 
 @dataclass
@@ -87,7 +102,7 @@ class NetDetector:
         kept = box_ops.suppress(
             found.boxes, found.scores, overlap=_SAME_DEFECT_OVERLAP, groups=rivals
         )
-        return found.take(kept)
+        return _outside_spots(found.take(kept), self.forms)
 
     def _check(self, face: Face, proposed: Detections) -> Detections:
         """Have the checker revise the proposals. Areas and long streaks stay as they are."""
@@ -101,8 +116,9 @@ class NetDetector:
 
         fits = checking.fits(proposed.boxes) & (self.forms[proposed.kinds] != layout.AREA)
         short = np.flatnonzero(fits)
-        starts = range(0, len(short), _CLOSE_UPS_AT_ONCE)
-        batches = [short[start : start + _CLOSE_UPS_AT_ONCE] for start in starts]
+        fewest, most = _CLOSE_UPS_AT_ONCE
+        count = min(max(math.ceil(len(short) / threads()), fewest), most)
+        batches = [short[start : start + count] for start in range(0, len(short), count)]
         return Detections.join([*parallel_map(check_batch, batches), proposed.take(~fits)])
 
     def store(self, file: ModelFile) -> None:
