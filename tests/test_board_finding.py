@@ -64,8 +64,16 @@ def test_the_outline_is_right_to_a_working_pixel(timber, background):
 
 
 @pytest.mark.parametrize("background", BACKGROUNDS.values(), ids=BACKGROUNDS)
-def test_an_empty_machine_is_no_board(timber, background):
-    assert timber.inspect(background, mm_per_px=0.5).messages == [NO_BOARD]
+def test_an_empty_machine_is_never_judged(timber, background):
+    results = timber.inspect_all(background, mm_per_px=0.5)
+    assert {result.outcome for result in results} == {"not_judged"}
+    if background is not BACKGROUNDS["rollers"]:  # which pass for grey boards with no grain to see
+        assert [result.messages for result in results] == [[NO_BOARD]]
+
+
+def test_a_strap_across_a_board_does_not_make_it_two(timber):
+    pixels = laid(belt(), (wood(), 213, 97), (belt(height=70), 0, 450))
+    assert "clear" not in [result.grade for result in timber.inspect_all(pixels, **GRADED)]
 
 
 def test_a_dim_board_over_a_lit_gap_is_the_board_and_the_gap_is_not(timber):

@@ -12,8 +12,8 @@ _SHORTEST_MM = 350
 _NARROWEST_MM = 25
 _FAINTEST = 4
 """In levels, summed over the channels."""
-_LINES, _STEP_MM, _MOST_STEPS = 24, 0.8, 800
-_SEAM_STEPS = 5
+_LINES, _STEP_MM, _MOST_STEPS = 18, 0.45, 1500
+_SEAM_STEPS = 9
 """A seam and its two sides lie within so many steps of its middle."""
 _STANDS_OUT = 2.2
 """A seam has this many times the contrast of any other line along the board."""
@@ -32,9 +32,9 @@ def has_a_seam(pixels: Pixels, edges: BoardEdges) -> bool:
 
     # A line differs from both of its sides, and the border of a shadow from only one.
     levels = colours @ np.ones(colours.shape[2], np.float32)
-    before, middle, after = levels[:, :-4], levels[:, 2:-2], levels[:, 4:]
+    before, middle, after = levels[:, :-6], levels[:, 3:-3], levels[:, 6:]
     depths = np.abs(middle - middle.clip(np.minimum(before, after), np.maximum(before, after)))
-    changes = cv2.dilate(depths, np.ones((1, 3), np.uint8))
+    changes = cv2.dilate(depths, np.ones((1, 5), np.uint8))
     # A knot or a crack is on some of the lines only, so the weaker half of them is what counts.
     contrasts = np.sort(changes, axis=0)[_LINES // 6 : _LINES // 2].mean(axis=0)
     strongest = int(contrasts.argmax())

@@ -71,10 +71,10 @@ def find_unseen(
         for defect in seen:
             cv2.fillPoly(rest, [_in_cells(np.array(defect.outline), face)], 0)
         masks = exposure.badly_exposed(cells, face.colour, rest)
-    if not masks and (repeats := exposure.repeated_rows(cells, wood)).any():
-        masks = {"rows": repeats}
     # Bad light spoils the grain too, but it is the light that needs mending.
     masks = masks or _without_clear_grain(face.pixels, wood)
+    if not masks and (repeats := exposure.repeated_rows(cells, wood)).any():
+        masks = {"rows": repeats}
 
     unseen = []
     for cause, mask in masks.items():
