@@ -108,7 +108,7 @@ def test_resume_does_only_what_is_left(cli, tmp_path, board, monkeypatch):
         "--out",
         tmp_path / "out",
     )
-    whole, inspect, done = cli(*command).lines, BoardInspector.inspect_face, []
+    whole, inspect, done = cli(*command).lines, BoardInspector.inspect_faces, []
 
     def counted(self, picture, options):
         if picture.name.endswith(stop_at):
@@ -116,7 +116,7 @@ def test_resume_does_only_what_is_left(cli, tmp_path, board, monkeypatch):
         done.append(picture.name[-5])
         return inspect(self, picture, options)
 
-    monkeypatch.setattr(BoardInspector, "inspect_face", counted)
+    monkeypatch.setattr(BoardInspector, "inspect_faces", counted)
     stop_at = "2.png"
     assert cli(*command).status != 0
     assert len((tmp_path / "out" / "results.jsonl").read_text().splitlines()) == 4

@@ -32,7 +32,7 @@ def correct_weld(station, seed, name, label="good"):
 def correct_boards(station, model, rename=None):
     for seed in range(500, 510):
         made = generate_board(random_flaws(seed, 4, 200), length_mm=200, seed=seed)
-        marks = [LabelledBox(kind=(rename or {}).get(k, k), box=box) for k, box in made.marks]
+        marks = [LabelledBox(kind=(rename or {}).get(k, k), box=box) for k, box, _ in made.marks]
         correct(station, submit(station, model, png(made.pixels)), Correction(defects=marks))
 
 

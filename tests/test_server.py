@@ -192,7 +192,7 @@ def test_corrected_boards_export_as_a_data_set_and_outlast_retention(
         tmp_path / "set"
     )
     [picture] = read_dataset(next((tmp_path / "set" / "images").iterdir()), "train").pictures
-    assert picture.marks == [("worm_hole", pytest.approx((10, 20, 30, 50), abs=0.01))]
+    assert picture.marks == [("worm_hole", pytest.approx((10, 20, 30, 50), abs=0.01), ())]
     assert len(logged(tmp_path)) == 2
     assert json.loads(logged(tmp_path)[0]["result"])["image"] == "../../a.png"
 

@@ -138,6 +138,8 @@ class _Tracer:
         is_found = contrasts > np.where(at_border, _PLAIN_CONTRAST, _LEAST_CONTRAST)
         in_view = (is_found | ~at_border).mean(axis=1) > _SHARE_IN_VIEW
         is_sharp = (is_found & (contrasts > _SHARP * wide_contrasts)).mean(axis=1) > 0.5
+        # Where most of a side is the border, the rest is too, and only a dark knot seems not to be.
+        at_border |= ~in_view[:, None] & (at_border.mean(axis=1, keepdims=True) >= 0.5)
         exact = rough + np.where(is_found & in_view[:, None], offsets, room_mm * at_border) * [
             [-1],
             [1],

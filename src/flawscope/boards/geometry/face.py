@@ -20,7 +20,7 @@ MAX_WORKING_PIXELS = 64_000_000
 MAX_WORKING_WIDTH = 6000
 
 _MULTIPLE = 16
-_BELT_SHOWN = 4
+_BELT_SHOWN = 8
 """Working pixels of belt that are kept beside the wood."""
 _STRAIGHT_ENOUGH = math.radians(4)
 """A board that lies no more askew is only resized, which is faster than turning it."""
@@ -104,7 +104,7 @@ def straighten(picture: Picture, location: Location, scale: Scale) -> Face:
         corners, border = np.array([low, high]) @ linear.T, 0
     else:
         linear = upright(location.length_axis, location.skew) * zoom
-        corners, border = wood @ linear.T, 3 * _BELT_SHOWN
+        corners, border = wood @ linear.T, 2 * _BELT_SHOWN
     origin = corners.min(axis=0) - border
     extent = np.ptp(corners, axis=0) + 2 * border
     size = working_size(extent)

@@ -32,6 +32,8 @@ _SHADOW = 0.6
 """Of the level of the lighter wood."""
 _PLAINLY_LONG = 1.6
 """A board this many times longer than wide runs the way of its longer side."""
+_LEAST_SIDE_SHARE = 0.4
+"""Sides that show less of the board's length than this are only its broken corners."""
 _LEAST_CONTRAST = 3
 """In levels. Wood that varies less is a blank picture."""
 
@@ -208,7 +210,7 @@ def _skew(outline: Array, extent: Array, along: int) -> float:
     real = ((middle > 1e-3) & (middle < extent - 1e-3)).all(axis=1)
     run = (end - start)[real]
     run = run[np.abs(run[:, along]) >= np.abs(run[:, 1 - along])]
-    if not len(run):
+    if np.abs(run[:, along]).sum() < _LEAST_SIDE_SHARE * np.ptp(outline[:, along]):
         return 0.0
     run *= np.sign(run[:, along : along + 1])
     angles = np.arctan2(run[:, 1 - along], run[:, along]) * (-1 if along else 1)
