@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from flawscope.boards.geometry.board import NO_BOARD, SLANT, TOUCHING
+from flawscope.boards.geometry.board import NO_BOARD, SLANT, TOO_SMALL, TOUCHING
 from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.core.results import MeasuredBoard
 from flawscope.demo.boards import Flaw, generate_board
@@ -90,6 +90,12 @@ def test_a_board_at_any_angle(timber, degrees):
     )
     board = timber.inspect(made.pixels, mm_per_px=0.8).board
     assert (board.length_mm, board.width_mm) == pytest.approx((360, 100), abs=1)
+
+
+@pytest.mark.parametrize("scale", [{"board_width": 12}, {"board_width": 5}, {"mm_per_px": 0.05}])
+def test_centimetres_or_inches_get_no_grade(timber, scale):
+    result = timber.inspect(laid(belt(), (wood(), 213, 97)), rules="clear", **scale)
+    assert (result.outcome, TOO_SMALL in result.messages) == ("not_judged", True)
 
 
 def test_a_bowed_board_is_followed(timber):

@@ -10,10 +10,10 @@ from hypothesis import strategies as st
 from flawscope import FlawscopeError, PictureError
 from flawscope.boards.detectors.net import detector, layout
 from flawscope.boards.detectors.net.decode import decode
-from flawscope.boards.geometry.board import NO_BOARD, NO_EDGES, ONE_EDGE
+from flawscope.boards.geometry.board import NO_BOARD
 from flawscope.boards.geometry.face import Face
 from flawscope.boards.geometry.scale import parse_scale
-from flawscope.boards.training.net.targets import EDGES, HEAT, KIND, encode
+from flawscope.boards.training.net.targets import EDGES, HEAT, encode
 from flawscope.core.outlines import rectangle
 from flawscope.demo.boards import Flaw, generate_board, random_flaws
 

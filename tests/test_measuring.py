@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from flawscope.boards.face_result import face_result
 from flawscope.boards.geometry.board import find_boards
-from flawscope.boards.rig import Corrected
 from flawscope.boards.geometry.scale import WORKING_MM
+from flawscope.boards.rig import Corrected
 from flawscope.core.results import Defect, MeasuredBoard
 from flawscope.demo.boards import Flaw, generate_board
 from flawscope.io.images import read_picture

@@ -1,7 +1,10 @@
 """Floors a little under the figures in docs/benchmarks.md, to catch what breaks them."""
 
+import json
 import shutil
 
+import cv2
+import numpy as np
 import pytest
 
 from flawscope import boards, parts
@@ -30,6 +33,25 @@ def test_another_mills_boards(timber, real_data):
     large, narrow = (sum(is_knot(d.kind) for d in result.defects) for result in results)
     assert large >= 3
     assert narrow == 1
+
+
+def test_a_webcam_over_another_conveyor(timber, real_data):
+    folder, right, graded = real_data / "wood-webcam", [], []
+    for entry in map(json.loads, (folder / "marks.jsonl").read_text().splitlines()):
+        side = entry["name"].split("_")[0]
+        scale = {"top": 0.4, "under": 0.3}[side]
+        result = timber.inspect(folder / side / entry["name"], mm_per_px=scale, rules="clear")
+        outlines = (result.board.outline if result.board else [(0, 0)], entry["board"])
+        found, true = (
+            cv2.fillPoly(np.zeros((720, 1280), "u1"), [np.int32(outline)], 1)
+            for outline in outlines
+        )
+        right.append((found & true).sum() >= 0.9 * (found | true).sum())
+        graded.append(result.outcome == "graded")
+        assert right[-1] or not graded[-1]
+        assert result.grade != "clear" or not entry["knots"] + entry["holes"]
+    assert np.mean(right) >= 0.9
+    assert np.mean(graded) >= 0.7
 
 
 def some_frames(real_data, folder, every):

@@ -99,3 +99,13 @@ def test_the_spectrum_equals_a_plain_transform():
     finest, level = sharpness.describe(patch[None])[0, -3:-1]
     assert finest == pytest.approx(np.log(power[12:, 23:].mean()), abs=1e-3)
     assert level == pytest.approx(patch.mean() / 255, abs=1e-4)
+
+
+@pytest.mark.parametrize("width_mm", [22, 30])
+def test_a_batten_is_held_to_the_same_sharpness(timber, width_mm):
+    sharp = generate_board(width_mm=width_mm, margin_mm=(20, 20)).pixels
+    assert timber.inspect(sharp, mm_per_px=0.5, rules="clear").grade == "clear"
+    blurred = sharp.copy()
+    wood = np.s_[44:-44, 42:-42]  # so that the edges stay sharp, and tell nothing
+    blurred[wood] = cv2.GaussianBlur(sharp[wood], (0, 0), 6)
+    assert timber.inspect(blurred, mm_per_px=0.5, rules="clear").unseen

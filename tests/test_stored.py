@@ -70,6 +70,13 @@ def test_results(cli, folder):
     assert only_the_keys_of(saved, again) == saved
 
 
+@pytest.mark.parametrize("file", sorted(STORED.glob("*/rig.toml")), ids=lambda p: p.parent.name)
+def test_a_rig(timber, file):
+    assert boards.read_rig(file).region_x == (8, 272)
+    board = timber.inspect(file.with_name("board.png"), rig=file).board
+    assert board.width_mm == pytest.approx(141.5, abs=1.5)
+
+
 @VERSIONS
 def test_the_log(folder, tmp_path):
     shutil.copy(folder / "log.sqlite", tmp_path)

@@ -19,6 +19,7 @@ sys.path.append(str(Path(__file__).parents[1]))
 from helpers import save, station_of, submit, write_welds, write_yolo_set
 
 from flawscope import boards, load, parts
+from flawscope.boards.rig import Camera, Rig, write_rig
 from flawscope.core.graph import Graph
 from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import generate_weld
@@ -54,7 +55,7 @@ def main(folder, scratch):
     welds = write_welds(scratch / "welds", 8, 3, flaws=["pore"], size=(64, 48))
     answers = {}
     for method in ("net", "bow", "bow-paper"):
-        options = {"from_scratch": True, "minutes": 0.5} if method == "net" else {"words": 12}
+        options = {"from_scratch": True, "minutes": 0.8} if method == "net" else {"words": 12}
         save_model(boards.train(planks, method=method, mm_per_px=0.6, **options), method)
         answers[method] = load(f"{method}.flaw").inspect("board.png", mm_per_px=0.6).to_dict()
     for method in ("auto", "patch", "sfd", "sfd-paper", "sgf", "spec"):
@@ -63,6 +64,8 @@ def main(folder, scratch):
         save_model(model, method)
         answers[method] = load(f"{method}.flaw").inspect("part.png").to_dict()
     Path("answers.json").write_text(json.dumps(answers) + "\n")
+    camera = Camera(width=280, height=None, mm_per_px=(0.6, 0.6), distortion=(-0.02, 0.0))
+    write_rig(Rig(camera, region_x=(8, 272), light=((90, 100, 90),)), "rig.toml")
     graded = load().inspect("board.png", mm_per_px=0.6, rules=RULES)
     Path("results.jsonl").write_text(graded.to_json() + "\n")
     with station_of(

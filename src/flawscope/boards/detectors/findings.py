@@ -28,6 +28,8 @@ def find_defects(
     if not len(found.scores):
         return []
     outlines = face.points_in_picture(_tightened(found, detector.kinds, face))
+    if not (board.out_of_view or board.doubt):
+        outlines = board.edges.keep_within(outlines)
     # Turning a long box would give a far larger one, and turning its outline does not.
     if face.is_square_to_picture:
         boxes = face.boxes_in_picture(found.boxes)

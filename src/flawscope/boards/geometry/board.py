@@ -16,6 +16,8 @@ from flawscope.core.outlines import within_picture
 from flawscope.core.pictures import Picture
 from flawscope.core.results import Axis
 
+_SMALLEST_MM = 18
+
 NO_BOARD = "No board was found: the picture is blank, overexposed, or shows only the belt."
 NO_EDGES = "The board's edges are not in view, so its width is unknown."
 ONE_EDGE = "One edge of the board is out of view, so its width is unknown."
@@ -39,6 +41,10 @@ SOFT_EDGE = (
 SLANT = (
     "The board is seen at a slant, or it tapers, so millimetres would be wrong. "
     "Point the camera squarely at it, or give a `rig` that was set up with the sheet."
+)
+TOO_SMALL = (
+    f"At this scale the board is under {_SMALLEST_MM} mm wide or long, which is too little wood to "
+    "judge. Check that the scale or the width is given in millimetres."
 )
 _NO_WIDTH = (
     "`board_width` gave no scale, as it needs one board with parallel edges, seen square on."
@@ -70,8 +76,7 @@ class FoundBoard:
     @property
     def can_be_measured(self) -> bool:
         """Whether its own length and width are known."""
-        is_board = min(self.edges.length, self.edges.width) > _LEAST_SIDE_MM
-        return bool(self.mm_per_px and is_board and not self.out_of_view and not self.doubt)
+        return bool(self.mm_per_px and not self.out_of_view and not self.doubt)
 
     @property
     def messages(self) -> list[str]:
@@ -116,6 +121,8 @@ def _found(
         side = round(location.nominal_scale()[0] * board_width / edges.width, 6)
         scale = (side, side)
         edges = find_edges(picture.pixels, location, scale)
+    if scale and not out_of_view and min(edges.width, edges.length) < _SMALLEST_MM:
+        doubt = TOO_SMALL
 
     outline = location.hull
     if not location.touches_another:

@@ -72,6 +72,14 @@ class BoardEdges:
         """Both edges at these places, (2, n), so that a bowed board is measured from its own."""
         return np.array([np.interp(along, self.stations, edge) for edge in self.edges])
 
+    def keep_within(self, points: Array) -> Array:
+        """Move those of the picture's points that lie beside the board onto its edges."""
+        linear, shift = self.from_picture[:, :2], self.from_picture[:, 2]
+        across, along = (points.reshape(-1, 2) @ linear.T + shift).T
+        left, right = self.edges_at(along)
+        beside = np.minimum(across - left, 0) + np.maximum(across - right, 0)
+        return points - (beside[:, None] * np.linalg.inv(linear)[:, 0]).reshape(points.shape)
+
     def outline(self) -> Array:
         """Its polygon in the picture's pixels, down one edge and up the other."""
         at_ends = self.edges[:, [0, -1]]

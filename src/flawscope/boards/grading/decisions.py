@@ -124,7 +124,7 @@ class Decisions:
         if any(face.unseen for face in seen):
             return _Decision("some of the wood was not seen well enough.")
         if all(face.mm_per_px is None for face in seen):
-            return _Decision("there is no scale (`mm_per_px` or `board_width`).")
+            return _Decision("there is no scale (`rig`, `mm_per_px` or `board_width`).")
         faces = [face for face in map(MeasuredFace.of, seen) if face]
         if len(faces) < len(seen):
             return _Decision("the board could not be measured.")

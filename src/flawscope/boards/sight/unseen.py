@@ -7,8 +7,9 @@ import numpy as np
 
 from flawscope.boards.geometry.board import FoundBoard
 from flawscope.boards.geometry.face import Face
-from flawscope.boards.sight import exposure, sharpness
+from flawscope.boards.sight import exposure
 from flawscope.boards.sight.exposure import CELL
+from flawscope.boards.sight.grain import without_clear_grain
 from flawscope.boards.sight.mosaic import is_mosaic
 from flawscope.core.arrays import Array, Boxes, Pixels
 from flawscope.core.outlines import bounds
@@ -27,22 +28,13 @@ _ADVICE = {
     "dark": "Some of the wood is too dark. Add light, or lengthen the exposure.",
     "shadow": "Some of the wood lies in deep shadow. Light the whole board evenly.",
     "rows": "Rows of the picture are repeated. Check the camera's cable, and its encoder.",
-    "blur": "The wood is blurred. Focus the lens and clean it, shorten the exposure if the board "
-    "moves, and neither enlarge the pictures nor compress them hard.",
+    "blur": "Some of the wood is blurred. Focus the lens and clean it, shorten the exposure if the "
+    "board moves, and neither enlarge the pictures nor compress them hard.",
     "noise": "The picture is too grainy. Add light, and turn the camera's gain down.",
     "haze": "The wood is washed out, and no grain shows. "
     "Clean the camera's window, and keep dust, steam and stray light out of its view.",
 }
 _RIM = np.ones((3, 3), np.uint8)
-_PATCH_PITCH = 80
-"""Working rows from one patch to the next. A short face is sampled more closely."""
-_FEWEST_PATCH_ROWS = 8
-_POOLED = (3, 3)
-"""One patch may be smooth by chance, so each is judged with its neighbours."""
-_MOST_EVIDENCE = 5.0
-"""In log odds, the most that one patch may count."""
-_ENOUGH_EVIDENCE = np.array([2.7, 2.0, 0.5])
-"""For each cause, the mean at which wood is unseen. Smooth wood looks blurred, but seldom hazy."""
 _MOST_BOXES = 12
 """For each cause. More are given as one box round them all."""
 
@@ -72,7 +64,7 @@ def find_unseen(
             cv2.fillPoly(rest, [_in_cells(np.array(defect.outline), face)], 0)
         masks = exposure.badly_exposed(cells, face.colour, rest)
     # Bad light spoils the grain too, but it is the light that needs mending.
-    masks = masks or _without_clear_grain(face.pixels, wood)
+    masks = masks or without_clear_grain(face.pixels, wood)
     if not masks and (repeats := exposure.repeated_rows(cells, wood)).any():
         masks = {"rows": repeats}
 
@@ -103,37 +95,3 @@ def _listed(cause: str, boxes: Boxes) -> list[Unseen]:
     if len(boxes) > _MOST_BOXES:
         boxes = bounds(boxes.reshape(1, -1, 2))
     return [Unseen(cause, tuple(box)) for box in boxes.round(1).tolist()]
-
-
-def _without_clear_grain(pixels: Pixels, wood: Array) -> dict[str, Array]:
-    """Judge a grid of patches by their spectra, and give a mask for each cause that occurs."""
-    left, top, width, height = (CELL * value for value in cv2.boundingRect(wood))
-    rows, columns = sharpness.PATCH_ROWS, sharpness.PATCH_COLUMNS
-    if width < columns or height < rows:
-        return {}
-    down = max(height // _PATCH_PITCH, min(_FEWEST_PATCH_ROWS, height // rows))
-    tops = np.linspace(top, top + height - rows, down).astype(int)
-    lefts = np.linspace(left, left + width - columns, round(width / columns)).astype(int)
-    corner_rows = (tops[:, None] + (0, rows - 1)) // CELL
-    corner_columns = (lefts[:, None] + (0, columns - 1)) // CELL
-    on_wood = wood[corner_rows[:, None, :, None], corner_columns[None, :, None]].all(axis=(2, 3))
-    if not on_wood.any():
-        return {}
-
-    windows = np.lib.stride_tricks.sliding_window_view(pixels, (rows, columns, 3))[:, :, 0]
-    row, column = np.nonzero(on_wood)
-    evidence = np.zeros((*on_wood.shape, len(sharpness.CAUSES)), np.float32)
-    evidence[on_wood] = sharpness.evidence(windows[tops[row], lefts[column]])
-    evidence = np.clip(evidence, -_MOST_EVIDENCE, _MOST_EVIDENCE)
-    patches_pooled = cv2.blur(on_wood.astype(np.float32), _POOLED)[..., None] + 1e-3
-    excess = cv2.blur(evidence, _POOLED) / patches_pooled - _ENOUGH_EVIDENCE
-    is_unseen = on_wood & (excess.max(axis=2) > 0)
-    if not is_unseen.any():
-        return {}
-    cause = sharpness.CAUSES[excess[is_unseen].sum(axis=0).argmax()]
-    mask = np.zeros_like(wood)
-    box = np.s_[top // CELL : (top + height) // CELL, left // CELL : (left + width) // CELL]
-    mask[box] = cv2.resize(
-        is_unseen.view("u1"), mask[box].shape[::-1], None, 0, 0, cv2.INTER_NEAREST
-    )
-    return {cause: mask}

@@ -20,6 +20,12 @@ The radii, less 1, give a spot's outline within its box, as `outlines.from_radii
 EDGE_UNIT = 8.0
 """The checker moves edges in units of this many close-up pixels."""
 
+LARGE_SPOT_POWER = 0.6
+"""A large spot's score is taken to this power, which raises it: it is seldom a false alarm, and
+missing it spoils a grade."""
+
+_LARGE_SPOT = (15, 35)
+"""In working pixels, where that begins and where it is in full."""
 _LONGEST = 300
 """In working pixels. A longer streak would be squeezed beyond recognition."""
 _RADIUS_RANGE = (0.1, 2**0.5)
@@ -33,8 +39,19 @@ def fits(boxes: Boxes) -> Array:
     return box_ops.sides(boxes).max(axis=1) <= _LONGEST
 
 
+def best_possible_scores(proposed: Detections, forms: Array) -> Array:
+    """Give the scores that proposals would get if the checker were sure of them."""
+    return np.sqrt(proposed.scores) ** _leniency(proposed, forms)
+
+
+def _leniency(proposed: Detections, forms: Array) -> Array:
+    sizes = np.sqrt(np.abs(box_ops.sides(proposed.boxes).prod(axis=1)))
+    is_spot = forms[proposed.kinds] == layout.SPOT
+    return np.where(is_spot, np.interp(sizes, _LARGE_SPOT, (1, LARGE_SPOT_POWER)), 1)
+
+
 def revise(proposed: Detections, answers: Array, forms: Array) -> Detections:
-    """Apply the checker's answers to proposals. A score is at most the root of the finder's."""
+    """Apply the checker's answers to proposals."""
     # The diagonal of a window holds its zoom along x and y.
     zoom_xyxy = windows(proposed.boxes)[:, [0, 1, 0, 1], [0, 1, 0, 1]]
     boxes = proposed.boxes + answers[:, EDGES] * EDGE_UNIT / zoom_xyxy
@@ -42,7 +59,7 @@ def revise(proposed: Detections, answers: Array, forms: Array) -> Detections:
     kinds = kind_shares.argmax(axis=1)
     kind_scores = kind_shares.max(axis=1)
     mean_opinion = np.sqrt(proposed.scores * sigmoid(answers[:, PRESENT]))
-    scores = mean_opinion * kind_scores**_KIND_SCORE_POWER
+    scores = (mean_opinion * kind_scores**_KIND_SCORE_POWER) ** _leniency(proposed, forms)
     outlines = np.where(
         (forms[kinds] == layout.SPOT)[:, None, None],
         from_radii(boxes, np.clip(1 + answers[:, RADII], *_RADIUS_RANGE)),

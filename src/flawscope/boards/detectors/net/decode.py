@@ -23,6 +23,8 @@ _AREA_RIM = 0.35
 """An area reaches as far as its cells are this sure."""
 _FULL_AREA_CELLS = 4
 """An area's score is the mean of so many of its surest cells, so that a lone one is not enough."""
+_AREA_POWER = 0.75
+"""An area has no second opinion to raise its score, so it is taken to this power."""
 _STATIONS = RAY_COUNT // 2
 """A streak's or an area's outline has a corner on each side at so many places along it."""
 
@@ -141,7 +143,8 @@ def _areas(maps: Array, kinds: Array, min_score: float) -> Detections:
     for region, (x, y, width, height, _) in zip(range(1, count), boxes[1:].tolist(), strict=True):
         window = np.s_[..., y : y + height, x : x + width]
         inside = regions[window] == region
-        score = np.sort(presence[window][inside])[-_FULL_AREA_CELLS:].sum() / _FULL_AREA_CELLS
+        surest = np.sort(presence[window][inside])[-_FULL_AREA_CELLS:]
+        score = (surest.sum() / _FULL_AREA_CELLS) ** _AREA_POWER
         if score >= min_score:
             votes = shares[window][:, inside].sum(axis=1, keepdims=True)
             outline = (_round_cells(inside) + np.array([x, y])) * layout.STRIDE

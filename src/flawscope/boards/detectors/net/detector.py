@@ -89,12 +89,13 @@ class NetDetector:
     @property
     def _tells_radii(self) -> bool:
         """A checker of format 1 does not, so its outlines start as ellipses."""
-        return len(self.weights.get("checker.out.bias", ())) > checking.KINDS
+        return len(self.weights.get("checker.out.bias", ())) == checking.KINDS + len(self.kinds)
 
     def detect(self, face: Face, min_score: float) -> Detections:
         maps = finder_maps(self.finder, face)
-        # The checker can raise a score to its square root at most.
-        proposed = decode(maps, self.forms, max(min_score**2, LEAST_PROPOSED))
+        least = max(min_score ** (2 / checking.LARGE_SPOT_POWER), LEAST_PROPOSED)
+        proposed = decode(maps, self.forms, least)
+        proposed = proposed.take(checking.best_possible_scores(proposed, self.forms) >= min_score)
         found = self._check(face, proposed)
         found = found.take(found.scores >= min_score)
         # A crack may lie within pith or cross a knot, but one place holds only one spot.
