@@ -140,7 +140,7 @@ def test_decoding_inverts_the_targets(form, slack, x, y, width, length):
 @given(st.floats(-0.15, 0.15))
 def test_a_slanting_split_is_followed(slope):
     ends = np.array([[70 - 300 * slope, 40], [70 + 300 * slope, 640]])
-    [outline] = decoded(np.vstack([ends - (2, 0), ends[::-1] + (2, 0)]), layout.STREAK).outlines
+    [outline] = decoded(np.vstack([ends - (2, 0), ends[::-1] - (-2, 0)]), layout.STREAK).outlines
     x, y = outline.T
     assert np.abs(x - 70 - slope * (y - 340)).max() < layout.STRIDE
     assert np.ptp(y) == pytest.approx(600, abs=2)

@@ -15,7 +15,7 @@ from flawscope.core.results import Defect, is_knot
 LOWEST_SCORE = 0.02
 """No detector is asked for less. Curves of precision and recall start here."""
 
-_OFF_THE_WOOD, _WANE_OFF_THE_WOOD = 1.5, 8.0
+_OFF_THE_WOOD, _WANE_OFF_THE_WOOD = 3.0, 8.0
 """Working pixels by which a defect's middle may lie outside the board. Bark can pass for belt."""
 
 

@@ -24,7 +24,7 @@ LARGE_SPOT_POWER = 0.6
 """A large spot's score is taken to this power, which raises it: it is seldom a false alarm, and
 missing it spoils a grade."""
 
-_LARGE_SPOT = (15, 35)
+_LARGE_SPOT = (22, 50)
 """In working pixels, where that begins and where it is in full."""
 _LONGEST = 300
 """In working pixels. A longer streak would be squeezed beyond recognition."""
