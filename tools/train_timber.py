@@ -8,7 +8,11 @@ import timber_data
 
 import flawscope
 from flawscope.boards import BoardInspector
+from flawscope.boards.recipe import BoardSummary
 from flawscope.boards.training.train import learn
+
+_THRESHOLD = 0.58
+"""F1 on held-out runs is level from 0.5 to 0.7, and a missed knot costs more than a false one."""
 
 if __name__ == "__main__":
     parser = argparse.ArgumentParser(description=__doc__)
@@ -24,4 +28,8 @@ if __name__ == "__main__":
     recipe = replace(timber_data.RECIPE, minutes=given.minutes)
     with timber_data.training_set(given.data) as boards:
         model = learn(boards, recipe, base=start, checkpoints=given.out.with_suffix(".training"))
-    replace(model, summary=replace(model.summary, credit=timber_data.CREDIT)).save(given.out)
+    # Its held-out figures are for the threshold that training chose, so they are left out.
+    summary = BoardSummary(
+        pictures=model.summary.pictures, credit=timber_data.CREDIT, steps=model.summary.steps
+    )
+    replace(model, threshold=_THRESHOLD, summary=summary).save(given.out)
