@@ -30,6 +30,8 @@ _LONGEST = 300
 """In working pixels. A longer streak would be squeezed beyond recognition."""
 _RADIUS_RANGE = (0.1, 2**0.5)
 """An outline keeps clear of its middle, and goes no further than its box's corners."""
+_FINDERS_SAY_ON_FORM, _FINDERS_SAY_ON_KIND = 3.0, 0.7
+"""In logits. The finder has seen more of the surroundings than a close-up shows."""
 _KIND_SCORE_POWER = 0.15
 """A score is multiplied by the kind's score to this power, so an unsure kind lowers it a little."""
 
@@ -55,7 +57,10 @@ def revise(proposed: Detections, answers: Array, forms: Array) -> Detections:
     # The diagonal of a window holds its zoom along x and y.
     zoom_xyxy = windows(proposed.boxes)[:, [0, 1, 0, 1], [0, 1, 0, 1]]
     boxes = proposed.boxes + answers[:, EDGES] * EDGE_UNIT / zoom_xyxy
-    kind_shares = softmax(np.where(forms == layout.AREA, -np.inf, answers[:, KINDS:]), axis=1)
+    logits = np.where(forms == layout.AREA, -np.inf, answers[:, KINDS:])
+    logits += _FINDERS_SAY_ON_FORM * (forms == forms[proposed.kinds, None])
+    logits[np.arange(len(logits)), proposed.kinds] += _FINDERS_SAY_ON_KIND * proposed.kind_scores
+    kind_shares = softmax(logits, axis=1)
     kinds = kind_shares.argmax(axis=1)
     kind_scores = kind_shares.max(axis=1)
     mean_opinion = np.sqrt(proposed.scores * sigmoid(answers[:, PRESENT]))

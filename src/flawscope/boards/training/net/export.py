@@ -11,7 +11,8 @@ from flawscope.boards.training.net.loop import Batches
 from flawscope.boards.training.net.network import Block
 from flawscope.core.graph import OPSET, behind_pixels, quantise, without_advice
 
-_CALIBRATION_BATCHES = 4
+_CALIBRATION_BATCHES = 64
+"""With few, the ranges come out too narrow, and the strongest answers are clipped."""
 
 
 def in_8_bits(network: nn.Module, batches: Batches) -> bytes:
