@@ -54,6 +54,12 @@ def test_a_webcam_over_another_conveyor(timber, real_data):
     assert np.mean(graded) >= 0.7
 
 
+@pytest.mark.parametrize("scale", [0.3, 0.35, 0.4, 0.45])
+def test_a_huge_knot_is_not_overruled(timber, real_data, scale):
+    result = timber.inspect(real_data / "wood-webcam" / "top" / "top_47.jpg", mm_per_px=scale)
+    assert max(defect.diameter_mm for defect in result.defects) > 60
+
+
 def some_frames(real_data, folder, every):
     for image in sorted((real_data / "wood" / "images" / "train").iterdir())[::every]:
         shutil.copyfile(image, folder / image.name)

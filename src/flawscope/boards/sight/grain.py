@@ -49,9 +49,10 @@ def without_clear_grain(pixels: Pixels, wood: Array) -> dict[str, Array]:
 
 def _grid(pixels: Pixels, wood: Array, tops: Array, lefts: Array) -> tuple[Array, Pixels]:
     """Say which patches of the grid lie wholly on the wood, and cut those out."""
-    corner_rows = (tops[:, None] + (0, PATCH_ROWS - 1)) // CELL
-    corner_columns = (lefts[:, None] + (0, PATCH_COLUMNS - 1)) // CELL
-    on_wood = wood[corner_rows[:, None, :, None], corner_columns[None, :, None]].all(axis=(2, 3))
+    corner_rows: Array = (tops[:, None] + (0, PATCH_ROWS - 1)) // CELL
+    corner_columns: Array = (lefts[:, None] + (0, PATCH_COLUMNS - 1)) // CELL
+    corners = wood[corner_rows[:, None, :, None], corner_columns[None, :, None]]
+    on_wood: Array = corners.min(axis=(2, 3)) > 0
     windows = np.lib.stride_tricks.sliding_window_view(pixels, (PATCH_ROWS, PATCH_COLUMNS, 3))
     row, column = np.nonzero(on_wood)
     return on_wood, windows[tops[row], lefts[column], 0]

@@ -26,6 +26,8 @@ missing it spoils a grade."""
 
 _LARGE_SPOT = (22, 50)
 """In working pixels, where that begins and where it is in full."""
+_HUGE_SPOT = (50, 70)
+"""The checker has met few real knots of this size, so it cannot overrule a finder that is sure."""
 _LONGEST = 300
 """In working pixels. A longer streak would be squeezed beyond recognition."""
 _RADIUS_RANGE = (0.1, 2**0.5)
@@ -47,9 +49,13 @@ def best_possible_scores(proposed: Detections, forms: Array) -> Array:
 
 
 def _leniency(proposed: Detections, forms: Array) -> Array:
+    return np.interp(_spot_sizes(proposed, forms), _LARGE_SPOT, (1, LARGE_SPOT_POWER))
+
+
+def _spot_sizes(proposed: Detections, forms: Array) -> Array:
+    """Give each spot's mean side, and 0 for a streak or an area."""
     sizes = np.sqrt(np.abs(box_ops.sides(proposed.boxes).prod(axis=1)))
-    is_spot = forms[proposed.kinds] == layout.SPOT
-    return np.where(is_spot, np.interp(sizes, _LARGE_SPOT, (1, LARGE_SPOT_POWER)), 1)
+    return sizes * (forms[proposed.kinds] == layout.SPOT)
 
 
 def revise(proposed: Detections, answers: Array, forms: Array) -> Detections:
@@ -63,7 +69,9 @@ def revise(proposed: Detections, answers: Array, forms: Array) -> Detections:
     kind_shares = softmax(logits, axis=1)
     kinds = kind_shares.argmax(axis=1)
     kind_scores = kind_shares.max(axis=1)
-    mean_opinion = np.sqrt(proposed.scores * sigmoid(answers[:, PRESENT]))
+    least_opinion = np.interp(_spot_sizes(proposed, forms), _HUGE_SPOT, (0, 0.5)) * proposed.scores
+    opinion = np.maximum(sigmoid(answers[:, PRESENT]), least_opinion)
+    mean_opinion = np.sqrt(proposed.scores * opinion)
     scores = (mean_opinion * kind_scores**_KIND_SCORE_POWER) ** _leniency(proposed, forms)
     outlines = np.where(
         (forms[kinds] == layout.SPOT)[:, None, None],

@@ -81,8 +81,8 @@ def _other_species(canvas: Canvas, colours: Array) -> Array:
 
 def _bark(canvas: Canvas, depth_mm: Array, size: float, *, share: float) -> None:
     """Lay bark of uneven thickness inside a knot's rim, round about this share of it."""
-    thickness = canvas.between(0.4, 0.8 + size / 16)
-    thickness *= np.exp(canvas.rng.uniform(0, 0.6) * canvas.noise(size / 2, size / 2))
+    usual = canvas.between(0.4, 0.8 + size / 16)
+    thickness = usual * np.exp(canvas.rng.uniform(0, 0.6) * canvas.noise(size / 2, size / 2))
     bark = np.exp(-(((depth_mm - thickness) / thickness) ** 2))
     bark *= np.clip(share + 0.5 * canvas.noise(size / 2, size / 2), 0, 1)
     canvas.cover(canvas.colour((0.2, 0.18, 0.18), 0.1), bark)
