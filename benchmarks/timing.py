@@ -75,7 +75,8 @@ def command(*arguments: object, env: dict[str, str] | None = None, rounds: int =
     for _ in range(rounds):
         whole = [sys.executable, "-S", "-c", _GO_BETWEEN, *FLAWSCOPE, *map(str, arguments)]
         ran = subprocess.run(whole, capture_output=True, text=True, env=env, check=False)
-        if ran.returncode:
+        # The status is also 1 when a picture is not judged, as a few real frames are not.
+        if ran.returncode > 1 or "Traceback" in ran.stderr:
             raise RuntimeError(ran.stderr)
         figures.append([float(figure) for figure in ran.stdout.split()])
     seconds, megabytes = map(statistics.median, zip(*figures, strict=True))
