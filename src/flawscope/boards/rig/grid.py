@@ -7,6 +7,7 @@ import numpy as np
 
 from flawscope.boards.rig.camera import Camera
 from flawscope.core.arrays import Array, Scale
+from flawscope.core.outlines import rectangle
 
 FINEST_MM = 0.25
 """The detectors use no finer detail, so finer pixels would only cost time."""
@@ -17,8 +18,10 @@ _POINTS_A_SIDE = 16
 
 def round_the_box(box: Array) -> Array:
     """Give points in order along the four sides of x0, y0, x1, y1."""
-    corners = box[[[0, 1], [2, 1], [2, 3], [0, 3], [0, 1]]]
-    sides = np.linspace(corners[:-1], corners[1:], _POINTS_A_SIDE, endpoint=False, axis=1)
+    corners = rectangle(box)
+    sides = np.linspace(
+        corners, np.roll(corners, -1, axis=0), _POINTS_A_SIDE, endpoint=False, axis=1
+    )
     return sides.reshape(-1, 2)
 
 

@@ -1,7 +1,6 @@
 """Results as a COCO data set, which labelling tools and `train` read."""
 
 from collections.abc import Sequence
-from typing import Any
 
 import numpy as np
 
@@ -9,11 +8,11 @@ from flawscope.core.results import BoardResult, Defect, Outline
 from flawscope.core.several_boards import by_picture
 
 
-def coco(boards: Sequence[BoardResult]) -> dict[str, Any]:
+def coco(boards: Sequence[BoardResult]) -> dict[str, object]:
     """List the pictures, the defects of all their boards and the kinds, each numbered from 1."""
     kinds = sorted({defect.kind for board in boards for defect in board.defects})
-    images: list[dict[str, Any]] = []
-    annotations: list[dict[str, Any]] = []
+    images: list[dict[str, object]] = []
+    annotations: list[dict[str, object]] = []
     for number, its_boards in enumerate(by_picture(boards), 1):
         name, (width, height) = its_boards[0].image, its_boards[0].size
         images.append({"id": number, "file_name": name, "width": width, "height": height})
