@@ -18,7 +18,7 @@ _SHAPES = ((128, 96), (128, 128), (224, 96), (128, 96), (224, 208), (112, 160))
 """The heights and widths of crops in working pixels, taken in turn."""
 _BATCH_PIXELS = 32 * 128 * 96
 _PAINTED_ODDS = 0.25
-"""How often a label in a painted example is drawn, against one in a real example."""
+"""How often a painted example is drawn, against a real one."""
 _LARGE, _MOST_SIZE_ODDS = 22, 3
 """A defect wider than so many working pixels decides a grade, so its odds grow with its width."""
 _RARITY_POWER = 0.4
@@ -33,18 +33,24 @@ _KEPT_ON_THE_PICTURE = 0.9
 
 
 class Crops:
-    """An endless source of batches, each fixed by the seed and its step."""
+    """An endless source of batches, each fixed by the seed and its step.
 
-    def __init__(self, examples: Sequence[Example], forms: Array, *, seed: int) -> None:
+    With a `hardship` under 1, fewer of them are painted or badly lit.
+    """
+
+    def __init__(
+        self, examples: Sequence[Example], forms: Array, *, seed: int, hardship: float
+    ) -> None:
         self._examples = examples
         self._forms = forms
         self._seed = seed
+        self._hardship = hardship
         self._defects = [(example, box) for example in examples for box in example.boxes]
         # A kind that is rare in real examples is still rare, however often it is painted.
         kinds = np.concatenate([2 * example.kinds + example.is_painted for example in examples])
-        odds = np.concatenate([label_odds(e, e.working_boxes) for e in examples])
+        odds = np.concatenate([label_odds(e, e.working_boxes, hardship) for e in examples])
         self._by_defect = cumulative_shares(odds * np.bincount(kinds)[kinds] ** -_RARITY_POWER)
-        areas = np.array([example.pixels.size for example in examples], float)
+        areas = np.array([e.pixels.size * _example_odds(e, hardship) for e in examples])
         self._by_area = cumulative_shares(areas)
 
     def batch(self, step: int) -> tuple[Array, ...]:
@@ -68,7 +74,7 @@ class Crops:
         matrix = np.column_stack([linear, _random_shift(rng, example, linear, point, shape)])
 
         warped = cv2.warpAffine(example.pixels, box_ops.for_opencv(matrix), shape[::-1])
-        pixels = relight(rng, warped, example.colour)
+        pixels = relight(rng, warped, example.colour, self._hardship)
         outlines = [
             self._outline(example, number) @ linear.T + matrix[:, 2]
             for number in range(len(example.kinds))
@@ -81,10 +87,14 @@ class Crops:
         return example.shape_of(number)
 
 
-def label_odds(example: Example, boxes: Boxes) -> Array:
+def label_odds(example: Example, boxes: Boxes, hardship: float) -> Array:
     """Say how often each of an example's labels is drawn, before its kind's rarity counts."""
     by_size = np.clip(box_ops.sides(boxes).min(axis=1) / _LARGE, 1, _MOST_SIZE_ODDS)
-    return by_size * (_PAINTED_ODDS if example.is_painted else 1)
+    return by_size * _example_odds(example, hardship)
+
+
+def _example_odds(example: Example, hardship: float) -> float:
+    return hardship * _PAINTED_ODDS if example.is_painted else 1.0
 
 
 def cumulative_shares(weights: Array) -> Array:

@@ -50,14 +50,21 @@ class CloseUps:
     """
 
     def __init__(
-        self, examples: Sequence[Example], proposals: Sequence[Boxes], forms: Array, *, own: bool
+        self,
+        examples: Sequence[Example],
+        proposals: Sequence[Boxes],
+        forms: Array,
+        *,
+        own: bool,
+        hardship: float,
     ) -> None:
-        """`proposals` are in each example's working pixels."""
+        """`proposals` are in each example's working pixels. `hardship` is as for `Crops`."""
         self._own = own
+        self._hardship = hardship
         self._subjects: list[_Subject] = []
         for example, proposed in zip(examples, proposals, strict=True):
             self._subjects += _subjects(example, proposed, forms, own=own)
-        weights = _weights(self._subjects)
+        weights = _weights(self._subjects, hardship)
         self._odds = cumulative_shares(weights) if weights.any() else None
 
     def __bool__(self) -> bool:
@@ -92,7 +99,7 @@ class CloseUps:
         windows[:, :, :2] *= (zoom_xy * [example.to_working for example in examples])[:, None]
         crops = closeups.cut((example.pixels for example in examples), windows)
         inputs = [
-            relight(rng, crop, example.colour)
+            relight(rng, crop, example.colour, self._hardship)
             for crop, example in zip(crops, examples, strict=True)
         ]
         shifts, true_sides = shifts.astype(np.float32), true_sides.astype(np.float32)
@@ -131,13 +138,13 @@ def _radii(example: Example, number: int, forms: Array) -> Array:
     return to_radii(outline, example.boxes[number])
 
 
-def _weights(subjects: Sequence[_Subject]) -> Array:
+def _weights(subjects: Sequence[_Subject], hardship: float) -> Array:
     """Say how often each subject is drawn."""
     kinds = np.array([subject.kind for subject in subjects], int)
     is_defect = kinds != _NO_DEFECT
     sorts = 2 * (kinds + 1) + np.array([subject.example.is_painted for subject in subjects], int)
     weights = np.bincount(sorts)[sorts] ** -_RARITY_POWER
-    weights *= [label_odds(subject.example, subject.true_box[None])[0] for subject in subjects]
+    weights *= [label_odds(one.example, one.true_box[None], hardship)[0] for one in subjects]
     all_false_alarms = _FALSE_ALARMS_PER_DEFECT * weights[is_defect].sum()
     weights[~is_defect] = all_false_alarms / max((~is_defect).sum(), _ENOUGH_FALSE_ALARMS)
     return weights

@@ -21,32 +21,32 @@ _GREY = 0.08
 _NOISY = 0.2
 
 
-def relight(rng: np.random.Generator, rgba: Array, colour: Array) -> Array:
+def relight(rng: np.random.Generator, rgba: Array, colour: Array, hardship: float) -> Array:
     """Show an example's pixels under another camera, light and belt, as a network takes them.
 
-    The wood's `colour` comes out near 0, and black near -1.
+    The wood's `colour` comes out near 0, and black near -1. `hardship` scales the chances.
     """
     height, width = rgba.shape[:2]
     pixels: Array = cv2.cvtColor(rgba, cv2.COLOR_RGBA2RGB).astype(np.float32)
-    if rng.random() < _NEW_BELT:
+    if rng.random() < hardship * _NEW_BELT:
         is_belt = rgba[..., 3] < 128
         cv2.copyTo(_random_belt(rng, width, height), is_belt.view(np.uint8), pixels)
-    if rng.random() < _BLURRED:
+    if rng.random() < hardship * _BLURRED:
         sigma_xy = rng.choice([0.7, 0.7, 1.5]) * rng.uniform(0.5, 1.5, 2)
         sigma_xy[1] *= rng.choice([1, 1, 1, 2])  # the board moves
         pixels = cv2.GaussianBlur(pixels, (0, 0), sigma_xy[0], sigmaY=sigma_xy[1])
-    elif rng.random() < _SHARPENED:
+    elif rng.random() < hardship * _SHARPENED:
         amount = rng.uniform(0.3, 1.5)
         soft = cv2.GaussianBlur(pixels, (3, 3), 0)
         pixels = cv2.addWeighted(pixels, 1 + amount, soft, -amount, 0)
-    if rng.random() < _SHADED:
+    if rng.random() < hardship * _SHADED:
         pixels *= _random_shade(rng, width, height)
-    if rng.random() < _VEILED:
+    if rng.random() < hardship * _VEILED:
         pixels, colour = _veiled(rng, pixels, colour)
-    if rng.random() < _OVEREXPOSED:
+    if rng.random() < hardship * _OVEREXPOSED:
         pixels, colour = _overexposed(rng, pixels, colour)
     pixels = cv2.transform(pixels, _random_colour_matrix(rng, colour))
-    if rng.random() < _NOISY:
+    if rng.random() < hardship * _NOISY:
         top, left = rng.integers(0, 256, 2)
         noise = _noise()[top : top + height, left : left + width]
         if rng.random() >= 0.5:  # the same in every channel

@@ -1,11 +1,17 @@
 """The two networks in PyTorch. Both take pixels over the wood's colour, less one."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 import torch
 from torch import Tensor, nn
 
 from flawscope.boards.detectors.net import checking, layout
 from flawscope.boards.geometry import closeups
 from flawscope.core.arrays import Array
+
+_WEIGHT_STEPS = 64
+"""In an exported network, a kernel's weights are so many whole steps either side of 0."""
 
 
 class Block(nn.Module):
@@ -19,10 +25,34 @@ class Block(nn.Module):
         self.conv = nn.Conv2d(inputs, outputs, size, stride, padding, (stretch, 1), bias=False)
         self.norm = nn.BatchNorm2d(outputs, momentum=0.03)
         self.shortcut = inputs == outputs and stride == 1
+        self.rounds_weights = False
 
     def forward(self, x: Tensor) -> Tensor:
-        y = self.norm(self.conv(x))
+        if self.rounds_weights:
+            y = torch.func.functional_call(self.conv, {"weight": _rounded(self.conv.weight)}, x)
+        else:
+            y = self.conv(x)
+        y = self.norm(y)
         return torch.relu_(y + x if self.shortcut else y)
+
+
+@contextmanager
+def with_rounded_weights(network: nn.Module) -> Iterator[None]:
+    """Have a network answer with its weights as export rounds them, to learn to bear that."""
+    blocks = [layer for layer in network.modules() if isinstance(layer, Block)]
+    for block in blocks:
+        block.rounds_weights = True
+    try:
+        yield
+    finally:
+        for block in blocks:
+            block.rounds_weights = False
+
+
+def _rounded(kernels: Tensor) -> Tensor:
+    """Round each kernel to its own steps. The gradient passes as if nothing were rounded."""
+    steps = kernels.abs().amax(dim=(1, 2, 3), keepdim=True) / _WEIGHT_STEPS
+    return kernels + ((kernels / steps).round() * steps - kernels).detach()
 
 
 class Finder(nn.Module):

@@ -2,7 +2,7 @@
 
 import hashlib
 from collections.abc import Callable
-from contextlib import suppress
+from contextlib import nullcontext, suppress
 from functools import partial
 from pathlib import Path
 from typing import NamedTuple
@@ -21,7 +21,7 @@ from flawscope.boards.training.net.export import in_8_bits
 from flawscope.boards.training.net.inheritance import Anchor, inherit
 from flawscope.boards.training.net.loop import Batches, Run, descend
 from flawscope.boards.training.net.loss import checking_loss, detection_loss
-from flawscope.boards.training.net.network import Checker, Finder
+from flawscope.boards.training.net.network import Checker, Finder, with_rounded_weights
 from flawscope.boards.training.painting.paint import PAINTED_FORMS, painted_examples
 from flawscope.boards.training.training_set import TrainingSet
 from flawscope.core import boxes as box_ops
@@ -35,14 +35,20 @@ from flawscope.core.threads import parallel_map
 
 class _Stage(NamedTuple):
     name: str
+    title: str
     network: str
     share_of_time: float
     rate: float
+    is_last: bool
+    """A network's last stage has its weights rounded, as they will be in use."""
 
 
-_FINDER = _Stage("finder", "finder", 0.7, 4e-3)
-_CHECKER = _Stage("checker", "checker", 0.285, 4e-3)
-_BOXES = _Stage("boxes", "checker", 0.015, 8e-4)
+_FINDER = _Stage("finder", "Training the finder", "finder", 0.55, 3e-3, is_last=False)
+_SETTLING = _Stage("settling", "Settling the finder", "finder", 0.2, 8e-4, is_last=True)
+_CHECKER = _Stage("checker", "Training the checker", "checker", 0.2, 3e-3, is_last=False)
+_BOXES = _Stage("boxes", "Settling the checker", "checker", 0.05, 8e-4, is_last=True)
+_HARD, _MILD = 1.0, 0.5
+"""The networks are small. They first learn to bear any camera, and then turn to real wood."""
 _TUNING_RATE = 1e-3
 """The highest learning rate when there is a base."""
 _STREAK_ELONGATION = 3
@@ -83,21 +89,25 @@ def train_networks(
             checkpoint=checkpoints / f"{stage.name}.pt" if checkpoints else None,
             fingerprint=fingerprint,
         )
-        report = partial(progress, f"Training the {stage.name}")
-        steps[stage.name] = descend(networks[stage.network], batches, loss, run, report)
+        report = partial(progress, stage.title)
+        network = networks[stage.network]
+        with with_rounded_weights(network) if stage.is_last else nullcontext():
+            steps[stage.name] = descend(network, batches, loss, run, report)
 
-    crops = Crops(examples, forms, seed=0)
-    teach(_FINDER, crops.batch, partial(detection_loss, forms=torch.from_numpy(forms)))
+    finder_loss = partial(detection_loss, forms=torch.from_numpy(forms))
+    teach(_FINDER, Crops(examples, forms, seed=0, hardship=_HARD).batch, finder_loss)
+    crops = Crops(examples, forms, seed=1, hardship=_MILD)
+    teach(_SETTLING, crops.batch, finder_loss)
     finder = in_8_bits(networks["finder"], crops.batch)
     proposals = list(parallel_map(partial(_proposals, Session(finder), forms), examples))
 
-    close_ups = CloseUps(examples, proposals, forms, own=False)
+    close_ups = CloseUps(examples, proposals, forms, own=False, hardship=_HARD)
     if not close_ups:
         raise FlawscopeError(
             "every labelled defect is under 1 mm wide or over 200 mm long; check `mm_per_px`"
         )
     teach(_CHECKER, close_ups.batch, partial(checking_loss, overlap=False))
-    if own_boxes := CloseUps(examples, proposals, forms, own=True):
+    if own_boxes := CloseUps(examples, proposals, forms, own=True, hardship=_MILD):
         close_ups = own_boxes
         teach(_BOXES, close_ups.batch, partial(checking_loss, overlap=True))
     graphs = {"finder": finder, "checker": in_8_bits(networks["checker"], close_ups.batch)}
@@ -108,7 +118,7 @@ def train_networks(
 def remove_checkpoints(folder: Path) -> None:
     """Delete those that training wrote, and the folder unless it holds anything else."""
     with suppress(OSError):
-        for stage in (_FINDER, _CHECKER, _BOXES):
+        for stage in (_FINDER, _SETTLING, _CHECKER, _BOXES):
             (folder / f"{stage.name}.pt").unlink(missing_ok=True)
         folder.rmdir()
 
