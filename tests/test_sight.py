@@ -58,6 +58,22 @@ def test_a_spoiled_picture_gets_no_grade_and_no_cuts(timber, cause):
     assert advice in " ".join(result.messages)
 
 
+@pytest.mark.parametrize("rows", [(400, 403), (400, 460), (720, 790)])
+@pytest.mark.parametrize("sideways", [False, True])
+def test_black_rows_are_not_taken_for_the_end_of_the_board(timber, rows, sideways):
+    pixels = CLEAR[:810].copy()
+    pixels[slice(*rows)] = 0
+    results = timber.inspect_all(pixels.swapaxes(0, 1) if sideways else pixels, mm_per_px=0.5)
+    assert {place.cause for result in results for place in result.unseen} == {"rows"}
+    assert {result.outcome for result in results} == {"not_judged"}
+
+
+def test_a_belt_that_is_truly_black_has_lost_no_rows(timber):
+    board = np.pad(CLEAR[44:-44, 44:-44], ((200, 200), (40, 40), (0, 0)))
+    results = timber.inspect_all(np.vstack([board, board]), mm_per_px=0.5, rules="clear")
+    assert [result.grade for result in results] == ["clear", "clear"]
+
+
 def test_the_unseen_place_is_where_the_glare_is(timber):
     [place] = timber.inspect(glare(CLEAR), mm_per_px=0.5).unseen
     x0, y0, x1, y1 = place.box

@@ -112,7 +112,7 @@ class BoardInspector:
             found,
             min_score=min_score,
             kinds=self.kinds,
-            unseen=find_unseen(as_taken.pixels, board, face, sure),
+            unseen=find_unseen(as_taken.pixels, picture.pixels, board, face, sure),
             conditions=measure_conditions(face.pixels),
         )
 

@@ -1,5 +1,7 @@
-"""Names for the arrays that are passed round."""
+"""Names for the arrays that are passed round, and small helpers for them."""
 
+import math
+import threading
 from typing import Any
 
 import numpy as np
@@ -12,6 +14,19 @@ Boxes = NDArray[Any]
 """float, (n, 4): x0, y0, x1, y1, where pixel (0, 0) covers 0..1 on both axes."""
 Scale = tuple[float, float]
 """Millimetres per pixel along x and y."""
+
+_of_this_thread = threading.local()
+
+
+def scratch_pixels(shape: tuple[int, ...]) -> Pixels:
+    """Give bytes that are this thread's until it asks again.
+
+    Megabytes that are freed go back to the system, and getting them anew takes milliseconds.
+    """
+    size = math.prod(shape)
+    if len(getattr(_of_this_thread, "scratch", ())) < size:
+        _of_this_thread.scratch = np.empty(size, np.uint8)
+    return _of_this_thread.scratch[:size].reshape(shape)
 
 
 def median(values: Array) -> Array:

@@ -118,7 +118,7 @@ def quantise(graph: bytes, samples: Iterable[Array], *, exact_output: bool) -> b
             model,
             Path(folder, "8.onnx"),
             SimpleNamespace(get_next=lambda: next(feeds, None)),
-            op_types_to_quantize=["Conv", "Add", "Relu", "Resize", "MaxPool"],
+            op_types_to_quantize=["Conv", "Add", "Relu", "Gather", "Reshape", "Transpose"],
             nodes_to_exclude=last if exact_output else [],
             per_channel=True,
             reduce_range=True,  # 8-bit weights overflow on CPUs without VNNI

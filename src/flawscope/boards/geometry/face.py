@@ -39,9 +39,9 @@ class Face:
     """The same wood before it was resampled: up to three times as fine, and maybe grey."""
     from_detail: Array
 
-    def balanced(self) -> Pixels:
+    def balanced(self, into: Pixels | None = None) -> Pixels:
         """The pixels with each channel scaled so that the wood's colour is 128."""
-        return self._balance(self.pixels)
+        return self._balance(self.pixels, into)
 
     def close_ups(self, boxes: Boxes) -> Pixels:
         """Balanced, and with all the detail that there is: (n, side, side, 3)."""
@@ -55,8 +55,8 @@ class Face:
         pixels, from_picture = self.pixels[start : start + count], self.from_picture - shift
         return Face(pixels, self.colour, from_picture, self.detail, self.from_detail - shift)
 
-    def _balance(self, pixels: Pixels) -> Pixels:
-        return cv2.transform(pixels, np.diag(128 / self.colour))
+    def _balance(self, pixels: Pixels, into: Pixels | None = None) -> Pixels:
+        return cv2.transform(pixels, np.diag(128 / self.colour), into)
 
     @property
     def is_square_to_picture(self) -> bool:

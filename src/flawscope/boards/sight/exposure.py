@@ -15,8 +15,6 @@ _SHADOW_SHARE, _LIT_SHARE = 0.27, 1.9
 """Of the wood's usual colour. Detectors have learned wood between these."""
 _ROOM_FOR_A_KNOT = np.ones((4, 4), np.uint8)
 """In cells. A smaller patch cannot hide a knot and the grain round it, and is taken for a hole."""
-_LEAST_USUAL_CHANGE = 6
-_LEAST_REPEATS = np.ones((2, 1), np.uint8)
 
 
 def badly_exposed(cells: Pixels, colour: Array, wood: Array) -> dict[str, Array]:
@@ -36,13 +34,3 @@ def badly_exposed(cells: Pixels, colour: Array, wood: Array) -> dict[str, Array]
         if cv2.countNonZero(mask) >= _ROOM_FOR_A_KNOT.size
     }
     return {cause: mask for cause, mask in patches.items() if cv2.countNonZero(mask)}
-
-
-def repeated_rows(cells: Pixels, wood: Array) -> Array:
-    """Give a mask of the rows that equal the one before, as when a line camera misses some."""
-    rows = cells.reshape(len(cells), -1)
-    changes = cv2.reduce(cv2.absdiff(rows[1:], rows[:-1]), 1, cv2.REDUCE_MAX)
-    # Resampling rounds, so a repeat may differ by one level. So may all rows of dim, smooth wood.
-    is_repeat = (changes <= 1) & (changes.mean() > _LEAST_USUAL_CHANGE)
-    is_repeat = np.append(False, is_repeat)[:, None].view(np.uint8)
-    return wood * cv2.morphologyEx(is_repeat, cv2.MORPH_OPEN, _LEAST_REPEATS, borderValue=0)

@@ -40,7 +40,9 @@ def describe(patches: Pixels) -> Array:
     rows = grey.reshape(-1, PATCH_COLUMNS) @ _cosines(PATCH_COLUMNS).T
     power = _cosines(PATCH_ROWS) @ rows.reshape(count, PATCH_ROWS, PATCH_COLUMNS)
     power *= power
-    bands = np.log(power.reshape(count, -1) @ _band_means() + _ROUNDING_POWER)
+    by_row_band = _band_means(_ROW_BANDS, PATCH_ROWS).T @ power
+    by_band = by_row_band.reshape(-1, PATCH_COLUMNS) @ _band_means(_COLUMN_BANDS, PATCH_COLUMNS)
+    bands = np.log(by_band.reshape(count, -1) + _ROUNDING_POWER)
     level = np.sqrt(power[:, 0, :1] / grey.shape[1]) / 255
     return np.hstack([bands, level, level**8])
 
@@ -66,10 +68,8 @@ def _cosines(size: int) -> Array:
 
 
 @cache
-def _band_means() -> Array:
-    """The matrix that averages a patch's frequencies within each band."""
-    row_band = np.searchsorted(_ROW_BANDS, np.arange(PATCH_ROWS), "right") - 1
-    column_band = np.searchsorted(_COLUMN_BANDS, np.arange(PATCH_COLUMNS), "right") - 1
-    band = (row_band[:, None] * len(_COLUMN_BANDS) + column_band).ravel()
-    members = band[:, None] == np.arange(band.max() + 1)
+def _band_means(firsts: tuple[int, ...], size: int) -> Array:
+    """The matrix that averages `size` frequencies within the bands that begin at `firsts`."""
+    band = np.searchsorted(firsts, np.arange(size), "right") - 1
+    members = band[:, None] == np.arange(len(firsts))
     return (members / members.sum(axis=0)).astype(np.float32)

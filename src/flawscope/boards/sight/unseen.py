@@ -10,6 +10,7 @@ from flawscope.boards.geometry.face import Face
 from flawscope.boards.sight import exposure
 from flawscope.boards.sight.exposure import CELL
 from flawscope.boards.sight.grain import without_clear_grain
+from flawscope.boards.sight.lost_rows import black_rows, repeated_rows
 from flawscope.boards.sight.mosaic import is_mosaic
 from flawscope.core.arrays import Array, Boxes, Pixels
 from flawscope.core.outlines import bounds
@@ -27,7 +28,7 @@ _ADVICE = {
     "Shorten the exposure, or turn the lamp so that it is not mirrored in the wood.",
     "dark": "Some of the wood is too dark. Add light, or lengthen the exposure.",
     "shadow": "Some of the wood lies in deep shadow. Light the whole board evenly.",
-    "rows": "Rows of the picture are repeated. Check the camera's cable, and its encoder.",
+    "rows": "Rows of the picture are black, or repeated. Check the camera's cable and encoder.",
     "blur": "Some of the wood is blurred. Focus the lens and clean it, shorten the exposure if the "
     "board moves, and neither enlarge the pictures nor compress them hard.",
     "noise": "The picture is too grainy. Add light, and turn the camera's gain down.",
@@ -40,17 +41,19 @@ _MOST_BOXES = 12
 
 
 def find_unseen(
-    as_taken: Pixels, board: FoundBoard, face: Face, defects: Sequence[Defect]
+    as_taken: Pixels, corrected: Pixels, board: FoundBoard, face: Face, defects: Sequence[Defect]
 ) -> list[Unseen]:
     """List where a knot could hide. A dark knot or a lit hole among `defects` has been seen.
 
-    `as_taken` is the camera's own picture, before any rig corrected it.
+    `as_taken` is the camera's own picture, and `corrected` the one in which `board` lies.
     """
     whole = bounds(board.outline[None])
     if is_mosaic(as_taken):
         return _listed("mosaic", whole)
     if board.mm_per_px and max(board.mm_per_px) > COARSEST_MM_PER_PX:
         return _listed("coarse", whole)
+    if len(bands := black_rows(corrected, whole[0], reach=board.location.cell)):
+        return _listed("rows", bands)
 
     height, width = face.pixels.shape[:2]
     size = (width // CELL, height // CELL)
@@ -65,7 +68,7 @@ def find_unseen(
         masks = exposure.badly_exposed(cells, face.colour, rest)
     # Bad light spoils the grain too, but it is the light that needs mending.
     masks = masks or without_clear_grain(face.pixels, wood)
-    if not masks and (repeats := exposure.repeated_rows(cells, wood)).any():
+    if not masks and (repeats := repeated_rows(cells, wood)).any():
         masks = {"rows": repeats}
 
     unseen = []

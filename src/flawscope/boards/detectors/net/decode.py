@@ -171,6 +171,10 @@ def _between_sides(starts: Array, ends: Array, lefts: Array, rights: Array) -> A
 
 def _label_touching(cells: Array) -> Array:
     """Number cells, given as rows and columns, from 0, so that those in touch share a number."""
+    # Most of a board has no streak, so long runs of empty rows are closed up.
+    used_rows, row = np.unique(cells[0], return_inverse=True)
+    steps = np.minimum(np.diff(used_rows, prepend=used_rows[:1]), len(_BRIDGE) + 1)
+    cells = np.array([np.cumsum(steps)[row], cells[1]])
     mask = np.zeros(cells.max(axis=1, initial=0) + 1, np.uint8)
     mask[*cells] = 1
     _, labels = cv2.connectedComponents(cv2.dilate(mask, _BRIDGE))

@@ -13,7 +13,7 @@ from flawscope.boards.detectors.net.decode import decode
 from flawscope.boards.geometry import closeups
 from flawscope.boards.geometry.face import Face
 from flawscope.core import boxes as box_ops
-from flawscope.core.arrays import Array
+from flawscope.core.arrays import Array, scratch_pixels
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.onnx import Session
 from flawscope.core.outlines import RAY_COUNT
@@ -47,23 +47,26 @@ def finder_maps(finder: Session, face: Face) -> Array:
         top, bottom = rows
         halo_top = max(top - layout.HALO, 0)
         tile = face.rows(halo_top, bottom + layout.HALO - halo_top)
-        maps = finder(tile.balanced()[None])[0]
+        maps = finder(tile.balanced(into=scratch_pixels(tile.pixels.shape))[None])[0]
         return maps[:, (top - halo_top) // layout.STRIDE : (bottom - halo_top) // layout.STRIDE]
 
-    return np.concatenate(list(parallel_map(run_tile, pairwise(seams.tolist()))), axis=1)
+    tiles = list(parallel_map(run_tile, pairwise(seams.tolist())))
+    return tiles[0] if len(tiles) == 1 else np.concatenate(tiles, axis=1)
 
 
 def _outside_spots(found: Detections, forms: Array) -> Detections:
-    """Drop the areas that lie mostly within a knot or a hole, which has named them better."""
+    """Drop the areas that lie mostly within a sure knot or hole, which has named them better."""
     form = forms[found.kinds]
     areas = np.flatnonzero(form == layout.AREA)
-    if not len(areas):
+    spots = np.flatnonzero((form == layout.SPOT) & (found.scores >= _SURE_SPOT))
+    if not len(areas) or not len(spots):
         return found
-    shared = box_ops.intersections(found.boxes[areas], found.boxes[form == layout.SPOT])
-    # A spot that is less sure may go unreported, and must not take the area with it.
-    is_sure = found.scores[form == layout.SPOT] >= _SURE_SPOT
-    covered = (shared * is_sure).max(axis=1, initial=0) / box_ops.sides(found.boxes[areas]).prod(1)
-    return found.take(np.delete(np.arange(len(form)), areas[covered > _WITHIN_A_SPOT]))
+    shared = box_ops.intersections(found.boxes[areas], found.boxes[spots])
+    is_within = shared.max(axis=1) > _WITHIN_A_SPOT * box_ops.sides(found.boxes[areas]).prod(1)
+    # The spot takes a higher score over, so that no threshold drops both for this.
+    scores = found.scores.copy()
+    np.maximum.at(scores, spots[shared.argmax(axis=1)[is_within]], scores[areas[is_within]])
+    return found._replace(scores=scores).take(np.delete(np.arange(len(form)), areas[is_within]))
 
 
 @dataclass

@@ -25,12 +25,10 @@ def in_8_bits(network: nn.Module, batches: Batches) -> bytes:
 def export(network: nn.Module) -> bytes:
     """Give the network in floats. It takes bytes, of which 128 stands for 0."""
     network = copy.deepcopy(network).eval()
-    stem = next(layer for layer in network.modules() if isinstance(layer, Block))
-    channels, abreast = stem.conv.in_channels, 1
-    if stem.conv.kernel_size == stem.conv.stride:
-        abreast = stem.conv.stride[1]
-        stem.conv = _on_whole_rows(stem.conv)
-    example = torch.zeros(2, channels * abreast, 48, 48)
+    name, stem = next((n, b) for n, b in network.named_modules() if isinstance(b, Block))
+    fast_stem = _TwoAbreast(stem)
+    network.set_submodule(name, fast_stem)
+    example = torch.zeros(2, fast_stem.conv.in_channels, 48, 48)
     any_size = dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC)
     # The exporter speaks of torchvision, which is not used, and of its own internals.
     with without_advice(), warnings.catch_warnings(action="ignore", category=FutureWarning):
@@ -38,16 +36,36 @@ def export(network: nn.Module) -> bytes:
             network, (example,), dynamic_shapes=[any_size], opset_version=OPSET, verbose=False
         )
     assert program
-    return behind_pixels(program.model_proto, channels, abreast)
+    return behind_pixels(program.model_proto, stem.conv.in_channels, fast_stem.pixels_abreast)
 
 
-def _on_whole_rows(conv: nn.Conv2d) -> nn.Conv2d:
-    """The same convolution, for an input in which each row of a patch has become one pixel.
+class _TwoAbreast(nn.Module):
+    """A first block that answers for two places at once, from pixels packed side by side.
 
-    ONNX Runtime gathers a patch pixel by pixel, so that is faster.
+    The answers are the same. ONNX Runtime is twice as fast with few wide pixels as with many thin.
     """
-    outputs, _, height, _ = conv.weight.shape
-    kernel = conv.weight.detach().permute(0, 3, 1, 2).reshape(outputs, -1, height, 1)
-    rows = nn.Conv2d(kernel.shape[1], outputs, (height, 1), stride=(height, 1), bias=False)
-    rows.weight = nn.Parameter(kernel)
-    return rows
+
+    def __init__(self, stem: Block) -> None:
+        super().__init__()
+        plain = nn.utils.fuse_conv_bn_eval(stem.conv, stem.norm)
+        outputs, channels, height, width = plain.weight.shape
+        stride, overhang = plain.stride[1], int(plain.padding[1])
+        self.pixels_abreast = 2 * stride
+        # A kernel that overhangs to the left needs the packed pixel before its own too.
+        before = self.pixels_abreast if overhang else 0
+        kernels = torch.zeros(2, outputs, channels, height, before + self.pixels_abreast)
+        for place in range(2):
+            left = before + place * stride - overhang
+            kernels[place, ..., left : left + width] = plain.weight.detach()
+        packed = kernels.reshape(2 * outputs, channels, height, -1, self.pixels_abreast)
+        packed = packed.permute(0, 4, 1, 2, 3).flatten(1, 2)
+        self.conv = nn.Conv2d(packed.shape[1], len(packed), packed.shape[2:], (stride, 1))
+        self.conv.weight = nn.Parameter(packed)
+        assert plain.bias is not None
+        self.conv.bias = nn.Parameter(plain.bias.detach().repeat(2))
+        self.padding = (overhang, 0, overhang, 0)
+
+    def forward(self, x: torch.Tensor) -> torch.Tensor:
+        pairs = self.conv(nn.functional.pad(x, self.padding)).relu().permute(0, 2, 3, 1)
+        count, rows, columns, channels = pairs.shape
+        return pairs.reshape(count, rows, 2 * columns, channels // 2).permute(0, 3, 1, 2)

@@ -92,7 +92,13 @@ class Finder(nn.Module):
 
 def doubled(x: Tensor) -> Tensor:
     """Give maps at twice the height and width."""
-    return nn.functional.interpolate(x, scale_factor=2.0)
+    if not torch.compiler.is_exporting():
+        return nn.functional.interpolate(x, scale_factor=2.0)
+    # ONNX Runtime resizes integers one by one, but gathers whole pixels.
+    pixels = x.permute(0, 2, 3, 1)
+    for axis in (2, 1):
+        pixels = pixels.index_select(axis, torch.arange(2 * pixels.shape[axis]) // 2)
+    return pixels.permute(0, 3, 1, 2)
 
 
 class Checker(nn.Module):
