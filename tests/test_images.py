@@ -8,6 +8,7 @@ from helpers import png_claiming, save
 from PIL import Image, ImageOps
 
 from flawscope import FlawscopeError, PictureError
+from flawscope.core.errors import IncompletePicture
 from flawscope.io.folders import OUTPUT_MARK, find_pictures
 from flawscope.io.images import bit_depth_of, picture_size, read_picture
 
@@ -167,3 +168,12 @@ def test_folders_pass_over_clutter(tmp_path):
     assert find_pictures([tmp_path / "*.png"]) == [tmp_path / "f10.png"]
     with pytest.raises(FlawscopeError, match="does not exist"):
         find_pictures([tmp_path / "gone"])
+
+
+@pytest.mark.parametrize("kind", ["JPEG", "PNG", "BMP", "PPM", "TIFF"])
+def test_a_file_that_is_still_being_written(kind):
+    data = encoded(kind)
+    half = data[: len(data) // 2]
+    for unfinished in (b"", half, half.ljust(len(data), b"\0"), bytes(len(data))):
+        with pytest.raises(IncompletePicture):
+            read_picture(unfinished)

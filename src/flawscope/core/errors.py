@@ -12,6 +12,10 @@ class PictureError(FlawscopeError):
     """One picture could not be read or judged. A batch goes on without it."""
 
 
+class IncompletePicture(PictureError):
+    """A file that may still be being written: it is empty, cut off, or only partly filled."""
+
+
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Say how to install an optional part, if it is missing."""
     if not all(find_spec(module) for module in modules):

@@ -12,7 +12,7 @@ import numpy as np
 from PIL import ExifTags, Image, UnidentifiedImageError
 
 from flawscope.core.arrays import Array, Pixels
-from flawscope.core.errors import PictureError
+from flawscope.core.errors import IncompletePicture, PictureError
 from flawscope.core.pictures import Encoded, Picture, Renamed, Source, name_of
 from flawscope.core.settings import check_bit_depth
 
@@ -124,12 +124,13 @@ def _values(source: Source, name: str) -> Array:
         # A phone's JPEG may carry previews, which are not pages.
         if image.format != "MPO" and getattr(image, "n_frames", 1) > 1:
             raise PictureError(f"{name} holds several pages; save each page as a file of its own")
+        _check_ending(file if isinstance(file, bytes) else file.read_bytes(), name)
         if not _is_deep_colour(image):
             return _decode(image)
         encoded = np.frombuffer(file if isinstance(file, bytes) else file.read_bytes(), np.uint8)
         deep = cv2.imdecode(encoded, cv2.IMREAD_UNCHANGED)
         if deep is None:
-            raise PictureError(f"{name} is cut off or damaged")
+            raise IncompletePicture(f"{name} is cut off or damaged")
         if deep.ndim == 3:
             deep[..., :3] = deep[..., 2::-1]
         # OpenCV has already turned a TIFF.
@@ -140,7 +141,7 @@ def _values(source: Source, name: str) -> Array:
 def _opened(file: Path | bytes, name: str) -> Iterator[Image.Image]:
     with _explained(name), io.BytesIO(file) if isinstance(file, bytes) else file.open("rb") as data:
         if not data.read(1):
-            raise PictureError(f"{name} is empty")
+            raise IncompletePicture(f"{name} is empty")
         with Image.open(data, formats=FORMATS) as image:
             _check_size(name, *image.size)
             yield image
@@ -157,7 +158,7 @@ def _explained(name: str) -> Iterator[None]:
     except Image.DecompressionBombError as error:
         raise PictureError(f"{name} {_TOO_LARGE}") from error
     except UnidentifiedImageError as error:
-        raise PictureError(
+        raise IncompletePicture(
             f"{name} is damaged, or not a picture in a format that is read; "
             f"save it as {_FORMAT_NAMES}"
         ) from error
@@ -165,7 +166,18 @@ def _explained(name: str) -> Iterator[None]:
         if isinstance(error, OSError) and error.strerror:
             raise PictureError(f"{name} cannot be opened: {error.strerror}") from error
         state = "cut off" if "truncated" in str(error).lower() else "damaged"
-        raise PictureError(f"{name} is {state}: {error}") from error
+        raise IncompletePicture(f"{name} is {state}: {error}") from error
+
+
+def _check_ending(data: bytes, name: str) -> None:
+    if data.startswith(b"\x89PNG"):
+        if b"IEND" not in data[:-4]:
+            raise IncompletePicture(f"{name} is cut off")
+    elif data.startswith(b"\xff\xd8"):
+        if data.rfind(b"\xff\xd9") < data.find(b"\xff\xda"):
+            raise IncompletePicture(f"{name} is cut off")
+    elif not data[-max(len(data) // 4, 16_384) :].strip(b"\0"):
+        raise IncompletePicture(f"{name} is only partly written")
 
 
 def _check_size(name: str, width: int, height: int) -> None:
