@@ -16,6 +16,10 @@ class IncompletePicture(PictureError):
     """A file that may still be being written: it is empty, cut off, or only partly filled."""
 
 
+class BlankPicture(IncompletePicture):
+    """An uncompressed file whose pixels are all zero. Only as a mask does that say anything."""
+
+
 def require_extra(extra: str, purpose: str, *modules: str) -> None:
     """Say how to install an optional part, if it is missing."""
     if not all(find_spec(module) for module in modules):
