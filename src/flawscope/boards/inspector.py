@@ -17,7 +17,7 @@ from flawscope.boards.face_result import DOUBTFUL_SHARE, face_result, no_board_r
 from flawscope.boards.frame_gaps import frame_before_a_gap
 from flawscope.boards.geometry.board import SEVERAL, FoundBoard, find_boards
 from flawscope.boards.geometry.face import Face, straighten
-from flawscope.boards.geometry.joining import join_frames
+from flawscope.boards.geometry.joining import check_joined_size, join_frames
 from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.boards.grouping import group_into_boards
 from flawscope.boards.options import BoardKeywords, BoardOptions
@@ -152,6 +152,8 @@ class BoardInspector:
         """A result for each board in the joined frames, or for each frame if one is unreadable."""
         if len(frames) == 1:
             return self._inspect_safely(frames[0], options)
+        if too_large := attempt(frames[0].name, partial(check_joined_size, frames)):
+            return [self._failed_at(frames[0], too_large, options)]
         read = [attempt(frame.name, partial(self.read, frame, options)) for frame in frames]
         pictures = [picture for picture in read if isinstance(picture, Picture)]
         if len(pictures) < len(frames):
@@ -161,12 +163,19 @@ class BoardInspector:
         axis = options.length_axis or axis
         joined = attempt(frames[0].name, partial(join_frames, pictures, options.mm_per_px, axis))
         if isinstance(joined, Failure):
-            return [Inspected(replace(joined, bit_depth=pictures[0].bit_depth), pictures[0])]
+            return [self._failed_at(frames[0], joined, options)]
         whole, axis = joined
         boards = self._inspect_safely(whole, replace(options, length_axis=axis))
         if last := frame_before_a_gap(whole.frames):
             return [_as_incomplete(one, f"The frame after {last} is missing.") for one in boards]
         return boards
+
+    def _failed_at(self, frame: NamedFile, failure: Failure, options: BoardOptions) -> Inspected:
+        """A failure of all the frames, shown with one of them."""
+        picture = attempt(frame.name, partial(self.read, frame, options))
+        if isinstance(picture, Failure):
+            return Inspected(failure, None)
+        return Inspected(replace(failure, bit_depth=picture.bit_depth), picture)
 
     def _inspect_safely(self, source: Source, options: BoardOptions) -> list[Inspected]:
         return inspect_safely(

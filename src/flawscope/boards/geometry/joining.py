@@ -1,19 +1,33 @@
 """Laying the frames of one face end to end."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
+from contextlib import suppress
 
 import numpy as np
 
 from flawscope.boards.geometry.locate import locate
 from flawscope.core.arrays import Pixels, Scale
 from flawscope.core.errors import PictureError
-from flawscope.core.pictures import Picture
+from flawscope.core.pictures import NamedFile, Picture
 from flawscope.core.results import Axis
-from flawscope.io.images import MAX_PIXELS, to_rgb
+from flawscope.io.images import MAX_PIXELS, picture_size, to_rgb
 
 _NARROWEST_SHARE = 0.95
 """Of the widest frame. One that is narrower is from another camera or another face."""
+
+
+def check_joined_size(files: Sequence[NamedFile]) -> None:
+    """Refuse frames that are too large together, from their headers and before any is decoded."""
+    pixels = 0
+    for file in files:
+        with suppress(PictureError):  # whoever reads the frame reports it
+            pixels += math.prod(picture_size(file))
+    if pixels > MAX_PIXELS:
+        raise PictureError(
+            f"the frames from {files[0].name} on pass the limit of {MAX_PIXELS // 10**6} megapixels"
+        )
 
 
 def join_frames(
@@ -21,10 +35,6 @@ def join_frames(
 ) -> tuple[Picture, Axis]:
     """Make one picture of consecutive frames, named as the first, and say which way they lie."""
     first, names = frames[0], tuple(frame.name for frame in frames)
-    if sum(frame.size[0] * frame.size[1] for frame in frames) > MAX_PIXELS:
-        raise PictureError(
-            f"the frames from {first.name} on pass the limit of {MAX_PIXELS // 10**6} megapixels"
-        )
     axis = axis or _usual_length_axis(frames, scale)
     along, across = (0, 1) if axis == "y" else (1, 0)
     widths = [frame.pixels.shape[across] for frame in frames]
