@@ -60,3 +60,5 @@ class BoardSummary:
     held_out_precision: str | None = None
     held_out_recall: str | None = None
     notes: list[str] = field(default_factory=list)
+    seen: list[str] = field(default_factory=list, repr=False)
+    """Short digests of the training pictures, which an evaluation leaves out."""

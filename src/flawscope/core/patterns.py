@@ -6,6 +6,8 @@ from pathlib import Path
 
 from flawscope.core.errors import FlawscopeError
 
+_ROBOFLOW_COPY = re.compile(r"(.+?)\.rf\.[0-9a-z]+", re.IGNORECASE)
+
 
 def check_pattern(pattern: str | None, *, setting: str) -> None:
     """Refuse a `setting` that is no regular expression."""
@@ -31,6 +33,12 @@ def captures(paths: Sequence[Path], pattern: str, *, setting: str) -> list[str]:
             raise FlawscopeError(f"`{setting}` {pattern} does not match the name of {path}")
         names.append(name)
     return names
+
+
+def original_name(path: Path) -> str | None:
+    """NAME, if this is one of the altered copies that Roboflow calls `NAME.rf.HASH`."""
+    match = _ROBOFLOW_COPY.match(path.stem)
+    return match[1] if match else None
 
 
 def group_names(paths: Sequence[Path], pattern: str | None) -> list[str | Path]:

@@ -169,7 +169,8 @@ class PartInspector:
             "usual": self.usual,
         }
         thresholds = self.thresholds.describe() if self.thresholds else {}
-        return settings | asdict(self.summary) | thresholds
+        summary = {name: fact for name, fact in asdict(self.summary).items() if name != "seen"}
+        return settings | summary | thresholds
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.flaw` file."""

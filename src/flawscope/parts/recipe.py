@@ -39,3 +39,5 @@ class PartSummary:
     held_out_auroc: float | None = None
     held_out_named_rightly: str | None = None
     notes: list[str] = field(default_factory=list)
+    seen: list[str] = field(default_factory=list, repr=False)
+    """Short digests of the training pictures, which an evaluation leaves out."""

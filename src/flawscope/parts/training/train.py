@@ -93,6 +93,7 @@ def learn(
         pictures=dict(Counter(sample.label for sample in parts.samples)),
         held_out_named_rightly=_named_rightly(parts, held_out),
         notes=parts.notes,
+        seen=parts.seen,
     )
     model = PartInspector(
         recipe, parts.classes, parts.preparation, ensemble, summary=summary, usual=parts.usual

@@ -14,9 +14,10 @@ from flawscope.core.conditions import Ranges, measure_conditions, usual_ranges
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.failures import attempt_each
 from flawscope.core.folds import copies, link
-from flawscope.core.patterns import captures, group_names
+from flawscope.core.patterns import captures, group_names, original_name
 from flawscope.core.progress import Progress
 from flawscope.core.results import Conditions
+from flawscope.core.seen import digests_of
 from flawscope.io.images import bit_depth_of, is_colour, read_picture
 from flawscope.io.parts_data import GOOD, Sample, read_mask, read_parts
 from flawscope.parts.methods.method import Labels, Method
@@ -52,6 +53,7 @@ class TrainingSet:
     colour: bool
     usual: Ranges
     notes: list[str]
+    seen: list[str]
 
     def pixels(self, index: int) -> tuple[Pixels, Array | None]:
         """Give a picture as methods see it, and its mask if it has one."""
@@ -90,6 +92,7 @@ def prepare(samples: Sequence[Sample], recipe: PartRecipe, progress: Progress) -
         raise FlawscopeError(f"most of the training pictures cannot be used. {notes[0]}")
     alike = copies([one.sample.path for one in seen], [one.digest for one in seen])
     notes += [f"Exact copies, used once: {', '.join(names)}" for names in alike]
+    digests = [digests_of(one.sample.path, one.digest, one.sample.label) for one in seen]
     seen = _without_copies(seen)
 
     has_good = any(sample.label == GOOD for sample in samples)
@@ -113,12 +116,13 @@ def prepare(samples: Sequence[Sample], recipe: PartRecipe, progress: Progress) -
         samples=[one.sample for one in seen],
         classes=classes,
         labels=labels,
-        grouped=recipe.group is not None,
+        grouped=recipe.group is not None or len(set(labels.groups)) < len(seen),
         preparation=preparation,
         usual_size=np.median([one.size for one in usual], axis=0),
         colour=any(one.colour for one in seen),
         usual=usual_ranges(vars(one.conditions) for one in usual),
         notes=notes,
+        seen=sorted(set().union(*digests)),
     )
 
 
@@ -150,7 +154,9 @@ def _labels(
 ) -> Labels:
     """Number the classes and the parts, and refuse too few."""
     numbers = np.array([classes.index(one.sample.label) for one in seen])
-    groups = link(group_names([one.sample.path for one in seen], group))
+    paths = [one.sample.path for one in seen]
+    originals = [original_name(path) or path for path in paths]
+    groups = link(group_names(paths, group), list(zip(numbers, originals, strict=True)))
     parts = Counter(classes[number] for number, _ in set(zip(numbers, groups, strict=True)))
     if has_good and parts[GOOD] < MIN_GOOD:
         raise FlawscopeError(
