@@ -140,7 +140,7 @@ def train(
     bit_depth: o.BitDepth = None,
     threads: o.Threads = None,
 ) -> None:
-    """Learn from boards labelled in YOLO, COCO or Pascal VOC format.
+    """Learn from boards labelled in YOLO, COCO, Pascal VOC, labelme or CVAT format.
 
     bow and bow-paper also learn from two folders of crops, knot/ and clear/.
     If net is stopped, the same command goes on from its last checkpoint.

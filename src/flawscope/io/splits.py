@@ -9,7 +9,12 @@ from flawscope.core.errors import FlawscopeError
 
 Split = Literal["train", "val"]
 
-_NAME = re.compile(r"(train|val|test)(?:ing|id|idation)?[0-9]*", re.IGNORECASE)
+_NAME = re.compile(
+    r"(?:(?:obj|data|images?)[ _-])?"
+    r"(train|val|test)(?:ing|id|idation)?[0-9]*"
+    r"(?:[ _-]?(?:set|data|images|public))?",
+    re.IGNORECASE,
+)
 
 
 def split_named(names: Iterable[str]) -> str | None:
@@ -20,7 +25,8 @@ def split_named(names: Iterable[str]) -> str | None:
 def pick_split(splits: Mapping[Path, str | None], wanted: Split, root: Path) -> list[Path]:
     """The pictures of one split, or all where there are none. `test` stands in for `val`."""
     present = set(splits.values())
-    if present <= {None}:
+    # The advice below is of no use for a zip, and CVAT calls a whole export `train`.
+    if present <= {None} or (len(present) == 1 and root.suffix.lower() == ".zip"):
         return list(splits)
     name = "test" if wanted == "val" and "val" not in present else wanted
     if name not in present:

@@ -3,26 +3,25 @@
 from collections import defaultdict
 from collections.abc import Iterator
 from pathlib import Path, PureWindowsPath
-from typing import Any
 
 from flawscope.core.errors import FlawscopeError
 from flawscope.io.folders import is_picture, shared_start
+from flawscope.io.labels.class_lists import ClassList
 from flawscope.io.splits import split_named
 from flawscope.io.text import read_text
 
-_SPLITS = ("test", "val", "train")
+SPLITS = ("test", "val", "train")
 """A picture that is in two counts for the later, so none that was learned from is tested on."""
 
 
 def declared_splits(
-    pictures: list[Path], files: list[Path], settings: dict[str, Any]
+    pictures: list[Path], files: list[Path], settings: ClassList
 ) -> dict[Path, str | None]:
     """By the YAML file, where a split is a folder, a list of pictures, or several of either."""
     splits: dict[Path, str | None] = dict.fromkeys(pictures)
     folders = {folder for picture in pictures for folder in picture.parents}
-    for split in _SPLITS:
-        places = settings.get(split) or []
-        for place in map(str, places if isinstance(places, list) else [places]):
+    for split, places in zip(SPLITS, (settings.test, settings.val, settings.train), strict=True):
+        for place in places:
             meant = set(_best_matches(place, [*folders, *files]))
             lists = [file for file in meant if file.suffix.lower() == ".txt"]
             below = [picture for picture in pictures if not meant.isdisjoint(picture.parents)]
@@ -33,8 +32,8 @@ def declared_splits(
 def listed_splits(pictures: list[Path], files: list[Path]) -> dict[Path, str | None]:
     """By text files that are named after the splits."""
     splits: dict[Path, str | None] = dict.fromkeys(pictures)
-    for split in _SPLITS:
-        lists = [f for f in files if f.suffix == ".txt" and split_named([f.stem]) == split]
+    for split in SPLITS:
+        lists = [f for f in files if f.suffix.lower() == ".txt" and split_named([f.stem]) == split]
         splits |= dict.fromkeys(_listed(lists, pictures), split)
     return splits
 

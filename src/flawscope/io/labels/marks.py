@@ -16,6 +16,7 @@ _PUBLISHED_NAMES = {
     "marrow": "pith",
     "knot_hole": "missing_knot",
 }
+_CLEAR_TAGS = {"clear", "clear_wood", "good", "ok", "normal", "background", "no_defect"}
 
 
 class Mark(NamedTuple):
@@ -27,6 +28,16 @@ class Mark(NamedTuple):
     """Its polygon, if it was labelled with one."""
 
 
+class Ignored(NamedTuple):
+    """A region in which a finding is neither right nor wrong, and which is not learned from."""
+
+    kind: str | None
+    """None where it stands for every kind."""
+    box: tuple[float, float, float, float]
+    is_crowd: bool
+    """Whether it holds any number of defects, and not one that is hard to see."""
+
+
 @dataclass(frozen=True)
 class Labelled:
     """A picture and its labels."""
@@ -34,15 +45,29 @@ class Labelled:
     path: Path
     marks: list[Mark]
     has_label_file: bool = True
+    ignored: Sequence[Ignored] = ()
 
 
-MarkReader = Callable[[Path, tuple[int, int]], list[Mark] | None]
-"""From a picture and its size to its labels, or None where it has no label file."""
+Size = tuple[int, int]
+Label = Mark | Ignored
+
+
+class Entry(NamedTuple):
+    """What one label file says about one picture."""
+
+    file: Path
+    picture: Path
+    read: Callable[[Size], list[Label]]
+    """From the picture's size to its labels."""
+    split: str | None = None
+    """Where the file puts the picture."""
+    is_partial: bool = False
+    """Whether such a file usually repeats only some of another file's labels."""
 
 
 def kind_name(label: str) -> str:
     """One spelling for each kind, in which every knot's ends in `knot`."""
-    words = re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", label).casefold())
+    words = _words(label)
     if not words:
         raise FlawscopeError(f"the kind '{label}' has no letters or digits in its name")
     others = [word for word in words if word not in ("knot", "knots")]
@@ -65,10 +90,25 @@ def mark(kind: str, box: Sequence[float], size: tuple[int, int], where: str) -> 
         raise FlawscopeError(f"{where}: {error}") from None
 
 
-def check_size(stated: tuple[float, float], size: tuple[int, int], where: str) -> None:
+def check_size(stated: tuple[float | None, float | None], size: Size, where: str) -> None:
     """Refuse labels that were drawn on a picture of another size or orientation."""
-    if all(stated) and stated != size:
+    if any(side and side != real for side, real in zip(stated, size, strict=True)):
+        width, height = (f"{side:g}" if side else "?" for side in stated)
         raise FlawscopeError(
-            f"{where} labels a {stated[0]:g}x{stated[1]:g} picture, but as a viewer shows it the "
+            f"{where} labels a {width}x{height} picture, but as a viewer shows it the "
             f"picture is {size[0]}x{size[1]}; was it resized or turned after labelling?"
         )
+
+
+def check_tags(tags: Sequence[str], labels: Sequence[Label], where: str) -> None:
+    """Refuse a picture that has only a tag, unless the tag says that it is clear."""
+    for tag in tags:
+        if not labels and "_".join(_words(tag)) not in _CLEAR_TAGS:
+            raise FlawscopeError(
+                f"{where} has the tag '{tag}' but no shape, so it may not be clear wood; "
+                "draw its defects, or else remove the tag or call it 'clear'"
+            )
+
+
+def _words(label: str) -> list[str]:
+    return re.findall(r"[^\W_]+", unicodedata.normalize("NFKC", label).casefold())

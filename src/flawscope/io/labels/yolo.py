@@ -1,98 +1,147 @@
-"""YOLO labels: a text file for each picture, a box or polygon on each line."""
+"""YOLO labels: a text file for each picture, with a box or polygon on each line."""
 
+import math
 import os
+import re
+from collections.abc import Sequence
+from contextlib import suppress
+from functools import partial
 from pathlib import Path
-from typing import Any
 
-import yaml
+import numpy as np
 
+from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError
-from flawscope.io.labels.marks import Mark, MarkReader, mark
+from flawscope.io.folders import walk
+from flawscope.io.labels.class_lists import ClassList, ClassLists, class_name, is_name_list
+from flawscope.io.labels.marks import Entry, Label, Mark, Size, mark
+from flawscope.io.labels.picture_index import PictureIndex
+from flawscope.io.labels.shapes import with_outline
 from flawscope.io.text import read_text
 
-_NAME_LISTS = ("classes.txt", "obj.names", "classes.names", "_darknet.labels")
+_ROW = re.compile(rb"\W*\d+(\.0*)?([ \t,;]+-?[\d.][\d.eE+-]*){4}")
+_BYTES_SNIFFED = 1024
+_LARGEST_SHARE = 1.5
+"""A larger value is no share of the picture."""
+_MOSTLY = 0.8
+"""Polygons fit the pattern of keypoints only by chance, and so in far fewer rows than this."""
 
 
-def reader(root: Path, files: list[Path], settings: dict[str, Any]) -> MarkReader:
-    """Reads labels that lie beside each picture, or in `labels` where it is in `images`."""
-    names = _names(root, files, settings)
-
-    def read(picture: Path, size: tuple[int, int]) -> list[Mark] | None:
-        file = label_file(picture)
-        if file is None:
-            return None
-        if not names:
-            raise FlawscopeError(
-                f"{root} does not name its classes; add a classes.txt with one name on each line"
-            )
-        lines = enumerate(read_text(file).splitlines(), 1)
-        return [_parse(t, names, size, f"{file}, line {n}") for n, t in lines if t.strip()]
-
-    return read
-
-
-def label_file(picture: Path) -> Path | None:
-    """The label file of a picture, if it has one."""
-    parts = Path(os.path.abspath(picture)).parts
-    places = [picture]
-    for i in reversed(range(len(parts) - 1)):
-        if parts[i].lower() == "images":
-            places[:0] = [Path(*parts[:i], name, *parts[i + 1 :]) for name in ("labels", "Labels")]
+def files_outside(root: Path) -> list[Path]:
+    """Where `root` is, or lies in, a folder named `images`: its files in `labels` beside that."""
+    root = Path(os.path.abspath(root))
+    for images in (root, *root.parents):
+        if images.name.lower() == "images":
+            for name in ("labels", "Labels", "LABELS"):
+                if (mirror := images.with_name(name) / root.relative_to(images)).is_dir():
+                    above = [] if root == images else images.with_name(name).iterdir()
+                    return [*walk(mirror), *filter(is_name_list, above)]
             break
-    files = (place.with_suffix(suffix) for place in places for suffix in (".txt", ".TXT"))
-    return next((file for file in files if file.is_file()), None)
+    return []
 
 
-def read_settings(data: Path) -> dict[str, Any]:
-    """The data set's YAML file: `data` itself, or one in or just above that folder."""
-    folders = [data, *Path(os.path.abspath(data)).parents[:2]]
-    # Further up than `data`, only the usual name is trusted to belong to this data set.
-    files = [*sorted(data.glob("*.y*ml")), *(folder / "data.yaml" for folder in folders)]
-    for file in [data] if data.suffix.lower() in (".yaml", ".yml") else files:
-        if file.is_file():
-            try:
-                settings = yaml.load(read_text(file), yaml.BaseLoader)  # all values stay text
-            except (yaml.YAMLError, RecursionError) as error:
-                raise FlawscopeError(f"{file} is not valid YAML: {error}") from error
-            if isinstance(settings, dict) and "names" in settings:
-                return settings
-    return {}
+def entries(files: Sequence[Path], index: PictureIndex, lists: ClassLists) -> list[Entry]:
+    """One for each text file that lies beside its picture, or holds rows of labels."""
+    texts = {file: read_text(file) for file in files if _is_label_file(file, index)}
+    has_keypoints = _have_keypoints(
+        texts, declared=bool(lists.settings and lists.settings.kpt_shape)
+    )
+    found = []
+    for file, text in texts.items():
+        try:
+            pictures = index.namesakes(file)
+        except FlawscopeError:
+            if text.strip():
+                raise
+            continue  # no label is lost with an empty file
+        for picture in pictures:
+            read = partial(_read, file, text, lists.of(file, picture), has_keypoints)
+            found.append(Entry(file, picture, read))
+    return found
 
 
-def _names(root: Path, files: list[Path], settings: dict[str, Any]) -> dict[str, str]:
-    names = settings.get("names")
-    above = [folder / _NAME_LISTS[0] for folder in Path(os.path.abspath(root)).parents[:2]]
-    lists = [file for file in [*files, *above] if file.name in _NAME_LISTS and file.is_file()]
-    if lists and (names is None or (lists[0].parent == root and not any(root.glob("*.y*ml")))):
-        names = [line for line in read_text(lists[0]).splitlines() if line.strip()]
-    if isinstance(names, list):
-        names = dict(enumerate(names))
-    return {str(k): str(v) for k, v in names.items()} if isinstance(names, dict) else {}
+def _is_label_file(file: Path, index: PictureIndex) -> bool:
+    if file.suffix.lower() != ".txt" or is_name_list(file):
+        return False
+    if index.has_picture_beside(file):
+        return True
+    try:
+        with file.open("rb") as stream:  # notes may be in any encoding
+            return bool(_ROW.match(stream.read(_BYTES_SNIFFED).replace(b"\0", b"")))
+    except OSError as error:
+        raise FlawscopeError(f"cannot read {file}: {error.strerror}") from error
 
 
-def _parse(line: str, names: dict[str, str], size: tuple[int, int], where: str) -> Mark:
+def _have_keypoints(texts: dict[Path, str], *, declared: bool) -> bool:
+    """Whether long rows are a box and keypoints. One row cannot tell; all of them together can."""
+    rows = []
+    for file, text in texts.items():
+        for line in text.splitlines():
+            with suppress(ValueError):  # reported when the picture's labels are read
+                if len(values := [float(word) for word in line.split()[1:]]) > 5:
+                    rows.append((file, values))
+    if declared or len({len(values) for _, values in rows}) != 1:
+        return False
+    if all(len(values) % 3 == 1 and set(values[6::3]) <= {0, 1, 2} for _, values in rows):
+        return True  # each point says whether it is visible
+    if np.mean([_is_box_round_points(values) for _, values in rows]) > _MOSTLY:
+        raise FlawscopeError(
+            f"{rows[0][0]} seems to hold boxes with keypoints, which cannot be told from "
+            "polygons; give their kpt_shape in the data set's YAML file"
+        )
+    return False
+
+
+def _is_box_round_points(values: list[float]) -> bool:
+    if len(values) % 2:
+        return False
+    middle, sides, *points = np.reshape(values, (-1, 2))
+
+    def is_inside(point: Array) -> bool:
+        return bool((abs(point - middle) <= sides / 2 + 0.01).all())
+
+    is_in_picture = (abs(middle - 0.5) + sides / 2 <= 0.51).all()
+    shown = [point for point in points if point.any()]
+    return bool(is_in_picture and all(map(is_inside, shown)) and not is_inside(sides))
+
+
+def _read(
+    file: Path, text: str, lists: list[ClassList], has_keypoints: bool, size: Size
+) -> list[Label]:
+    return [
+        _parse(line, lists, has_keypoints, size, f"{file}, line {number}")
+        for number, line in enumerate(text.splitlines(), 1)
+        if line.strip()
+    ]
+
+
+def _parse(line: str, lists: list[ClassList], has_keypoints: bool, size: Size, where: str) -> Mark:
     try:
         number, *values = map(float, line.split())
     except ValueError:
         raise FlawscopeError(
             f"{where}: expected numbers parted by spaces, with decimal points, not '{line[:80]}'"
         ) from None
-    if f"{number:g}" not in names:
-        raise FlawscopeError(f"{where}: class {number:g} is not among the {len(names)} named")
-    if any(value > 1.5 for value in values):
+    kind = class_name(number, lists, where)
+    keypoints = next((one.kpt_shape for one in lists if one.kpt_shape), None)
+    if keypoints and len(values) != 4 and len(values) - math.prod(keypoints) not in (4, 5):
+        raise FlawscopeError(f"{where}: expected a box, then {keypoints[0]} keypoints")
+    if keypoints or has_keypoints:
+        values = values[:4]
+    if len(values) == 5 and max(values[:4]) <= _LARGEST_SHARE and not 0 <= values[4] <= 1:
+        raise FlawscopeError(f"{where}: a number after the box must be a score from 0 to 1")
+    if any(value > _LARGEST_SHARE for value in values):
         raise FlawscopeError(f"{where}: these look like pixels; YOLO labels run from 0 to 1")
-    outline: tuple[tuple[float, float], ...] = ()
-    if len(values) in (4, 5):  # a fifth is a detector's score
+
+    if len(values) in (4, 5):
         x, y, w, h = values[:4]
-        box = (x - w / 2, y - h / 2, x + w / 2, y + h / 2)
-    elif len(values) >= 6 and len(values) % 2 == 0:
-        box = (min(values[::2]), min(values[1::2]), max(values[::2]), max(values[1::2]))
-        corners = zip(values[::2], values[1::2], strict=True)
-        outline = tuple((x * size[0], y * size[1]) for x, y in corners)
-    else:
+        box = np.array([x - w / 2, y - h / 2, x + w / 2, y + h / 2]) * (*size, *size)
+        return mark(kind, box.tolist(), size, where)
+    if len(values) < 6 or len(values) % 2:
         raise FlawscopeError(f"{where}: expected a class, then x, y, width, height or a polygon")
-    pixels = [value * side for value, side in zip(box, (*size, *size), strict=True)]
-    return mark(names[f"{number:g}"], pixels, size, where)._replace(outline=outline)
+    corners = np.reshape(values, (-1, 2)) * size
+    box = np.append(corners.min(axis=0), corners.max(axis=0))
+    return with_outline(mark(kind, box.tolist(), size, where), corners)
 
 
 def format_labels(marks: list[Mark], names: list[str], size: tuple[int, int]) -> str:
