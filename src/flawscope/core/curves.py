@@ -9,7 +9,6 @@ from flawscope.core.arrays import Array
 
 _COCO_RECALLS = np.linspace(0, 1, 101)
 _Z_95 = 1.96  # deviations each side of the mean that hold 95% of a normal distribution
-_BOOTSTRAP_DRAWS = 500
 
 
 class Curve(NamedTuple):
@@ -48,13 +47,7 @@ class Rate(NamedTuple):
     @property
     def interval(self) -> tuple[float, float]:
         """Wilson's 95% confidence interval."""
-        z_squared = _Z_95**2
-        variance = self.hits * (self.total - self.hits) / max(self.total, 1)
-        middle = self.hits + z_squared / 2
-        half_width = math.sqrt(z_squared * (variance + z_squared / 4))
-        low = max(middle - half_width, 0) / (self.total + z_squared)
-        high = min((middle + half_width) / (self.total + z_squared), 1)
-        return low, high
+        return _wilson(self.hits, self.total)
 
     def __str__(self) -> str:
         if not self.total:
@@ -74,11 +67,20 @@ def auroc(good: Array, bad: Array) -> float:
 
 
 def auroc_interval(good: Array, bad: Array) -> tuple[float, float]:
-    """Estimate a 95% interval for `auroc` by the bootstrap."""
-    rng = np.random.default_rng(0)
-    draws = [
-        auroc(rng.choice(good, len(good)), rng.choice(bad, len(bad)))
-        for _ in range(_BOOTSTRAP_DRAWS)
-    ]
-    low, high = np.quantile(draws, (0.025, 0.975))
-    return float(low), float(high)
+    """Give a 95% interval for `auroc` that holds for few items and for perfect separation.
+
+    However the scores are spread, an AUROC varies no more than a share of as many items as the
+    smaller class has. So this is Wilson's interval for such a share.
+    """
+    fewest = min(len(good), len(bad))
+    return _wilson(auroc(good, bad) * fewest, fewest)
+
+
+def _wilson(hits: float, total: int) -> tuple[float, float]:
+    z_squared = _Z_95**2
+    variance = hits * (total - hits) / max(total, 1)
+    middle = hits + z_squared / 2
+    half_width = math.sqrt(z_squared * (variance + z_squared / 4))
+    low = max(middle - half_width, 0) / (total + z_squared)
+    high = min((middle + half_width) / (total + z_squared), 1)
+    return low, 1.0 if hits == total else high

@@ -1,6 +1,7 @@
 """How well a model does on labelled boards."""
 
 import os
+from dataclasses import replace
 from functools import partial
 from pathlib import Path
 from typing import Unpack
@@ -8,7 +9,7 @@ from typing import Unpack
 from flawscope.boards.evaluation.agreement import compare
 from flawscope.boards.evaluation.matching import Judged
 from flawscope.boards.evaluation.measures import BoardEvaluation
-from flawscope.boards.evaluation.specimens import inspect_specimens, read_specimens
+from flawscope.boards.evaluation.specimens import Specimen, inspect_unseen
 from flawscope.boards.face_result import face_result
 from flawscope.boards.geometry.board import find_boards
 from flawscope.boards.inspector import BoardInspector
@@ -16,7 +17,9 @@ from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress, silent, track
 from flawscope.core.results import BoardResult, Defect
+from flawscope.core.seen import all_were_seen
 from flawscope.core.threads import parallel_map
+from flawscope.io.labels.dataset import read_dataset
 
 
 def evaluate(
@@ -37,23 +40,36 @@ def evaluate_with(
     if model.joins(options):
         raise FlawscopeError("`join` and `faces` go with `grades`; labels are for single pictures")
     model.check(options)
-    threshold = model.min_score(options)
-    specimens, left_out = read_specimens(data, "val", options)
-    judged, unreadable = inspect_specimens(model, specimens, progress)
-    unreadable += left_out
+    dataset = read_dataset(data, "val")
+    specimens = [Specimen(labelled, options) for labelled in dataset.pictures]
+    judged, unreadable, seen = inspect_unseen(model, specimens, set(model.summary.seen), progress)
+    unreadable += dataset.unreadable
+    if not judged and seen:
+        raise all_were_seen(data, seen)
     if not judged:
         raise FlawscopeError(f"no picture in {data} could be read: {unreadable[0]}")
+    evaluation = BoardEvaluation(
+        judged,
+        unreadable,
+        model.min_score(options),
+        model.kinds,
+        seen_in_training=seen,
+        passed_over=dataset.passed_over,
+    )
     if options.decisions is None:
-        return BoardEvaluation(judged, unreadable, threshold, model.kinds)
+        return evaluation
 
-    pairs = parallel_map(partial(_as_labelled_and_as_found, model, options), judged)
-    agreement = compare(options.decisions, list(track(pairs, len(judged), "Grading", progress)))
+    # With an ignored region, the labels do not say what a board's grade is.
+    known = [(labelled, result) for labelled, result in judged if not labelled.ignored]
+    pairs = parallel_map(partial(_as_labelled_and_as_found, model, options), known)
+    agreement = compare(options.decisions, list(track(pairs, len(known), "Grading", progress)))
     if not agreement.pairs:
         raise FlawscopeError(
-            "no board could be graded: each needs a scale, both edges in view, and rules that "
-            "name its kinds of defect and ask for one face"
+            "no board could be graded: each needs a scale, both edges in view, no crowd or "
+            "difficult region, and rules that name its kinds of defect and ask for one face"
         )
-    return BoardEvaluation(judged, unreadable, threshold, model.kinds, agreement)
+    agreement = replace(agreement, undecided=len(judged) - len(agreement.pairs))
+    return replace(evaluation, agreement=agreement)
 
 
 def _as_labelled_and_as_found(

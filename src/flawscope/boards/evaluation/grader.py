@@ -22,6 +22,7 @@ from flawscope.core.results import BoardResult, Failure, Result
 from flawscope.core.several_boards import number_among_several
 from flawscope.core.threads import parallel_map
 from flawscope.io.folders import find_pictures
+from flawscope.io.zipped import unpacked
 
 _Place = tuple[int, int | None]
 """A workpiece's index, and a board's number if its picture shows several."""
@@ -116,7 +117,7 @@ def evaluate_grades_with(
         raise FlawscopeError("`grades` needs the `rules` to grade by, and takes no `products`")
     model.check(options)
     rows = read_grade_sheet(sheet, options.rules)
-    files = [Renamed(str(path), path) for path in find_pictures([pictures])]
+    files = [Renamed(str(path), path) for path in find_pictures([unpacked(pictures)])]
     workpieces = model.group(files, options)
     places, unmatched = _match(rows, workpieces, sheet)
     wanted = sorted({index for index, _ in places})

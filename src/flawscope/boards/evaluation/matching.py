@@ -9,7 +9,7 @@ from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes
 from flawscope.core.curves import Curve, Rate, precision_recall
 from flawscope.core.results import BoardResult, Defect
-from flawscope.io.labels.marks import Labelled, Mark
+from flawscope.io.labels.marks import Ignored, Labelled, Mark
 
 STRICT, USUAL, LOOSE = 0.5, 0.3, 0.1
 """The least IoU of a match: for average precision, for precision and recall, and loosely."""
@@ -18,6 +18,8 @@ _PULL = 30
 """What a threshold's squared distance from the expected one costs in F1, times the labels."""
 _NEARLY_BEST = 0.003
 """In F1."""
+_MOST_FINDINGS = 100
+"""In one picture. COCO's average precision counts only the best so many."""
 
 Judged = tuple[Labelled, BoardResult]
 
@@ -59,10 +61,16 @@ class Matching:
     scores: Array
     partner: Array
     """For each finding, the index of its label, or -1."""
+    is_ignored: Array
+    """For each finding, whether it has no label and lies in an ignored region."""
 
     def curve(self) -> Curve:
-        """Precision against recall."""
-        return precision_recall(self.scores, self.partner >= 0, len(self.labels.kinds))
+        """Precision against recall, as COCO draws it."""
+        best_first = np.lexsort((-self.scores, self.found.pictures))
+        rank = np.argsort(best_first) - np.searchsorted(self.found.pictures, self.found.pictures)
+        counts = (rank < _MOST_FINDINGS) & ~self.is_ignored
+        is_right = self.partner[counts] >= 0
+        return precision_recall(self.scores[counts], is_right, len(self.labels.kinds))
 
     def missed(self, threshold: float) -> Array:
         """For each label, whether nothing at `threshold` matches it."""
@@ -70,7 +78,7 @@ class Matching:
 
     def false_alarms(self, threshold: float) -> Array:
         """For each finding, whether it is reported at `threshold` and matches nothing."""
-        return (self.scores >= threshold) & (self.partner < 0)
+        return (self.scores >= threshold) & (self.partner < 0) & ~self.is_ignored
 
     def counts(self, threshold: float, keep: Callable[[Boxed], Array] | None = None) -> Counts:
         """Among the boxes that `keep` picks. A matched finding counts where its label does."""
@@ -102,11 +110,26 @@ def match(judged: Sequence[Judged], wanted: Callable[[str], bool], least_iou: fl
         own_found, own_labels = found.rows_of(picture), labels.rows_of(picture)
         overlaps = box_ops.iou(found.boxes[own_found], labels.boxes[own_labels])
         for finding in np.argsort(-scores[own_found], kind="stable"):
-            best = overlaps[finding].argmax()
+            best = overlaps.shape[1] - 1 - overlaps[finding, ::-1].argmax()  # of equals, COCO's
             if overlaps[finding, best] >= least_iou:
                 partner[own_found.start + finding] = own_labels.start + best
                 overlaps[:, best] = 0
-    return Matching(found, labels, scores, partner)
+    is_ignored = np.zeros(len(scores), bool)
+    for picture, (labelled, _) in enumerate(judged):
+        for region in labelled.ignored:
+            if region.kind is None or wanted(region.kind):
+                rows = found.rows_of(picture)
+                is_ignored[rows] |= _overlaps_with(region, found.boxes[rows]) >= least_iou
+    return Matching(found, labels, scores, partner, is_ignored & (partner < 0))
+
+
+def _overlaps_with(region: Ignored, boxes: Boxes) -> Array:
+    """A crowd is much larger than one finding, so the share of the finding inside it counts."""
+    own = np.array([region.box])
+    if not region.is_crowd:
+        return box_ops.iou(boxes, own)[:, 0]
+    areas = np.maximum(box_ops.sides(boxes).prod(axis=1), 1e-9)
+    return box_ops.intersections(boxes, own)[:, 0] / areas
 
 
 def _boxed(by_picture: Sequence[Sequence[Defect | Mark]]) -> Boxed:

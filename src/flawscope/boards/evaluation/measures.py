@@ -3,7 +3,7 @@
 import math
 from collections import Counter
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NotRequired, TypedDict
 
@@ -51,7 +51,10 @@ class BoardMeasures(TypedDict):
 
     pictures: int
     without_label_file: int
+    ignored_regions: int
     unreadable: list[str]
+    seen_in_training: list[str]
+    passed_over: list[str]
     threshold: float
     knots: Figures
     knots_loose: Figures
@@ -72,6 +75,9 @@ class BoardEvaluation:
     kinds: list[str]
     """Those that the model knows."""
     agreement: Agreement | None = None
+    seen_in_training: list[str] = field(default_factory=list)
+    """The pictures that count in no figure, as the model was trained on them or on copies."""
+    passed_over: list[str] = field(default_factory=list)
 
     @cached_property
     def knots(self) -> Matching:
@@ -108,7 +114,10 @@ class BoardEvaluation:
         return BoardMeasures(
             pictures=len(self.judged),
             without_label_file=sum(not item.has_label_file for item, _ in self.judged),
+            ignored_regions=sum(len(item.ignored) for item, _ in self.judged),
             unreadable=self.unreadable,
+            seen_in_training=self.seen_in_training,
+            passed_over=self.passed_over,
             threshold=self.threshold,
             knots=self._figures_of(is_knot),
             knots_loose=_figures(match(self.judged, is_knot, LOOSE).counts(self.threshold)),

@@ -1,6 +1,6 @@
 """Labelled pictures, each with the options under which it is to be read and scaled."""
 
-from collections.abc import Sequence
+from collections.abc import Sequence, Set
 from dataclasses import replace
 from pathlib import Path
 from typing import NamedTuple
@@ -11,6 +11,8 @@ from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardOptions
 from flawscope.core.failures import attempt_each
 from flawscope.core.progress import Progress
+from flawscope.core.results import BoardResult
+from flawscope.core.seen import digests_of
 from flawscope.io.labels.dataset import read_dataset
 from flawscope.io.labels.marks import Labelled
 from flawscope.io.splits import Split
@@ -35,16 +37,30 @@ def read_specimens(
 ) -> tuple[list[Specimen], list[str]]:
     """Read one split of a data set, and say why any pictures had to be left out."""
     dataset = read_dataset(data, split)
-    return [Specimen(labelled, options) for labelled in dataset.pictures], dataset.unreadable
+    specimens = [Specimen(labelled, options) for labelled in dataset.pictures]
+    return specimens, dataset.unreadable + dataset.passed_over
 
 
 def inspect_specimens(
     model: BoardInspector, specimens: Sequence[Specimen], progress: Progress
 ) -> tuple[list[Judged], list[str]]:
     """Give each picture's result down to the lowest score, and why others have none."""
+    judged, unreadable, _ = inspect_unseen(model, specimens, set(), progress)
+    return judged, unreadable
 
-    def inspect(specimen: Specimen) -> Judged:
+
+def inspect_unseen(
+    model: BoardInspector, specimens: Sequence[Specimen], seen: Set[str], progress: Progress
+) -> tuple[list[Judged], list[str], list[str]]:
+    """The same, but leave out and name the pictures that have one of the `seen` digests."""
+
+    def inspect(specimen: Specimen) -> tuple[Labelled, BoardResult | None]:
         options = replace(specimen.options, min_score=LOWEST_SCORE)
-        return specimen.labelled, model.inspect_face(specimen.path, options)
+        picture = model.read(specimen.path, options)
+        if seen and seen & digests_of(specimen.path, picture.digest()):
+            return specimen.labelled, None
+        return specimen.labelled, model.inspect_face(picture, options)
 
-    return attempt_each(inspect, specimens, "Inspecting", progress)
+    done, unreadable = attempt_each(inspect, specimens, "Inspecting", progress)
+    judged = [(labelled, result) for labelled, result in done if result]
+    return judged, unreadable, [str(labelled.path) for labelled, result in done if not result]

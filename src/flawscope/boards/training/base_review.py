@@ -35,10 +35,10 @@ def review_base(judged: Sequence[Judged], kinds: Sequence[str]) -> BaseReview:
     said, labelled = matching.found.kinds, Counter(matching.labels.kinds)
     taken_for: dict[str, Counter[str]] = defaultdict(Counter)
     false_alarms = 0
-    for kind, partner in zip(said, matching.partner, strict=True):
+    for kind, partner, is_ignored in zip(said, matching.partner, matching.is_ignored, strict=True):
         if partner >= 0:
             taken_for[matching.labels.kinds[partner]][kind] += 1
-        elif kind in labelled:
+        elif kind in labelled and not is_ignored:
             false_alarms += 1
 
     new_kinds = [kind for kind in kinds if kind not in known_kinds]

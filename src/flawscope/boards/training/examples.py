@@ -9,12 +9,16 @@ import numpy as np
 from flawscope.boards.geometry.face import Face, reduce, working_size
 from flawscope.boards.geometry.locate import locate, whole_picture
 from flawscope.boards.geometry.scale import WORKING_MM
+from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Boxes, Scale
-from flawscope.core.outlines import from_radii
+from flawscope.core.outlines import from_radii, within_picture
 from flawscope.core.pictures import Picture
 from flawscope.core.results import Axis
 from flawscope.io.images import to_rgb
 from flawscope.io.labels.marks import Mark
+
+_SHORTEST_STRETCH = 32
+"""In working pixels. Less of a board than this is not worth learning from."""
 
 
 @dataclass(frozen=True)
@@ -81,8 +85,12 @@ def make_example(
     *,
     scale: Scale | None,
     length_axis: Axis | None,
-) -> Example:
-    """Prepare a picture as inspection would. Marks of other kinds are left out."""
+    avoided: Sequence[Mark] = (),
+) -> Example | None:
+    """Prepare a picture as inspection would. Marks of other kinds are left out.
+
+    Only a stretch of the board with nothing `avoided` in it is kept; None if there is no such.
+    """
     # Its labels say that there is wood, whatever the board finder makes of it.
     locations = locate(picture.pixels, scale or (1, 1), length_axis)
     location = locations[0] if locations else whole_picture(picture.pixels, length_axis or "y")
@@ -102,4 +110,36 @@ def make_example(
         pixels, boxes, zoom = cv2.transpose(pixels), boxes[:, [1, 0, 3, 2]], zoom[::-1]
         outlines = [None if outline is None else outline[:, ::-1] for outline in outlines]
     numbers = np.array([kinds.index(mark.kind) for mark in marks], int)
-    return Example(pixels, location.colour, zoom, boxes, numbers, outlines)
+    example = Example(pixels, location.colour, zoom, boxes, numbers, outlines)
+    if not avoided:
+        return example
+    along = "xy".index(location.length_axis)
+    return _best_stretch(example, np.array([one.box[along::2] for one in avoided]) * shrink[along])
+
+
+def _best_stretch(example: Example, avoided_rows: Array) -> Example | None:
+    """Of the stretches between the avoided rows, the one with most labels, or else the longest."""
+    is_free = np.ones(len(example.pixels), bool)
+    for top, bottom in avoided_rows:
+        is_free[int(top) : int(np.ceil(bottom))] = False
+    ends = np.flatnonzero(np.diff(is_free, prepend=False, append=False)).reshape(-1, 2)
+    stretches = [
+        _rows_of(example, top, bottom)
+        for top, bottom in ends.tolist()
+        if (bottom - top) * example.to_working[1] >= _SHORTEST_STRETCH
+    ]
+    return max(stretches, key=lambda one: (len(one.kinds), len(one.pixels)), default=None)
+
+
+def _rows_of(example: Example, top: int, bottom: int) -> Example:
+    size = example.pixels.shape[1], bottom - top
+    boxes = box_ops.clip(example.boxes - (0, top, 0, top), *size)
+    kept = np.flatnonzero(box_ops.sides(boxes)[:, 1] > 0)
+    outlines = [example.outlines[number] for number in kept]
+    return replace(
+        example,
+        pixels=example.pixels[top:bottom].copy(),
+        boxes=boxes[kept],
+        kinds=example.kinds[kept],
+        outlines=[one if one is None else within_picture(one - (0, top), size) for one in outlines],
+    )

@@ -7,13 +7,12 @@ from importlib.util import find_spec
 from pathlib import Path
 
 from flawscope.boards.evaluation.measures import BoardEvaluation
-from flawscope.boards.evaluation.specimens import Specimen, inspect_specimens, read_specimens
+from flawscope.boards.evaluation.specimens import Specimen, inspect_unseen, read_specimens
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardOptions
 from flawscope.boards.recipe import BoardRecipe
-from flawscope.boards.training.crops import crop_folders
 from flawscope.boards.training.train import learn, require_extras
-from flawscope.boards.training.training_set import prepare, read_training_split
+from flawscope.boards.training.training_set import folders_of_crops, prepare, read_training_split
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress
 from flawscope.core.results import BoardResult
@@ -30,7 +29,7 @@ def retrain(old: BoardInspector, lesson: Lesson, progress: Progress) -> Retraine
     base = old if recipe.method == "net" else None
 
     folder, warnings = first_folder(recipe)
-    if folder and crop_folders(folder):
+    if folder and folders_of_crops(folder):
         folder = None
         warnings.append("Crops cannot be mixed with boards, so only the corrections were learned.")
     to_learn, to_compare = _first_pictures(folder, recipe, lesson) if folder else ([], [])
@@ -43,7 +42,8 @@ def retrain(old: BoardInspector, lesson: Lesson, progress: Progress) -> Retraine
     new.save(lesson.out)
     if lost := [kind for kind in old.kinds if kind not in new.kinds]:
         warnings.append(f"The new model does not look for: {', '.join(lost)}.")
-    before, after = (_figures(model, to_compare, progress) for model in (old, new))
+    seen = {*old.summary.seen, *new.summary.seen}
+    before, after = (_figures(model, to_compare, seen, progress) for model in (old, new))
     return Retrained(before, after, warnings)
 
 
@@ -75,10 +75,10 @@ def _specimen(picture: CorrectedPicture) -> Specimen:
 
 
 def _figures(
-    model: BoardInspector, specimens: Sequence[Specimen], progress: Progress
+    model: BoardInspector, specimens: Sequence[Specimen], seen: set[str], progress: Progress
 ) -> dict[str, str]:
     figures = {}
-    judged, unreadable = inspect_specimens(model, specimens, progress)
+    judged, unreadable, _ = inspect_unseen(model, specimens, seen, progress)
     if judged:
         knots = BoardEvaluation(judged, unreadable, model.threshold, model.kinds).knots
         counts = knots.counts(model.threshold)

@@ -13,8 +13,13 @@ from flawscope.boards.inspector import SHIPPED, BoardInspector
 from flawscope.boards.options import parse_rig
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
 from flawscope.boards.rig import Rig
-from flawscope.boards.training.crops import crop_folders, read_crops
-from flawscope.boards.training.training_set import TrainingSet, prepare, read_training_split
+from flawscope.boards.training.crops import read_crops
+from flawscope.boards.training.training_set import (
+    TrainingSet,
+    folders_of_crops,
+    prepare,
+    read_training_split,
+)
 from flawscope.core.conditions import usual_ranges, watched_figures
 from flawscope.core.errors import FlawscopeError, require_extra
 from flawscope.core.progress import Progress, silent
@@ -66,7 +71,7 @@ def train(
     elif base is None:
         base = BoardInspector.restore(ModelFile.read(SHIPPED))
 
-    if not (folders := crop_folders(Path(data))):
+    if not (folders := folders_of_crops(Path(data))):
         specimens, unreadable = read_training_split(Path(data), recipe)
         boards = prepare(specimens, recipe, base=base, unreadable=unreadable, progress=progress)
     elif rig:
@@ -105,7 +110,10 @@ def learn(
     """Train the recipe's detector, going on from `base` if there is one, and set its threshold."""
     credits = filter(None, [base.summary.credit if base else None, credit])
     summary = BoardSummary(
-        pictures=len(boards.examples), credit="; ".join(credits) or None, notes=boards.notes
+        pictures=len(boards.examples),
+        credit="; ".join(credits) or None,
+        notes=boards.notes,
+        seen=sorted(boards.seen.union(base.summary.seen if base else ())),
     )
     detector: Detector
     if recipe.method == "net":

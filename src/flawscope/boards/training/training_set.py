@@ -13,16 +13,22 @@ from flawscope.boards.evaluation.specimens import Specimen, read_specimens
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.recipe import BoardRecipe
 from flawscope.boards.training.base_review import BaseReview, found_besides, review_base
+from flawscope.boards.training.crops import crop_folders
 from flawscope.boards.training.examples import Example, make_example
 from flawscope.boards.training.painting.paint import PAINTED_FORMS
 from flawscope.core.arrays import Array
-from flawscope.core.errors import FlawscopeError
+from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.failures import attempt_each
 from flawscope.core.folds import assign_folds, copies, link
-from flawscope.core.patterns import captures, group_names
+from flawscope.core.patterns import captures, group_names, original_name
 from flawscope.core.progress import Progress
 from flawscope.core.results import BoardResult
+from flawscope.core.seen import digests_of
+from flawscope.io.derived import holds_drawings
 from flawscope.io.images import bit_depth_of, read_picture
+from flawscope.io.labels.dataset import NoLabels, read_dataset
+from flawscope.io.labels.marks import Mark
+from flawscope.io.zipped import unpacked
 
 MIN_DEFECTS = 10
 
@@ -43,6 +49,8 @@ class TrainingSet:
     fingerprint: str
     notes: list[str]
     base_review: BaseReview | None = None
+    seen: frozenset[str] = frozenset()
+    """Short digests of its pictures, the held-out ones too."""
 
 
 class _Prepared(NamedTuple):
@@ -50,6 +58,17 @@ class _Prepared(NamedTuple):
     example: Example
     digest: bytes
     base_result: BoardResult | None
+
+
+def folders_of_crops(data: Path) -> dict[str, Path]:
+    """The folders of crops by kind. Labelled boards are no crops, whatever their folders' names."""
+    by_kind = crop_folders(unpacked(data))
+    try:
+        if by_kind:
+            read_dataset(data, "train")
+    except NoLabels:
+        return {kind: folder for kind, folder in by_kind.items() if not holds_drawings(folder)}
+    return {}
 
 
 def read_training_split(data: Path, recipe: BoardRecipe) -> tuple[list[Specimen], list[str]]:
@@ -85,10 +104,14 @@ def prepare(
         if base_result and not specimen.is_correction:
             marks = marks + found_besides(marks, base_result, counts)
         corrected, scale, _ = options.corrected(picture)
-        marks = options.rig.map_marks(marks, picture) if options.rig else marks
+        avoided = [Mark("", region.box) for region in specimen.labelled.ignored]
+        if options.rig:
+            marks, avoided = (options.rig.map_marks(some, picture) for some in (marks, avoided))
         example = make_example(
-            corrected, marks, kinds, scale=scale, length_axis=options.length_axis
+            corrected, marks, kinds, scale=scale, length_axis=options.length_axis, avoided=avoided
         )
+        if example is None:
+            raise PictureError(f"{specimen.path} has crowd or difficult regions all along it")
         return _Prepared(specimen, example, picture.digest(), base_result)
 
     def within_room(prepared: _Prepared) -> _Prepared:
@@ -121,6 +144,7 @@ def prepare(
         _fingerprint(ready, kinds, held),
         notes + _notes_on_pictures(ready),
         review_base(judged, kinds) if base else None,
+        frozenset().union(*(digests_of(one.specimen.path, one.digest) for one in ready)),
     )
 
 
@@ -140,8 +164,9 @@ def _hold_out(ready: Sequence[_Prepared], kinds: list[str], group: str | None) -
     has_labels = np.array(
         [any(mark.kind in kinds for mark in one.specimen.labelled.marks) for one in ready]
     )
-    names = group_names([one.specimen.path for one in ready], group)
-    groups = link([one.digest for one in ready], names)
+    paths = [one.specimen.path for one in ready]
+    originals = [original_name(path) or path for path in paths]
+    groups = link([one.digest for one in ready], group_names(paths, group), originals)
     folds = assign_folds(groups, has_labels, 10 if len(ready) > 1000 else 5)
     if len(np.unique(folds[has_labels])) < 2:
         raise FlawscopeError(
@@ -156,6 +181,8 @@ def _notes_on_pictures(ready: Sequence[_Prepared]) -> list[str]:
     notes = [f"Exact copies: {', '.join(names)}" for names in alike]
     if unlabelled := sum(not one.specimen.labelled.has_label_file for one in ready):
         notes.append(f"{unlabelled} pictures have no label file and were taken as clear wood")
+    if cut := sum(bool(one.specimen.labelled.ignored) for one in ready):
+        notes.append(f"{cut} pictures were cut short, to leave out crowd or difficult regions")
     return notes
 
 

@@ -135,7 +135,9 @@ class Comparison:
             best.setdefault(trial.method, trial)
         tests = []
         for better, worse in combinations(best.values(), 2):
-            gaps = self.fold_errors(better) - self.fold_errors(worse)
+            # Counts are subtracted before they are divided, so that equal gaps stay exactly tied.
+            more_wrong = better.wrong.astype(int) - worse.wrong
+            gaps = np.bincount(self.folds, more_wrong) / np.bincount(self.folds)
             p = float(wilcoxon(gaps).pvalue) if gaps.any() else 1.0
             tests.append(WilcoxonTest(better=better.name, worse=worse.name, p=p))
         return tests

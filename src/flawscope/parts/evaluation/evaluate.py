@@ -3,7 +3,7 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
 from typing import Any
@@ -17,7 +17,9 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.failures import attempt_each
 from flawscope.core.progress import Progress, silent
 from flawscope.core.results import PartResult
-from flawscope.io.parts_data import GOOD, NO_GOOD, Sample, read_mask, read_parts
+from flawscope.core.seen import all_were_seen, digests_of
+from flawscope.io.images import read_picture
+from flawscope.io.parts_data import GOOD, NO_GOOD, Sample, read_layout, read_mask
 from flawscope.parts.inspector import PartInspector
 
 
@@ -30,6 +32,9 @@ class PartEvaluation:
     unreadable: list[str]
     located: list[bool]
     """For each picture with a mask, whether the hottest point is in it."""
+    seen_in_training: list[str] = field(default_factory=list)
+    """The pictures that count in no figure, as the model was trained on them or on copies."""
+    passed_over: list[str] = field(default_factory=list)
 
     def scores(self, *, good: bool) -> Array:
         """Of the good pictures, or of the defective ones."""
@@ -71,6 +76,8 @@ class PartEvaluation:
         return {
             "pictures": len(self.judged),
             "unreadable": self.unreadable,
+            "seen_in_training": self.seen_in_training,
+            "passed_over": self.passed_over,
             "auroc": auroc(good, bad) if both else None,
             "auroc_interval": auroc_interval(good, bad) if both else None,
             **{
@@ -90,30 +97,39 @@ def evaluate(
     progress: Progress = silent,
 ) -> PartEvaluation:
     """Inspect the `val` split of `data` and compare with its folders."""
-    samples = read_parts(Path(data), "val", good=good if model.thresholds else NO_GOOD)
+    samples, passed_over = read_layout(
+        Path(data), "val", good=good if model.thresholds else NO_GOOD
+    )
     if model.thresholds and good is None and not any(sample.label == GOOD for sample in samples):
         raise FlawscopeError(
             f"which class in {data} is the good one? Name it with `good`, or `good` none"
         )
     evaluation = evaluate_samples(model, samples, bit_depth, progress)
+    if not evaluation.judged and evaluation.seen_in_training:
+        raise all_were_seen(Path(data), evaluation.seen_in_training)
     if not evaluation.judged:
         raise FlawscopeError(f"no picture in {data} could be judged: {evaluation.unreadable[0]}")
-    return evaluation
+    return replace(evaluation, passed_over=passed_over)
 
 
 def evaluate_samples(
     model: PartInspector, samples: Sequence[Sample], bit_depth: int | None, progress: Progress
 ) -> PartEvaluation:
-    """Inspect these pictures and compare with their labels."""
+    """Inspect those of these pictures that are new to the model, and compare with their labels."""
+    seen = set(model.summary.seen)
 
-    def inspect(sample: Sample) -> tuple[Sample, PartResult, bool | None]:
-        result = model.inspect(sample.path, bit_depth=bit_depth)
+    def inspect(sample: Sample) -> tuple[Sample, PartResult | None, bool | None]:
+        picture = read_picture(sample.path, bit_depth=bit_depth or model.bit_depth)
+        if seen and seen & digests_of(sample.path, picture.digest(), sample.label):
+            return sample, None, None
+        result = model.inspect(picture)
         return sample, replace(result, heat=None), _hottest_point_is_in_mask(sample, result)
 
     done, unreadable = attempt_each(inspect, samples, "Inspecting", progress)
-    judged = [(sample, result) for sample, result, _ in done]
+    judged = [(sample, result) for sample, result, _ in done if result]
     located = [hit for _, _, hit in done if hit is not None]
-    return PartEvaluation(model, judged, unreadable, located)
+    left_out = [str(sample.path) for sample, result, _ in done if not result]
+    return PartEvaluation(model, judged, unreadable, located, left_out)
 
 
 def _hottest_point_is_in_mask(sample: Sample, result: PartResult) -> bool | None:

@@ -15,6 +15,7 @@ from flawscope.core.results import is_knot
 from flawscope.core.threads import parallel_map
 from flawscope.io.atomic import write_file
 from flawscope.io.images import read_picture, to_rgb
+from flawscope.report.left_out import left_out_tables
 from flawscope.report.overlay import draw_boxes, kind_colour
 from flawscope.report.page import Figure, Gallery, embed, render_page
 from flawscope.report.tables import Table, facts, share, words
@@ -37,12 +38,15 @@ def evaluation_tables(evaluation: BoardEvaluation) -> list[Table]:
     summary = {
         "pictures": measures["pictures"],
         "with no label file, taken as clear": measures["without_label_file"] or None,
+        "left out, as seen in training": len(evaluation.seen_in_training) or None,
+        "crowd or difficult regions, not counted": measures["ignored_regions"] or None,
         "not read": measures["unreadable"],
         "threshold": measures["threshold"],
     }
     overall = facts("Summary", summary)
     mean = ("mAP50", f"{share(measures['map50'])} over {len(measures['map50_kinds'])} kinds")
     return [
+        *left_out_tables(evaluation.seen_in_training, evaluation.passed_over),
         table("Knots of any kind (IoU 0.3)", "Knots", knots | measures["by_size"]),
         table("Each kind by itself", "Kind", measures["by_kind"]),
         *(_decision_tables(measures["decisions"]) if measures["decisions"] else []),

@@ -11,6 +11,7 @@ from flawscope.io.atomic import write_file
 from flawscope.io.images import read_picture, shrink_to
 from flawscope.io.parts_data import GOOD, Sample
 from flawscope.parts.evaluation.evaluate import PartEvaluation
+from flawscope.report.left_out import left_out_tables
 from flawscope.report.overlay import beside_nearest_good, overlay
 from flawscope.report.page import Figure, Gallery, embed, render_page
 from flawscope.report.parts import results as part_results
@@ -22,7 +23,11 @@ _SHOWN = 12
 def evaluation_tables(evaluation: PartEvaluation) -> list[Table]:
     """The measures, as the command prints them."""
     measures = evaluation.measures
-    summary = {"pictures": measures["pictures"], "not judged": measures["unreadable"]}
+    summary = {
+        "pictures": measures["pictures"],
+        "left out, as seen in training": len(evaluation.seen_in_training) or None,
+        "not judged": measures["unreadable"],
+    }
     if measures["auroc"] is not None:
         low, high = measures["auroc_interval"]
         summary["AUROC"] = f"{measures['auroc']:.3f} (95% interval {low:.3f} to {high:.3f})"
@@ -30,7 +35,11 @@ def evaluation_tables(evaluation: PartEvaluation) -> list[Table]:
     said = ("pass", "review", "fail") if evaluation.model.thresholds else evaluation.model.classes
     rows = [(label, *(str(counts[name]) for name in said)) for label, counts in outcomes.items()]
     rates = {name: str(rate) for name, rate in evaluation.rates.items()}
-    return [facts("Summary", summary | rates), Table("Outcomes", ("True class", *said), rows)]
+    return [
+        *left_out_tables(evaluation.seen_in_training, evaluation.passed_over),
+        facts("Summary", summary | rates),
+        Table("Outcomes", ("True class", *said), rows),
+    ]
 
 
 def write_evaluation(evaluation: PartEvaluation, out: Path) -> Path:
