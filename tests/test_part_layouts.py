@@ -44,6 +44,7 @@ def labels(data, split="val", **keywords):
             "train/good validation/good test_public/good test_public/bad test_private",
             "bad good good",
         ),
+        ("train/good val/good val/cut test", "cut good"),
         ("edge_defect hole_defect scale", "edge_defect hole_defect scale"),
     ],
 )

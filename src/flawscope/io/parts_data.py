@@ -153,7 +153,7 @@ def _check_splits(places: dict[Path, _Place], data: Path) -> None:
 def _with_fuller_test(places: dict[Path, _Place]) -> dict[Path, str | None]:
     """`test` joins a `val` that lacks some of its classes, as MVTec LOCO's has only good parts."""
     val, test = (
-        {place.folders[:1] for place in places.values() if place.split == split}
+        {place.folders[0] for place in places.values() if place.split == split and place.folders}
         for split in ("val", "test")
     )
     joins = bool(val and test - val)
