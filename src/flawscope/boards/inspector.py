@@ -218,6 +218,7 @@ class BoardInspector:
         """Say what it finds and how it was trained."""
         settings, training = self._settings(), asdict(self.recipe) | asdict(self.summary)
         training["rig"] = "set up" if self.recipe.rig else None
+        del training["seen"]
         return settings | {name: fact for name, fact in training.items() if name not in settings}
 
     def _settings(self) -> dict[str, object]:

@@ -44,7 +44,7 @@ def option(metavar: str, about: str, **more: Any) -> Any:
 
 
 Paths = Annotated[list[Path], Argument(metavar="PATH", help="Pictures, or folders of them.")]
-Data = Annotated[Path, Argument(metavar="DATA", help="The data set's folder.")]
+Data = Annotated[Path, Argument(metavar="DATA", help="The data set's folder or zip.")]
 Out = Annotated[Path | None, option("DIR", "Write a report and its files to this folder.")]
 ModelOut = Annotated[Path, option("M", "Where to save the model, such as mine.flaw.")]
 Jsonl = Annotated[bool, Option("--jsonl", help="Print one JSON object a line and nothing else.")]
@@ -90,7 +90,7 @@ Results = Annotated[Path, Argument(metavar="RESULTS.jsonl", help="What inspect s
 Resume = Annotated[bool, Option("--resume", help="Skip what an earlier run finished in --out.")]
 Cluster = Annotated[str | None, option("ADDRESS", "Run on this Dask scheduler's workers.")]
 PartModel = Annotated[Path, option("M", "A .flaw file from parts train.")]
-Good = Annotated[str | None, option("NAME", "The good class's folder, unless good, ok or normal.")]
+Good = Annotated[str | None, option("NAME", "The good folders, such as A,B, unless good or ok.")]
 Roi = Annotated[str | None, option("X0,Y0,X1,Y1", "Look only at this region, in pixels.")]
 Backbone = Annotated[
     Path | None, option("FOLDER", "What 'flawscope fetch' saved, for offline use.")

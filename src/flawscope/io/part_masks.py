@@ -9,10 +9,10 @@ from pathlib import Path
 import numpy as np
 
 from flawscope.core.arrays import Array
-from flawscope.core.errors import FlawscopeError
+from flawscope.core.errors import BlankPicture, FlawscopeError
 from flawscope.io.derived import holds_masks
 from flawscope.io.folders import is_picture, walk
-from flawscope.io.images import read_picture, used_bits
+from flawscope.io.images import picture_size, read_picture, used_bits
 from flawscope.io.splits import split_named
 
 _MASK_ENDING = re.compile(r"[_-](mask|gt|label)$", re.IGNORECASE)
@@ -30,7 +30,10 @@ def read_mask(path: Path) -> Array:
         if len({mask.shape for mask in masks}) != 1:
             raise FlawscopeError(f"the masks in {path} differ in size")
         return reduce(np.logical_or, masks)
-    values = np.atleast_3d(read_picture(path, bit_depth=used_bits(path)).pixels).max(axis=2)
+    try:
+        values = np.atleast_3d(read_picture(path, bit_depth=used_bits(path)).pixels).max(axis=2)
+    except BlankPicture:  # which for a mask is no fault
+        return np.zeros(picture_size(path)[::-1], bool)
     return values > (values.max() / 2 if values.max() > _MOST_NUMBERED_FLAWS else 0)
 
 
