@@ -1,8 +1,9 @@
 """Inspecting many files, and writing the output folder."""
 
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from flawscope.batch.helper_processes import with_helpers
 from flawscope.batch.task import Executor, Task
@@ -16,6 +17,9 @@ from flawscope.core.results import Result
 from flawscope.io.atomic import write_file
 from flawscope.io.output_folders import claim_folder, claim_report
 from flawscope.models import Model
+
+if TYPE_CHECKING:
+    from flawscope.batch.journal import Done
 
 
 def run_batch(
@@ -79,7 +83,7 @@ def _into_folder(
     claim_folder(out / OVERLAYS)
     stems = overlay_stems([file.name for one in workpieces for file in one.files])
     with Journal.open(out, task, resume=resume) as journal:
-        earlier = [journal.find(workpiece) for workpiece in workpieces]
+        earlier = [_if_drawn(journal.find(workpiece), out, stems) for workpiece in workpieces]
         left = [one for one, done in zip(workpieces, earlier, strict=True) if done is None]
         fresh = executor(task, left)
         for workpiece, done in zip(workpieces, earlier, strict=True):
@@ -93,3 +97,13 @@ def _into_folder(
                 journal.add(workpiece, done)
             overlays |= {result.image: name for result, name in done if name}
             yield [result for result, _ in done]
+
+
+def _if_drawn(done: "Done | None", out: Path, stems: Mapping[str, str]) -> "Done | None":
+    """Earlier results count only if their overlays are there, under the names of this run."""
+    for result, name in done or []:
+        overlay = out / name
+        is_there = overlay.is_file() and overlay.stat().st_size > 0
+        if name and not (is_there and name == stems[result.image] + overlay.suffix):
+            return None
+    return done
