@@ -14,7 +14,7 @@ from helpers import (
 )
 
 from flawscope.demo.parts import generate_weld
-from flawscope.station.outputs import mqtt
+from flawscope.station.outputs.mqtt import publisher
 
 
 def test_a_broker_with_a_private_certificate(start, tmp_path, weld_model, monkeypatch):
@@ -82,7 +82,7 @@ def test_results_outlast_a_broker_restart(start, serve, tmp_path, weld_model):
 
 
 def test_a_full_outbox_is_a_problem_and_is_kept(tmp_path, weld_model, monkeypatch):
-    monkeypatch.setattr(mqtt, "FULL_OUTBOX", 2)
+    monkeypatch.setattr(publisher, "FULL_OUTBOX", 2)
     broker = f"mqtt://127.0.0.1:{free_port()}"
     with station_of(tmp_path, weld_model, mqtt=broker) as station:
         for seed in range(3):

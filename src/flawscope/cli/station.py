@@ -1,10 +1,13 @@
 """`flawscope serve`, `watch`, `versions` and `boards order`."""
 
+import logging
 import signal
 import threading
 import time
-from contextlib import closing
+from collections.abc import Callable, Iterator
+from contextlib import closing, contextmanager
 from dataclasses import replace
+from logging.handlers import MemoryHandler
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -61,7 +64,13 @@ def serve(
 ) -> None:
     """Inspect over HTTP, and serve the operator's page."""
     require_extra(
-        "serve", "flawscope serve", "fastapi", "uvicorn", "prometheus_client", "python_multipart"
+        "serve",
+        "flawscope serve",
+        "fastapi",
+        "uvicorn",
+        "httptools",
+        "prometheus_client",
+        "python_multipart",
     )
     from flawscope.station.settings import PageSettings
     from flawscope.station.station import Station
@@ -69,9 +78,9 @@ def serve(
 
     page = PageSettings(host=host, port=port, token=token, max_upload_mb=max_upload_mb)
     settings = replace(_settings(context, model or []), page=page, backbone=backbone)
-    with Station(settings) as station:
+    with _announcing() as announce, Station(settings) as station:
         names = ", ".join(station.versions)
-        serve(station, page, lambda address: _announce(station, f"Serving {names} at {address}"))
+        serve(station, page, lambda address: announce(station, f"Serving {names} at {address}"))
 
 
 def watch(
@@ -118,12 +127,13 @@ def watch(
             note(describe_order(lines))
 
     settings = _settings(context, [model or "timber"])
+    settings = replace(settings, folder=FolderSettings(folder, board_wait))
     stop = threading.Event()
-    with Station(replace(settings, folder=FolderSettings(folder, board_wait))) as station:
+    with _announcing() as announce, Station(settings) as station:
         watcher = Watcher(station, each)
         for number in (signal.SIGINT, signal.SIGTERM):
             signal.signal(number, lambda *_: stop.set())
-        _announce(station, f"Watching {folder}; results go to {log}")
+        announce(station, f"Watching {folder}; results go to {log}")
         watcher.run(stop)
 
 
@@ -178,7 +188,8 @@ def order(
 
 
 def _existing_log(folder: Path) -> "Log":
-    from flawscope.station.log.log import FILE_NAME, Log
+    from flawscope.station.log.database import FILE_NAME
+    from flawscope.station.log.log import Log
 
     if not (folder / FILE_NAME).is_file():
         raise FlawscopeError(f"there is no log in {folder}; name its folder with --log")
@@ -198,6 +209,19 @@ def _settings(context: Context, models: list[str]) -> "StationSettings":
     )
 
 
-def _announce(station: "Station", started: str) -> None:
-    for line in (started, *station.notices):
-        note(line)
+@contextmanager
+def _announcing() -> Iterator[Callable[["Station", str], None]]:
+    """Hold back the station's messages until it is announced: scripts read the first line."""
+    logger, held = logging.getLogger("flawscope"), MemoryHandler(capacity=1)
+
+    def announce(station: "Station", started: str) -> None:
+        for line in (started, *station.notices):
+            note(line)
+        held.setTarget(logging.StreamHandler())
+        held.flush()
+
+    logger.addHandler(held)
+    try:
+        yield announce
+    finally:
+        logger.removeHandler(held)

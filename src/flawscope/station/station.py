@@ -4,7 +4,7 @@ import json
 import logging
 import threading
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from contextlib import suppress
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple, Self
@@ -21,10 +21,12 @@ from flawscope.models import TIMBER, Model, load, means_timber
 from flawscope.report.boards.orders import describe_order
 from flawscope.station.drift import Drift
 from flawscope.station.errors import Unavailable
+from flawscope.station.health import Health, Reporter
+from flawscope.station.log.damage import DamageCheck
 from flawscope.station.log.log import ALIVE_S, Log
 from flawscope.station.log.rows import Entry, Message
 from flawscope.station.order import RunningOrder
-from flawscope.station.outputs.mqtt import Publisher
+from flawscope.station.outputs.mqtt.publisher import Publisher
 from flawscope.station.pictures import RecentPictures, read_if_unchanged
 from flawscope.station.settings import StationSettings
 from flawscope.station.versions import ModelVersions, own_timber
@@ -63,7 +65,9 @@ class Station:
         """What whoever starts it should be told once."""
         self.mqtt: Publisher | None = None
         if settings.mqtt:
-            self.mqtt = Publisher(settings.mqtt, self.log, settings.sender, self.problems)
+            self.mqtt = Publisher(settings.mqtt, self.log, settings.sender, self.health)
+        self.sources: list[Callable[[], Health]] = []
+        """How to ask each source of pictures for its health."""
         self.versions: dict[str, ModelVersions] = {}
         for model in settings.models:
             self._open(own_timber(self.log) if means_timber(model) else Path(model))
@@ -79,6 +83,9 @@ class Station:
         self._warnings: dict[str, list[str]] = {name: [] for name in self.versions}
         self._lock, self._ended = threading.Lock(), threading.Event()
         self._keeper = threading.Thread(target=self._keep_house, name="housekeeping", daemon=True)
+        self._house_failure = ""
+        self._damage_check = DamageCheck(self.log)
+        self._reporter = Reporter(self.log, settings.sender, self._own_health)
 
     def _open(self, file: Path) -> None:
         settings = self.settings
@@ -97,6 +104,8 @@ class Station:
         for name, versions in self.versions.items():
             versions.report_alive()
             self.log.set_warnings(self.settings.sender, name, [], [])
+        self._damage_check.start()
+        self._reporter.start()
         if self.mqtt:
             self.mqtt.start()
         self._keeper.start()
@@ -104,12 +113,15 @@ class Station:
 
     def __exit__(self, *_: object) -> None:
         self._ended.set()
+        self._reporter.stop()
+        self._damage_check.stop()
         self._keeper.join()
         if self.mqtt:
             self.mqtt.stop()
         with suppress(Unavailable):  # the others will find it silent soon enough
             for versions in self.versions.values():
                 versions.report_stopped()
+            self.log.share_problems(self.settings.sender, [])
         self.log.close()
 
     def model(self, name: str) -> Model:
@@ -214,11 +226,21 @@ class Station:
         kept = self._recent.find(entry.id) or self.log.picture(entry.id)
         return kept or read_if_unchanged(entry.path, entry.picture_hash)
 
+    def health(self) -> Health:
+        """Say how the line is, without waiting for the log, the broker or a folder."""
+        return Health.of(self._own_health(), Health(notes=self._reporter.about_others))
+
     def problems(self) -> list[str]:
         """Say why the line is not healthy; nothing if it is."""
+        return list(self.health().problems)
+
+    def _own_health(self) -> Health:
         problems = self.log.problems()
+        if self._house_failure and not problems:
+            problems.append(self._house_failure)
         problems += [versions.problem for versions in self.versions.values() if versions.problem]
-        return problems + (self.mqtt.problems() if self.mqtt else [])
+        parts = [*self.sources, self.mqtt.health] if self.mqtt else self.sources
+        return Health.of(Health(problems), *(ask() for ask in parts))
 
     def _messages(self, topic: str, content: Mapping[str, object]) -> list[Message]:
         return [Message(self.settings.sender, topic, json.dumps(content))] if self.mqtt else []
@@ -253,8 +275,9 @@ class Station:
                 for name, versions in self.versions.items():
                     versions.report_alive()
                     self.model(name)
+                self._house_failure = ""
             except Unavailable as error:
-                logger.error(error)
+                self._house_failure = "" if self.log.problems() else str(error)
 
 
 def _with_its_source(entry: Entry) -> dict[str, object]:

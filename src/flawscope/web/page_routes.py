@@ -73,9 +73,8 @@ def page_routes(station: Station) -> APIRouter:
     def state(name: str) -> Response:
         model, attempt = station.model(served(station, name).name), attempts[name]
         counts = log.counts(name, last=_YIELD_OVER)
-        warnings = station.problems() + log.warnings(name)
-        if station.mqtt and not station.mqtt.connected():
-            warnings.append("The MQTT broker is out of reach; results are kept for it.")
+        health = station.health()
+        warnings = [*health.problems, *health.notes, *log.warnings(name)]
         if not station.settings.keep_days:
             warnings.append("This server keeps no pictures, so none can wait for review.")
         retraining = attempt.state and {

@@ -1,89 +1,54 @@
-"""Reading and writing the log."""
+"""Every query on the log."""
 
 import json
 import os
-import shutil
 import sqlite3
-import threading
 import time
 from collections import Counter
-from collections.abc import Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from collections.abc import Iterable, Mapping
+from contextlib import suppress
 from pathlib import Path
 
 from flawscope.core.several_boards import number_among_several
 from flawscope.io.results import parse_result
 from flawscope.station.errors import Unavailable
-from flawscope.station.log.rows import Correction, Entry, Message, ResultCounts, Version
-from flawscope.station.log.schema import FORMAT, format_of, migrate
+from flawscope.station.log.database import Database
+from flawscope.station.log.rows import Correction, Entry, Message, ResultCounts, Stamp, Version
 
-FILE_NAME = "log.sqlite"
 MOST_PICTURE_BYTES = 5 * 2**30
-LEAST_FREE_BYTES = 100 * 2**20
 ALIVE_S = 15.0
 """A station that has not reported for this long has stopped."""
 
+_PROBE_BYTES = 2**20
+"""A result with its picture. A smaller write may fit where no result does."""
 _ENTRIES = "SELECT results.*, correction FROM results LEFT JOIN corrections USING (id)"
 
 
-class Log:
-    """One connection, shared by threads. Several processes may each have one."""
+class Log(Database):
+    """What the stations on one PC have found, and what they share."""
 
-    def __init__(self, folder: Path) -> None:
-        self.folder, self._lock, self._failure = folder, threading.RLock(), ""
-        try:
-            folder.mkdir(parents=True, exist_ok=True)
-            self._real_folder = folder.resolve()
-            self._database = sqlite3.connect(
-                folder / FILE_NAME, timeout=20, check_same_thread=False, isolation_level=None
-            )
-            self._database.row_factory = sqlite3.Row
-            if format_of(self._database) > FORMAT:
-                raise Unavailable(f"the log in {folder} is from a newer Flawscope; upgrade")
-            self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
-            if format_of(self._database) < FORMAT:
-                with self.transaction():
-                    migrate(self._database)
-        except (OSError, ValueError, sqlite3.Error) as error:
-            raise Unavailable(f"cannot open the log in {folder}: {error}") from error
+    # Health
 
-    def close(self) -> None:
-        """Leave it as one file."""
-        with self._lock:
-            self._database.close()
+    def try_again(self) -> None:
+        """After a failure, find out by a trial whether results could be logged again."""
+        if not (self._failure or self._is_locked()) or self._disk_is_full():
+            return
+        with suppress(Unavailable), self.impatient():
+            # Two transactions, as SQLite would not write pages that the same one frees.
+            self._write("INSERT INTO probe VALUES (zeroblob(?))", _PROBE_BYTES)
+            self._write("DELETE FROM probe")
+            self._failure = ""
 
-    @contextmanager
-    def transaction(self) -> Iterator[None]:
-        """Write all or nothing, while no other thread or process writes. These may be nested."""
-        try:
-            with self._lock:
-                if self._database.in_transaction:
-                    yield
-                    return
-                with self._database:
-                    self._database.execute("BEGIN IMMEDIATE")
-                    yield
-        except sqlite3.Error as error:
-            self._failure = f"cannot write the log in {self.folder}: {error}"
-            raise Unavailable(self._failure) from error
+    def share_problems(self, sender: str, problems: list[str]) -> None:
+        """Let the other stations know, for a while, what is wrong with this one."""
+        row = (sender, time.time(), json.dumps(problems))
+        self._write("REPLACE INTO problems VALUES (?, ?, ?)", *row)
 
-    def problems(self) -> list[str]:
-        """Say what keeps, or will soon keep, results from being logged."""
-        problems = [self._failure] if self._failure else []
-        if shutil.disk_usage(self.folder).free < LEAST_FREE_BYTES:
-            problems.append(f"the disk that holds {self.folder} is full")
-        return problems
-
-    def _write(self, statement: str, *values: object) -> None:
-        with self.transaction():
-            self._database.execute(statement, values)
-
-    def _read(self, query: str, *values: object) -> list[sqlite3.Row]:
-        try:
-            with self._lock:
-                return self._database.execute(query, values).fetchall()
-        except sqlite3.Error as error:
-            raise Unavailable(f"cannot read the log in {self.folder}: {error}") from error
+    def problems_of_others(self, sender: str) -> dict[str, list[str]]:
+        """Give those of every other running station."""
+        query = "SELECT sender, problems FROM problems WHERE sender != ? AND seen > ?"
+        rows = self._read(query, sender, time.time() - ALIVE_S)
+        return {other: json.loads(problems) for other, problems in rows}
 
     # Results, their pictures and their corrections
 
@@ -112,7 +77,6 @@ class Log:
             if picture is not None:
                 self._keep_picture(entry.id, picture)
             self._queue(messages)
-        self._failure = ""
 
     def entry(self, model: str, result_id: str) -> Entry | None:
         """Find one of a model's results."""
@@ -225,15 +189,20 @@ class Log:
 
     # The outbox
 
-    def unsent(self, sender: str, limit: int) -> dict[int, Message]:
+    def unsent(self, sender: str, limit: int, *, after: int = 0) -> dict[int, Message]:
         """Give the oldest messages that wait, by their numbers."""
-        query = "SELECT * FROM outbox WHERE sender = ? ORDER BY number LIMIT ?"
-        rows = self._read(query, sender, limit)
+        query = "SELECT * FROM outbox WHERE sender = ? AND number > ? ORDER BY number LIMIT ?"
+        rows = self._read(query, sender, after, limit)
         return {row["number"]: Message(sender, row["topic"], row["payload"]) for row in rows}
 
     def unsent_count(self, sender: str) -> int:
         """Count the messages that wait."""
         return int(self._read("SELECT COUNT(*) FROM outbox WHERE sender = ?", sender)[0][0])
+
+    def has_unsent(self, sender: str, count: int) -> bool:
+        """Whether at least so many wait. This is quicker than counting all."""
+        query = "SELECT 1 FROM outbox WHERE sender = ? LIMIT 1 OFFSET ?"
+        return bool(self._read(query, sender, count - 1))
 
     def mark_sent(self, numbers: Iterable[int]) -> None:
         """Drop messages that have been acknowledged."""
@@ -247,20 +216,22 @@ class Log:
 
     # The files of a watched folder
 
-    def finished_files(self) -> dict[Path, tuple[int, int]]:
-        """Give the size and time that each file had when it was inspected."""
-        rows = self._read("SELECT path, size, modified FROM files")
-        return {Path(os.fsdecode(path)): (size, modified) for path, size, modified in rows}
+    def finished_files(self) -> dict[str, Stamp]:
+        """Give the stamp that each file had when it was inspected."""
+        rows = self._read("SELECT path, size, modified, identity FROM files")
+        return {os.fsdecode(path): Stamp(*stamp) for path, *stamp in rows}
 
-    def finish_files(self, stamps: Mapping[Path, tuple[int, int]]) -> None:
+    def finish_files(self, stamps: Mapping[str, Stamp]) -> None:
         """Note that these files' results are in the log."""
         with self.transaction():
             for path, stamp in stamps.items():
-                self._write("REPLACE INTO files VALUES (?, ?, ?)", os.fsencode(path), *stamp)
+                self._write("REPLACE INTO files VALUES (?, ?, ?, ?)", os.fsencode(path), *stamp)
 
-    def forget_file(self, path: Path) -> None:
-        """Note that a file has gone."""
-        self._write("DELETE FROM files WHERE path = ?", os.fsencode(path))
+    def forget_files(self, paths: Iterable[str]) -> None:
+        """Note that these files have gone."""
+        with self.transaction():
+            for path in paths:
+                self._write("DELETE FROM files WHERE path = ?", os.fsencode(path))
 
     # Model versions, and the stations that use them
 
@@ -301,11 +272,11 @@ class Log:
 
     def _key_of(self, file: Path) -> bytes:
         """A model's path from the log's folder, which holds when both are moved or copied."""
-        same_drive = file.anchor == self._real_folder.anchor
-        return os.fsencode(os.path.relpath(file, self._real_folder) if same_drive else file)
+        same_drive = file.anchor == self.file.anchor
+        return os.fsencode(os.path.relpath(file, self.file.parent) if same_drive else file)
 
     def _file_known_by(self, key: bytes) -> Path:
-        return Path(os.path.normpath(self._real_folder / os.fsdecode(key)))
+        return Path(os.path.normpath(self.file.parent / os.fsdecode(key)))
 
     def set_warnings(
         self, sender: str, model: str, warnings: list[str], messages: Iterable[Message]

@@ -56,6 +56,15 @@ class Message(NamedTuple):
     payload: str
 
 
+class Stamp(NamedTuple):
+    """What tells, without reading a file, that it may have changed."""
+
+    size: int
+    modified: int
+    identity: str | None
+    """Differs even for a copy that keeps its size and time. Format 1 has none."""
+
+
 class ResultCounts(NamedTuple):
     """One model's results in figures."""
 

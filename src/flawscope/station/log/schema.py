@@ -37,6 +37,13 @@ CREATE TABLE stations (sender TEXT, file BLOB, seen REAL NOT NULL, PRIMARY KEY (
 CREATE TABLE orders (key TEXT PRIMARY KEY, planned TEXT NOT NULL);
 CREATE TABLE order_boards (key TEXT, board BLOB, planned TEXT NOT NULL, PRIMARY KEY (key, board))
 """
+# These hold only working state, so a log of format 2 that lacks them simply gets them.
+_WORKING_STATE = """
+ALTER TABLE files ADD COLUMN identity TEXT;
+CREATE INDEX by_sender ON outbox (sender, number);
+CREATE TABLE probe (data BLOB);
+CREATE TABLE problems (sender TEXT PRIMARY KEY, seen REAL NOT NULL, problems TEXT NOT NULL)
+"""
 _ROWS_AT_ONCE = 1000
 
 
@@ -59,11 +66,22 @@ def format_of(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
+def is_current(database: sqlite3.Connection) -> bool:
+    """Whether `migrate` has nothing to do."""
+    return format_of(database) == FORMAT and _has_working_state(database)
+
+
 def migrate(database: sqlite3.Connection) -> None:
     """Bring a new or an earlier log to today's format, within the caller's transaction."""
     for step in _STEPS[format_of(database) :]:
         step(database)
+    if not _has_working_state(database):
+        _execute_each(database, _WORKING_STATE)
     database.execute(f"PRAGMA user_version = {FORMAT}")
+
+
+def _has_working_state(database: sqlite3.Connection) -> bool:
+    return bool(database.execute("PRAGMA table_info(problems)").fetchall())
 
 
 def _execute_each(database: sqlite3.Connection, script: str) -> None:

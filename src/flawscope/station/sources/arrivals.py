@@ -1,40 +1,32 @@
-"""Which files in a watched folder are new, and have stopped changing."""
+"""Which files in a watched folder are new, have stopped changing, and are to go first."""
 
+import os
 import time
-from collections import defaultdict
+from collections import OrderedDict, defaultdict
 from collections.abc import Callable, Hashable, Iterable
+from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
 
-from flawscope.io.folders import is_picture, natural_order, walk
+from flawscope.io.folders import natural_order
 from flawscope.station.log.log import Log
+from flawscope.station.log.rows import Stamp
+from flawscope.station.sources.survey import Survey, stamp_of
 
 SETTLE_S = 0.25
 """How long a file must stay unchanged."""
 PATIENCE_S = 30.0
 """How long one that looks unfinished must stay unchanged before it is taken as it is."""
 
-
-class Stamp(NamedTuple):
-    """What tells, without reading a file, that it has changed."""
-
-    size: int
-    modified: int
-
-
-def stamp_of(path: Path) -> Stamp | None:
-    """None if the file has gone."""
-    try:
-        status = path.stat()
-    except OSError:
-        return None
-    return Stamp(status.st_size, status.st_mtime_ns)
+_FLOOD, _NEWEST = 100, 5
+"""When so many wait at once, as when a folder is copied in, only the newest few count as new."""
 
 
 class Lot(NamedTuple):
     """Files that are inspected together: one picture, or all those of one board."""
 
-    stamps: dict[Path, Stamp]
+    key: Hashable
+    stamps: dict[str, Stamp]
     overdue: bool
     mixed: bool
     """Whether some have been overwritten and others are left from an earlier time."""
@@ -46,79 +38,133 @@ class Lot(NamedTuple):
         return all(stamp_of(path) == stamp for path, stamp in self.stamps.items())
 
 
-class _Pending(NamedTuple):
-    stamp: Stamp
-    since: float
-    wait: float
+class _Wait(NamedTuple):
+    until: float
+    overdue: bool = False
+    """Whether patience has run out by then."""
 
 
 class Arrivals:
     """The log remembers which files are done. Those with one `lot_of` wait for each other."""
 
     def __init__(
-        self, log: Log, folder: Path, lot_of: Callable[[Path], Hashable], wait: float
+        self, log: Log, folder: str, lot_of: Callable[[str], Hashable], wait: float
     ) -> None:
-        self._log, self._folder, self._lot_of, self._wait = log, folder, lot_of, wait
+        self._log, self._lot_of, self._wait = log, lot_of, wait
+        self._started_ns = time.time_ns()
+        inside = os.path.join(folder, "")
         self._done = {
-            path: Stamp(*stamp)
-            for path, stamp in log.finished_files().items()
-            if path.is_relative_to(folder)
+            path: stamp for path, stamp in log.finished_files().items() if path.startswith(inside)
         }
-        self._pending: dict[Path, _Pending] = {}
-        self._lots: dict[Hashable, set[Path]] = defaultdict(set)
+        self._pending: dict[str, Stamp] = {}
+        self._new: dict[Hashable, _Wait] = {}
+        self._backlog: OrderedDict[Hashable, _Wait] = OrderedDict()
+        self._lots: dict[Hashable, set[str]] = defaultdict(set)
         for path in self._done:
             self._lots[lot_of(path)].add(path)
 
-    def notice(self, paths: Iterable[Path], *, surely: bool) -> None:
-        """An event means a change even if the size and time, which may be coarse, are the same."""
-        for path in paths:
-            stamp, waiting = stamp_of(path), self._pending.get(path)
-            known = waiting.stamp if waiting else self._done.get(path)
-            if stamp is None:
-                self._forget(path)
-            elif surely or stamp != known:
-                self._pending[path] = _Pending(stamp, time.monotonic(), self._wait)
-                self._lots[self._lot_of(path)].add(path)
+    @property
+    def backlog(self) -> int:
+        """How many lots wait behind the new ones."""
+        return len(self._backlog)
 
-    def rescan(self) -> None:
-        """Notice what no event told of."""
-        present = dict.fromkeys(filter(is_picture, walk(self._folder, strict=False)))
-        self.notice(present | self._done, surely=False)
+    def hear_of(self, paths: Iterable[str]) -> None:
+        """An event means a change even if the stamp, which may be coarse, is the same."""
+        stamps = {path: stamp_of(path) for path in paths}
+        self._expect({path: stamp for path, stamp in stamps.items() if stamp}, self._wait)
+        self._forget([path for path, stamp in stamps.items() if not stamp])
 
-    def ripe(self) -> list[Lot]:
-        """The lots whose files have all waited long enough."""
-        now, lots = time.monotonic(), []
-        for key in dict.fromkeys(map(self._lot_of, self._pending)):
-            paths = natural_order(self._lots[key])
-            new = {path: self._pending[path] for path in paths if path in self._pending}
-            if all(now - pending.since >= pending.wait for pending in new.values()):
-                stamps = {p: new[p].stamp if p in new else self._done[p] for p in paths}
-                overdue = all(pending.wait >= PATIENCE_S for pending in new.values())
-                overwritten = any(self._done.get(p, stamps[p]) != stamps[p] for p in new)
-                mixed = overwritten and len(new) < len(paths)
-                added_to = not overwritten and any(path in self._done for path in paths)
-                lots.append(Lot(stamps, overdue, mixed, added_to))
-        return lots
+    def take_in(self, survey: Survey, *, first: bool, lag: float) -> list[str]:
+        """Notice what no event told of, and return its paths. It waits `lag` seconds longer."""
+        found = {}
+        for path, stamp in survey.pictures.items():
+            # The survey took a while, so it may be what is known that is newer.
+            if not self._knows(path, stamp):
+                now = stamp_of(path) if path in self._pending or path in self._done else stamp
+                if now and not self._knows(path, now):
+                    found[path] = now
+        self._expect(found, self._wait + lag, old_before=self._started_ns if first else None)
+        hidden = tuple(os.path.join(folder, "") for folder in survey.out_of_sight)
+        unseen = (self._done.keys() | self._pending.keys()) - survey.pictures.keys()
+        self._forget([p for p in unseen if not p.startswith(hidden) and not stamp_of(p)])
+        return list(found)
+
+    def ripe(self) -> list[Hashable]:
+        """The next lots whose files have all waited long enough, new ones first."""
+        now = time.monotonic()
+        new = [key for key, wait in self._new.items() if wait.until <= now]
+        if len(new) > _FLOOD:
+            self._backlog.update((key, self._new.pop(key)) for key in new[:-_NEWEST])
+            new = new[-_NEWEST:]
+        old = takewhile(lambda key: self._backlog[key].until <= now, self._backlog)
+        return [*new, *islice(old, _FLOOD)]
+
+    def lot(self, key: Hashable) -> Lot:
+        """Give the files of one that is ripe."""
+        paths = [str(path) for path in natural_order(map(Path, self._lots[key]))]
+        stamps = {path: self._pending.get(path) or self._done[path] for path in paths}
+        earlier = [path for path in paths if path in self._done]
+        overwritten = any(not _same(self._done[path], stamps[path]) for path in earlier)
+        return Lot(
+            key,
+            stamps,
+            overdue=(self._new.get(key) or self._backlog[key]).overdue,
+            mixed=overwritten and any(path not in self._pending for path in paths),
+            added_to=bool(earlier) and not overwritten,
+        )
 
     def put_off(self, lot: Lot) -> None:
         """Try it again when it changes, or when patience runs out."""
-        for path in lot.stamps.keys() & self._pending.keys():
-            self._pending[path] = self._pending[path]._replace(wait=PATIENCE_S)
-        self.notice(lot.stamps, surely=False)
+        self._unqueue(lot.key)
+        changed = [path for path, stamp in lot.stamps.items() if stamp_of(path) != stamp]
+        wait = self._wait if changed else PATIENCE_S
+        self._new[lot.key] = _Wait(time.monotonic() + wait, overdue=not changed)
+        self.hear_of(changed)
 
     def finish(self, lot: Lot) -> None:
         """Note that its results are in the log."""
         self._log.finish_files(lot.stamps)
         self._done |= lot.stamps
+        self._unqueue(lot.key)
         for path in lot.stamps:
             self._pending.pop(path, None)
 
-    def _forget(self, path: Path) -> None:
-        if path in self._done:
-            self._log.forget_file(path)
-            del self._done[path]
-        self._pending.pop(path, None)
-        key = self._lot_of(path)
-        self._lots[key].discard(path)
-        if not self._lots[key]:
-            del self._lots[key]
+    def _knows(self, path: str, stamp: Stamp) -> bool:
+        known = self._pending.get(path) or self._done.get(path)
+        if known is None or not _same(known, stamp):
+            return False
+        if known.identity is None:
+            self._done[path] = stamp
+        return True
+
+    def _expect(self, stamps: dict[str, Stamp], wait: float, old_before: int | None = None) -> None:
+        until = _Wait(time.monotonic() + wait)
+        for path in sorted(stamps, key=lambda path: (stamps[path].modified, len(path), path)):
+            key = self._lot_of(path)
+            self._pending[path] = stamps[path]
+            self._lots[key].add(path)
+            is_old = old_before is not None and stamps[path].modified < old_before
+            queue = self._backlog if is_old and key not in self._new else self._new
+            self._unqueue(key)
+            queue[key] = until
+
+    def _forget(self, paths: list[str]) -> None:
+        if done := [path for path in paths if path in self._done]:
+            self._log.forget_files(done)
+        for path in paths:
+            self._done.pop(path, None)
+            self._pending.pop(path, None)
+            key = self._lot_of(path)
+            self._lots[key].discard(path)
+            if not any(other in self._pending for other in self._lots[key]):
+                self._unqueue(key)
+            if not self._lots[key]:
+                del self._lots[key]
+
+    def _unqueue(self, key: Hashable) -> None:
+        self._new.pop(key, None)
+        self._backlog.pop(key, None)
+
+
+def _same(known: Stamp, now: Stamp) -> bool:
+    return known == now or (known.identity is None and known[:2] == now[:2])

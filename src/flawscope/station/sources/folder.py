@@ -1,24 +1,36 @@
 """Inspecting files as a camera writes them, each exactly once."""
 
-import hashlib
 import os
 import threading
 import time
-from collections.abc import Callable, Hashable
+from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
+from itertools import takewhile
 from pathlib import Path
 
 from flawscope.core.errors import FlawscopeError, require_extra
-from flawscope.core.pictures import Encoded, Renamed
-from flawscope.core.results import Failure, Result
+from flawscope.core.pictures import Renamed
+from flawscope.core.results import Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.folders import is_junk_folder, is_picture
 from flawscope.station.errors import Unavailable
+from flawscope.station.health import Health
 from flawscope.station.sources.arrivals import SETTLE_S, Arrivals, Lot
-from flawscope.station.station import Inspection, Station, logger
+from flawscope.station.sources.events import Events
+from flawscope.station.sources.lots import inspect_lot
+from flawscope.station.sources.survey import Survey, place_of
+from flawscope.station.station import Inspection, Station
 
-RESCAN_S = 5.0
-MOST_BYTES = 2**30
+RESCAN_S = 0.25
+"""The least pause between two searches of the folder."""
+STUCK_S = 60.0
+"""A watcher that has not come round for this long is held up, as by a share that hangs."""
+
+_PAUSE_PER_SECOND = 10
+"""Searching gets a tenth of the time."""
+_TURN_S = 0.2
+"""How long it searches, or takes up pictures, before it looks for newer ones."""
+_IDLE_S, _RETRY_S = 0.05, 1.0
 
 
 class Watcher:
@@ -32,126 +44,118 @@ class Watcher:
         require_extra("watch", "flawscope watch", "watchfiles")
         folder, options = station.settings.folder, station.settings.options
         assert folder
-        self._station, self._folder, self._each = station, Path(os.path.abspath(folder.path)), each
+        self._station, self._folder, self._each = station, os.path.abspath(folder.path), each
         [(self._name, self._versions)] = station.versions.items()
-        joins = self._versions.model.joins(options)
-        if (options.join or options.faces) and not joins:
+        self._joins = self._versions.model.joins(options)
+        if (options.join or options.faces) and not self._joins:
             raise FlawscopeError("`join` and `faces` are for boards")
-        wait = max(folder.board_wait, SETTLE_S) if joins else SETTLE_S
+        wait = max(folder.board_wait, SETTLE_S) if self._joins else SETTLE_S
         self._arrivals = Arrivals(station.log, self._folder, self._lot_of, wait)
+        self._events = Events(self._folder)
+        self._survey: Survey | None = None
+        """The latest that is complete."""
+        self._unheard: set[str] = set()
+        self._failure, self._came_round = "", time.monotonic()
 
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set. A folder or log that fails for a while is tried again."""
-        while not stop.is_set():
-            try:
+        self._station.sources.append(self.health)
+        try:
+            with self._events:
                 self._follow(stop)
-            except (FlawscopeError, OSError, RuntimeError) as error:
-                logger.error("%s; trying again", error)
-                stop.wait(RESCAN_S)
+        finally:
+            self._station.sources.remove(self.health)
+
+    def health(self) -> Health:
+        """Say what keeps pictures from being found. Any thread may ask."""
+        problems = list(self._survey.out_of_sight.values()) if self._survey else []
+        problems += [problem for problem in (self._events.problem, self._failure) if problem]
+        if time.monotonic() - self._came_round > STUCK_S:
+            problems.append(f"watching {self._folder} is held up; does its share or disk answer?")
+        return Health(problems, backlog=self._arrivals.backlog)
 
     def _follow(self, stop: threading.Event) -> None:
-        import watchfiles
+        searching, busy = self._search(), True
+        while not stop.is_set():
+            self._came_round = time.monotonic()
+            try:
+                heard = list(filter(self._is_ours, self._events.take(0 if busy else _IDLE_S)))
+                self._unheard.difference_update(heard)
+                self._arrivals.hear_of(heard)
+                busy = next(searching)
+                # Until the folder has been searched, a board may have frames that are not known.
+                if self._survey or not self._joins:
+                    busy |= self._work(stop)
+                self._failure = ""
+            except (FlawscopeError, OSError, RuntimeError) as error:
+                # The station itself reports why it is unavailable.
+                self._failure = "" if isinstance(error, Unavailable) else str(error)
+                searching = self._search()
+                stop.wait(_RETRY_S)
 
-        next_scan = 0.0
-        for changes in watchfiles.watch(
-            self._folder,
-            watch_filter=None,
-            ignore_permission_denied=True,
-            debounce=100,
-            step=20,
-            rust_timeout=100,
-            yield_on_timeout=True,
-            stop_event=stop,
-        ):
-            changed = (Path(path) for _, path in changes)
-            self._arrivals.notice(filter(self._is_ours, changed), surely=True)
-            if (started := time.monotonic()) >= next_scan:
-                self._arrivals.rescan()
-                next_scan = time.monotonic() + max(RESCAN_S, 10 * (time.monotonic() - started))
-            self._work(stop)
+    def _search(self) -> Iterator[bool]:
+        """Search again and again, a turn at a time. Yields whether a search is under way."""
+        while True:
+            place, survey = place_of(self._folder), Survey(self._folder, self._survey)
+            began, turns = time.monotonic(), 0
+            turn_began = began
+            for _ in survey.steps():
+                if time.monotonic() - turn_began > _TURN_S:
+                    yield True
+                    turn_began, turns = time.monotonic(), turns + 1
+            spent = turns * _TURN_S + time.monotonic() - turn_began
+            pause = max(RESCAN_S, _PAUSE_PER_SECOND * spent)
+            self._take_in(survey, period=pause + time.monotonic() - began)
+            next_search = time.monotonic() + pause
+            yield False
+            while time.monotonic() < next_search and place_of(self._folder) == place:
+                yield False
+            if place_of(self._folder) != place:
+                self._events.restart()
 
-    def _is_ours(self, path: Path) -> bool:
-        between = path.parents[: len(path.parts) - len(self._folder.parts) - 1]
-        return (
-            is_picture(path)
-            and path.is_relative_to(self._folder)
-            and not any(map(is_junk_folder, between))
-        )
+    def _take_in(self, survey: Survey, period: float) -> None:
+        first, self._survey = self._survey is None, survey
+        # A board's next frame may be found only by the next search.
+        found = self._arrivals.take_in(survey, first=first, lag=period if self._joins else 0)
+        if not first:
+            self._unheard = {path for path in (*self._unheard, *found) if path in survey.pictures}
 
-    def _lot_of(self, path: Path) -> Hashable:
-        model, options = self._versions.model, self._station.settings.options
-        with suppress(FlawscopeError):  # a name that fits no pattern gets its error later
-            [workpiece] = model.group([Renamed(str(path), path)], options)
-            return workpiece.name or path
+    def _is_ours(self, path: str) -> bool:
+        file, folder = Path(path), Path(self._folder)
+        between = file.parents[: len(file.parts) - len(folder.parts) - 1]
+        with suppress(OSError):  # the search reports a folder that cannot be looked in
+            inside = is_picture(file) and file.is_relative_to(folder)
+            return inside and not any(map(is_junk_folder, between))
+        return False
+
+    def _lot_of(self, path: str) -> Hashable:
+        if self._joins:
+            model, options = self._versions.model, self._station.settings.options
+            with suppress(FlawscopeError):  # a name that fits no pattern gets its error later
+                [workpiece] = model.group([Renamed(path, Path(path))], options)
+                return workpiece.name or Path(path)
         return path
 
-    def _work(self, stop: threading.Event) -> None:
-        lots = self._arrivals.ripe()
-        for lot, inspections in zip(lots, parallel_map(self._inspect, lots), strict=True):
-            if stop.is_set():
-                return
-            if inspections:
-                for entry in self._station.record(
-                    self._name, inspections, on_disk=True, again=lot.added_to
-                ):
-                    self._each(entry.result)
-                self._arrivals.finish(lot)
-            else:
+    def _work(self, stop: threading.Event) -> bool:
+        """Take up ripe lots for one turn. Returns whether there were any."""
+        ripe, end = self._arrivals.ripe(), time.monotonic() + _TURN_S
+        in_time = takewhile(lambda _: time.monotonic() < end and not stop.is_set(), ripe)
+        for lot, inspections in parallel_map(self._inspect, map(self._arrivals.lot, in_time)):
+            self._came_round = time.monotonic()
+            if inspections is None:
                 self._arrivals.put_off(lot)
+            else:
+                self._finish(lot, inspections)
+        return bool(ripe)
 
-    def _inspect(self, lot: Lot) -> list[Inspection]:
-        """Give nothing if the files are not ready."""
-        contents: dict[Path, bytes] = {}
-        try:
-            contents = _read(lot)
-            if not lot.overdue and not all(map(_looks_finished, contents.values())):
-                return []
-            files = [Encoded(str(path), data) for path, data in contents.items()]
-            inspections = self._station.inspect(self._name, files)
-        except Unavailable:
-            raise
-        except FlawscopeError as error:
-            first, model_hash = min(lot.stamps), self._versions.model.digest
-            failure = Failure(image=str(first), error=str(error))
-            data = contents.get(first, b"")
-            inspections = [Inspection("", failure, model_hash, None, data, readable=False)]
-        all_readable = all(inspection.readable for inspection in inspections)
-        if not lot.unchanged() or not (all_readable or lot.overdue):
-            return []
-        return self._with_lasting_ids(inspections, lot, contents)
+    def _inspect(self, lot: Lot) -> tuple[Lot, list[Inspection] | None]:
+        return lot, inspect_lot(self._station, self._name, lot)
 
-    def _with_lasting_ids(
-        self, inspections: list[Inspection], lot: Lot, contents: dict[Path, bytes]
-    ) -> list[Inspection]:
-        """The same files always give the same ids, so that none is logged twice after a crash."""
-        known_by = hashlib.sha256(os.fsencode(self._name))
-        for path, stamp in lot.stamps.items():
-            known_by.update(os.fsencode(path) + b"\0" + contents.get(path, repr(stamp).encode()))
-        return [
-            inspection._replace(id=hashlib.sha256(b"%d" % n + known_by.digest()).hexdigest()[:32])
-            for n, inspection in enumerate(inspections)
-        ]
-
-
-def _read(lot: Lot) -> dict[Path, bytes]:
-    first = min(lot.stamps)
-    if lot.mixed:
-        raise FlawscopeError(
-            f"the board of {first} has both overwritten and older pictures; "
-            "give each board its own name, or remove the old pictures first"
-        )
-    if sum(stamp.size for stamp in lot.stamps.values()) > MOST_BYTES:
-        raise FlawscopeError(f"{first} is over the limit of {MOST_BYTES >> 20} MB")
-    try:
-        return {path: path.read_bytes() for path in lot.stamps}
-    except OSError as error:  # on Windows, the camera may still hold it
-        raise FlawscopeError(f"{error.filename} cannot be opened: {error.strerror}") from error
-
-
-def _looks_finished(data: bytes) -> bool:
-    """Decoders accept a file without its last bytes, or one sized first and still being filled."""
-    if data.startswith(b"\x89PNG"):
-        return b"IEND" in data[-64:-4]
-    if data.startswith(b"\xff\xd8"):
-        return data.rstrip(b"\0").endswith(b"\xff\xd9")
-    return bool(data[-16_384:].strip(b"\0"))
+    def _finish(self, lot: Lot, inspections: list[Inspection]) -> None:
+        entries = self._station.record(self._name, inspections, on_disk=True, again=lot.added_to)
+        for entry in entries:
+            self._each(entry.result)
+        self._arrivals.finish(lot)
+        if not self._unheard.isdisjoint(lot.stamps):  # no event came in all the time it settled
+            self._unheard.difference_update(lot.stamps)
+            self._events.restart()
