@@ -8,7 +8,7 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from helpers import client_of, logged, png, save, station_of
+from helpers import client_of, logged, png, save, station_of, wait_for
 from PIL import Image
 
 import flawscope
@@ -143,8 +143,7 @@ def test_a_full_disk_fails_health_and_gives_no_unlogged_answer(client, station, 
     assert statuses.count(200) == len(logged(station.log.folder))
     assert "full" in client.get("/health").json()["problems"][0]
     station.log._database.execute("PRAGMA max_page_count = 100000")
-    client.post("/inspect/welds", content=png(generate_weld(0)[0]))
-    assert client.get("/health").status_code == 200
+    wait_for(lambda: client.get("/health").status_code == 200)
     monkeypatch.setattr("shutil.disk_usage", lambda path: SimpleNamespace(free=1000))
     assert client.get("/health").status_code == 503
 

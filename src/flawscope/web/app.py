@@ -28,6 +28,7 @@ from flawscope.station.errors import Unavailable
 from flawscope.station.log.rows import Entry
 from flawscope.station.settings import PageSettings
 from flawscope.station.station import Station
+from flawscope.web.answers import one_result, result_list, with_ids_that_fit
 from flawscope.web.guard import Guard, refusal
 from flawscope.web.metrics import Metrics
 from flawscope.web.page_routes import page_routes, served
@@ -98,9 +99,10 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
         options = asked.over(station.settings.options)
 
         def work() -> list[Entry]:
+            inspections = station.inspect(model, files, options, each_board=asked.each_board)
             entries = station.record(
                 model,
-                station.inspect(model, files, options, each_board=asked.each_board),
+                with_ids_that_fit(inspections),
                 options,
                 part_id=asked.part_id,
                 review=asked.review,
@@ -133,7 +135,7 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
             raise HTTPException(400, f"the form holds several files; send those to {batch}")
         file = file._replace(name=options.name or file.name)
         [entry] = await inspect_and_log(model, [file], options)
-        return _answer([entry], entry.result.to_json())
+        return one_result(entry)
 
     @app.post(
         "/inspect/{model}/batch",
@@ -148,8 +150,7 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
         files = await _uploads(request)
         if len({Path(file.name) for file in files}) < len(files) or options.name:
             raise HTTPException(400, "each file in the form needs a file name of its own")
-        entries = await inspect_and_log(model, files, options)
-        return _answer(entries, f"[{', '.join(entry.result.to_json() for entry in entries)}]")
+        return result_list(await inspect_and_log(model, files, options))
 
     @app.get("/order")
     def order() -> list[dict[str, str | int]]:
@@ -165,11 +166,10 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
     @app.get("/health")
     def health() -> JSONResponse:
         """200 if pictures can be judged, logged and sent; otherwise 503, with the reasons."""
-        problems = station.problems()
-        return JSONResponse(
-            {"status": "error" if problems else "ok", "problems": problems},
-            503 if problems else 200,
-        )
+        station.log.try_again()
+        state = station.health()
+        status, code = ("error", 503) if state.problems else ("ok", 200)
+        return JSONResponse({"status": status} | state._asdict(), code)
 
     @app.get("/metrics", name="metrics")
     def collect_metrics() -> Response:
@@ -184,14 +184,8 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
     return app
 
 
-def _answer(entries: list[Entry], body: str) -> Response:
-    status = 422 if any(isinstance(entry.result, Failure) for entry in entries) else 200
-    ids = ",".join(entry.id for entry in entries)
-    return Response(body, status, {"X-Result-Id": ids}, "application/json")
-
-
 async def _uploads(request: Request) -> list[Encoded]:
-    if not request.headers.get("content-type", "").startswith("multipart/form-data"):
+    if request.headers.get("content-type", "").partition(";")[0] != "multipart/form-data":
         return [Encoded("picture", await request.body())]
     pictures = []
     async with request.form(max_files=_MOST_FILES, max_fields=20) as form:

@@ -27,6 +27,16 @@ def refusal(status: int, cause: str) -> JSONResponse:
     )
 
 
+def _plain(name: bytes, value: bytes) -> bytes:
+    """Put in small letters those parts of a header in which HTTP ignores case."""
+    if name in (b"host", b"origin"):
+        return value.lower()
+    if separator := {b"content-type": b";", b"authorization": b" "}.get(name):
+        kind, between, rest = value.partition(separator)
+        return kind.strip().lower() + between + rest
+    return value
+
+
 class Guard:
     """Checks who asks, and turns away at once what is too large or too much."""
 
@@ -37,6 +47,7 @@ class Guard:
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         if scope["type"] != "http":
             return await self._app(scope, receive, send)
+        scope["headers"] = [(name, _plain(name, value)) for name, value in scope["headers"]]
         headers, inspects = Headers(scope=scope), scope["path"].startswith("/inspect/")
         limit = self._most_bytes if inspects else _SMALL_BODY
         size = int(headers.get("content-length") or 0)
@@ -48,16 +59,17 @@ class Guard:
         busy, room = "the server is busy; try again", _UPLOADS_IN_FLIGHT * self._most_bytes
         if inspects and (self._requests >= MOST_REQUESTS or self._bytes + size > room):
             return await refusal(503, busy)(scope, receive, send)
-        received = 0
+        received, more_to_come = 0, True
 
         async def counted() -> Message:
-            nonlocal received, size
+            nonlocal received, size, more_to_come
             try:
-                async with asyncio.timeout(_STALL_S if not received or received < size else None):
+                async with asyncio.timeout(_STALL_S if more_to_come else None):
                     message = await receive()
             except TimeoutError:
                 raise HTTPException(408, "the upload stalled") from None
             received += len(message.get("body", b""))
+            more_to_come = message.get("more_body", False)
             if received > size:  # it is sent in chunks, with no length in advance
                 self._bytes, size = self._bytes + received - size, received
                 if received > limit:
@@ -104,7 +116,7 @@ class Guard:
         if (
             self._token
             and not is_open
-            and not secrets.compare_digest(given, f"Bearer {self._token}".encode())
+            and not secrets.compare_digest(given, f"bearer {self._token}".encode())
         ):
             return refusal(401, "send the token in the header 'Authorization: Bearer TOKEN'")
         return None

@@ -11,6 +11,7 @@ from flawscope.core.threads import one_blas_thread
 from flawscope.station.settings import PageSettings
 from flawscope.station.station import Station
 from flawscope.web.app import create_app
+from flawscope.web.connections import ClosingWhenIdle
 
 
 def serve(station: Station, page: PageSettings, announce: Callable[[str], None]) -> None:
@@ -30,6 +31,8 @@ def serve(station: Station, page: PageSettings, announce: Callable[[str], None])
     announce(f"http://{host}:{listener.getsockname()[1]}/")
     # Uvicorn raises the signal again once it has stopped; the log must still be closed.
     signal.signal(signal.SIGTERM, lambda *_: None)
-    config = uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=20)
+    config = uvicorn.Config(
+        app, http=ClosingWhenIdle, log_level="warning", timeout_graceful_shutdown=20
+    )
     with one_blas_thread():
         uvicorn.Server(config).run([listener])
