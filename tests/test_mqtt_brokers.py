@@ -16,7 +16,7 @@ from helpers import client_of, free_port, logged, needs_program, station_of, sub
 
 from flawscope.core.errors import FlawscopeError
 from flawscope.station.log import database
-from flawscope.station.outputs.mqtt import publisher, session
+from flawscope.station.outputs.mqtt import heartbeat, publisher, session
 
 
 class Broker:
@@ -153,14 +153,17 @@ def test_denied_results_are_kept_and_reported_until_allowed(broker, tmp_path, we
         wait_for(lambda: broker.problems() == [] and f"No longer so: {problem}" in caplog.text)
 
 
-def test_a_denied_status_is_reported_and_holds_up_no_result(broker, tmp_path, weld_model):
+def test_a_denied_status_and_heartbeat_hold_up_no_result(broker, tmp_path, weld_model, monkeypatch):
+    monkeypatch.setattr(heartbeat, "HEARTBEAT_S", 0.1)
     broker.allow("results")
     url = broker.run("acl_file acl")
     broker.listen()
     with station_of(tmp_path, weld_model, mqtt=url) as station:
         sent = [send(station)]
         wait_for(lambda: broker.ids() == sent)
-        assert "mill/status/serve: Not authorized" in station.problems()[0]
+        status, beat = station.problems()
+        assert "mill/status/serve: Not authorized" in status
+        assert "mill/heartbeat/serve: Not authorized" in beat
         broker.allow("#")
         wait_for(lambda: broker.on("status/serve") == [b"online"] and not station.problems())
 

@@ -50,7 +50,7 @@ class Journal:
                     database.execute("DELETE FROM done")
                 yield cls(database, repr((task.model.digest, task.options)))
         except sqlite3.Error as error:
-            in_use = error.sqlite_errorcode & 0xFF == sqlite3.SQLITE_BUSY
+            in_use = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
             hint = "; is another run writing there?" if in_use else ""
             raise FlawscopeError(f"cannot use {path} ({error}){hint}") from error
 

@@ -104,6 +104,6 @@ def _if_drawn(done: "Done | None", out: Path, stems: Mapping[str, str]) -> "Done
     for result, name in done or []:
         overlay = out / name
         is_there = overlay.is_file() and overlay.stat().st_size > 0
-        if name and not (is_there and name == stems[result.image] + overlay.suffix):
+        if name and not (is_there and name == stems.get(result.image, "") + overlay.suffix):
             return None
     return done

@@ -88,8 +88,8 @@ class Database:
         problems = [self._failure] if self._failure else []
         if self.damaged:
             problems.append(
-                f"the log in {self.folder} is damaged; stop, move {FILE_NAME} aside "
-                "or put back a copy, and start again"
+                f"the log in {self.folder} is damaged; stop, move the files {FILE_NAME}* aside, "
+                "and start again"
             )
         if self._is_locked():
             problems.append(f"the log in {self.folder} is locked by another program")

@@ -28,7 +28,9 @@ def parse_address(url: str) -> Address:
         usual_port, topic = _PORTS[parts.scheme], unquote(parts.path).strip("/") or "flawscope"
         if not parts.hostname or "#" in url or set(topic) & set("#+\0"):
             raise ValueError
-        parts.hostname.encode("idna")  # refuses a name that could never be looked up
+        # These refuse a name or a topic that could never be sent.
+        parts.hostname.encode("idna")
+        topic.encode()
         return Address(
             host=parts.hostname,
             port=parts.port or usual_port,

@@ -1,7 +1,5 @@
 """Sending the log's outbox, the status and the heartbeat to an MQTT broker, in the background."""
 
-import json
-import math
 import threading
 import time
 from collections.abc import Callable, Mapping
@@ -9,16 +7,16 @@ from contextlib import suppress
 
 from flawscope.core.errors import require_extra
 from flawscope.station.errors import Unavailable
-from flawscope.station.health import LOOK_EVERY_S, Health
+from flawscope.station.health import Health
 from flawscope.station.log.log import Log
 from flawscope.station.log.rows import Message
 from flawscope.station.outputs.mqtt.address import parse_address
 from flawscope.station.outputs.mqtt.connecting import NoSession, OutOfReach
 from flawscope.station.outputs.mqtt.courier import Courier
+from flawscope.station.outputs.mqtt.heartbeat import Heartbeat
 from flawscope.station.outputs.mqtt.outbox import Outbox
 from flawscope.station.outputs.mqtt.session import TAKEN, Packet, Session, Terms
 
-HEARTBEAT_S = 10.0
 FULL_OUTBOX = 100_000
 RECONNECT_S = (1.0, 5.0)
 RETRY_S = (2.0, 30.0)
@@ -26,7 +24,6 @@ RETRY_S = (2.0, 30.0)
 
 _IDLE_S = 0.25
 _FAREWELL_S = 3.0
-_TOO_LONG = "see the terminal"
 
 
 class Publisher:
@@ -35,17 +32,16 @@ class Publisher:
     def __init__(self, url: str, log: Log, sender: str, health: Callable[[], Health]) -> None:
         require_extra("mqtt", "Sending to MQTT", "paho")
         address = parse_address(url)
-        self._log, self._sender, self._station_health = log, sender, health
-        self._prefix = address.topic
+        self._log, self._sender, self._prefix = log, sender, address.topic
         self._offline = Packet(f"{self._prefix}/status/{sender}", "offline", retain=True)
         self._courier, self._outbox = Courier(address, self._offline), Outbox(log, sender)
-        self._no_session: NoSession | None = None
+        topic = f"{self._prefix}/heartbeat/{sender}"
+        self._heartbeat = Heartbeat(self._courier, topic, health, self.waiting)
+        self._no_session: Exception | None = None
         self._online_in: Session | None = None
         self._status_answer = TAKEN
         self._waiting, self._full = 0, False
         self._retry_at, self._retry_pause = 0.0, RETRY_S[0]
-        self._beat_at, self._look_at, self._beaten = 0.0, 0.0, Health()
-        self._refused_beat_size = math.inf
         self._work, self._stopping = threading.Event(), threading.Event()
         self._thread = threading.Thread(target=self._run, name="mqtt", daemon=True)
 
@@ -86,8 +82,14 @@ class Publisher:
             "they are kept and tried again"
             for topic, cause in self._outbox.refusals.items()
         ]
-        if (cause := self._status_answer) != TAKEN:
-            problems.append(f"the MQTT broker refuses messages on {self._offline.topic}: {cause}")
+        problems += [
+            f"the MQTT broker refuses messages on {topic}: {answer}"
+            for topic, answer in (
+                (self._offline.topic, self._status_answer),
+                (self._heartbeat.topic, self._heartbeat.answer),
+            )
+            if answer != TAKEN
+        ]
         with suppress(Unavailable), self._log.impatient():
             self._full = self._log.has_unsent(self._sender, FULL_OUTBOX)
         if self._full:
@@ -102,8 +104,9 @@ class Publisher:
                 if not self._take_a_turn():
                     self._work.wait(_IDLE_S)
                 pause = RECONNECT_S[0]
-            except NoSession as error:
-                self._no_session = error
+            except Exception as error:  # whatever it is, sending must not end in silence
+                is_explained = isinstance(error, NoSession)
+                self._no_session = error if is_explained else NoSession(f"MQTT fails: {error!r}")
                 self._stopping.wait(pause)
                 pause = min(2 * pause, RECONNECT_S[1])
         self._say_farewell()
@@ -112,12 +115,12 @@ class Publisher:
         """Do all that is due. Returns whether more messages may wait."""
         session = self._courier.open_session()
         if self._no_session is not None:  # it may be back with other settings
-            self._no_session, self._retry_at, self._beat_at = None, 0.0, 0.0
-            self._refused_beat_size = math.inf
+            self._no_session, self._retry_at = None, 0.0
+            self._heartbeat.start_over()
         session.listen()
         if session is not self._online_in and self._status_answer == TAKEN:
             self._say_online()
-        self._beat()
+        self._heartbeat.beat_if_due()
         try:
             self._retry()
             return bool(self._send(self._outbox.untried()))
@@ -148,24 +151,6 @@ class Publisher:
     def _say_online(self) -> None:
         [self._status_answer] = self._courier.deliver([self._offline._replace(payload="online")])
         self._online_in = self._courier.session
-
-    def _beat(self) -> None:
-        """Send a heartbeat when it is due, and when a problem begins or ends."""
-        now = time.monotonic()
-        if now < self._look_at:
-            return
-        self._look_at, health = now + LOOK_EVERY_S, self._station_health()
-        if now < self._beat_at and health.problems == self._beaten.problems:
-            return
-        self._beat_at, self._beaten = now + HEARTBEAT_S, health
-        brief = Health([_TOO_LONG] if health.problems else [], [], health.backlog)
-        for told in (health, brief):
-            payload = json.dumps({"time": time.time(), "waiting": self.waiting()} | told._asdict())
-            if len(payload) < self._refused_beat_size:
-                packet = Packet(f"{self._prefix}/heartbeat/{self._sender}", payload, qos=0)
-                if next(self._courier.deliver([packet])) == TAKEN:
-                    return
-                self._refused_beat_size = len(payload)
 
     def _say_farewell(self) -> None:
         deadline = time.monotonic() + _FAREWELL_S
