@@ -59,7 +59,8 @@ class _TwoAbreast(nn.Module):
             kernels[place, ..., left : left + width] = plain.weight.detach()
         packed = kernels.reshape(2 * outputs, channels, height, -1, self.pixels_abreast)
         packed = packed.permute(0, 4, 1, 2, 3).flatten(1, 2)
-        self.conv = nn.Conv2d(packed.shape[1], len(packed), packed.shape[2:], (stride, 1))
+        size = (height, packed.shape[3])
+        self.conv = nn.Conv2d(packed.shape[1], len(packed), size, stride=(stride, 1))
         self.conv.weight = nn.Parameter(packed)
         assert plain.bias is not None
         self.conv.bias = nn.Parameter(plain.bias.detach().repeat(2))
