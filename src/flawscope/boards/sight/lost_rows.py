@@ -37,7 +37,7 @@ def _black_runs(lines: Pixels, start: float, stop: float, reach: float) -> list[
     if (green[:, width // 2] > _BLACK_LEVEL).all():
         return []
     is_black = green[:, np.linspace(0, width - 1, _SAMPLES).astype(int)] <= _BLACK_LEVEL
-    is_lost: Array = is_black.all(axis=1)
+    is_lost = np.asarray(is_black.all(axis=1))
     if is_lost.all():
         return []
     runs = np.flatnonzero(np.diff(is_lost, prepend=False, append=False)).reshape(-1, 2)
