@@ -23,7 +23,7 @@ _NO_FOLD = -1  # leaving this one out learns from every picture
 def folds_for(labels: Labels, count: int, *, grouped: bool) -> Array:
     """Give each picture one of `count` folds.
 
-    With no `group`, neighbours by name stay together, as they often show one part.
+    With no `group`, neighbours by name also stay together, as they often show one part.
     """
     groups = labels.groups if grouped else _runs_of_neighbours(labels, _RUNS_PER_FOLD * count)
     if labels.has_good:
@@ -32,11 +32,14 @@ def folds_for(labels: Labels, count: int, *, grouped: bool) -> Array:
 
 
 def _runs_of_neighbours(labels: Labels, runs_per_class: int) -> Array:
-    """Cut each class into runs of consecutive pictures, and give each run a group number."""
+    """Cut each class into runs of consecutive parts, and give each run a group number."""
     groups = np.zeros(len(labels.groups), int)
     for number in np.unique(labels.numbers):
         members = np.flatnonzero(labels.numbers == number)
-        runs = np.arange(len(members)) * runs_per_class // len(members)
+        _, firsts, parts = np.unique(labels.groups[members], return_index=True, return_inverse=True)
+        # A part stands where its first picture does, and takes the room of all its pictures.
+        places = np.searchsorted(np.sort(firsts[parts]), firsts[parts])
+        runs = places * runs_per_class // len(members)
         groups[members] = runs * labels.classes + number
     return groups
 

@@ -13,8 +13,8 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.core.conditions import Ranges, measure_conditions, usual_ranges
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.failures import attempt_each
-from flawscope.core.folds import copies, link
-from flawscope.core.patterns import captures, group_names, original_name
+from flawscope.core.folds import copies
+from flawscope.core.patterns import captures
 from flawscope.core.progress import Progress
 from flawscope.core.results import Conditions
 from flawscope.core.seen import digests_of
@@ -24,6 +24,7 @@ from flawscope.parts.methods.method import Labels, Method
 from flawscope.parts.preparation.checks import Preparation, contrast
 from flawscope.parts.preparation.window import Window, crop
 from flawscope.parts.recipe import PartRecipe
+from flawscope.parts.training.look_alikes import Look, look_of, number_parts
 
 MIN_GOOD, MIN_DEFECTIVE = 5, 3
 
@@ -38,6 +39,7 @@ class _Glance(NamedTuple):
     colour: bool
     contrast: float
     conditions: Conditions
+    look: Look
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,7 @@ class TrainingSet:
     classes: list[str]
     labels: Labels
     grouped: bool
+    """Whether the user said which pictures show one part."""
     preparation: Preparation
     usual_size: Array
     colour: bool
@@ -97,7 +100,11 @@ def prepare(samples: Sequence[Sample], recipe: PartRecipe, progress: Progress) -
 
     has_good = any(sample.label == GOOD for sample in samples)
     classes = sorted({one.sample.label for one in seen}, key=lambda name: (name != GOOD, name))
-    labels = _labels(seen, classes, recipe.group, has_good=has_good)
+    numbers = np.array([classes.index(one.sample.label) for one in seen])
+    paths, looks = [one.sample.path for one in seen], [one.look for one in seen]
+    groups, guess = number_parts(paths, looks, numbers, recipe.group)
+    notes += [guess] if guess else []
+    labels = _labels(numbers, groups, classes, has_good=has_good)
     if len(classes) > 1 and not labels.supervised:
         notes.append(
             f"Learning from defects takes {MIN_DEFECTIVE} parts; these only test the model"
@@ -116,7 +123,7 @@ def prepare(samples: Sequence[Sample], recipe: PartRecipe, progress: Progress) -
         samples=[one.sample for one in seen],
         classes=classes,
         labels=labels,
-        grouped=recipe.group is not None or len(set(labels.groups)) < len(seen),
+        grouped=recipe.group is not None,
         preparation=preparation,
         usual_size=np.median([one.size for one in usual], axis=0),
         colour=any(one.colour for one in seen),
@@ -138,6 +145,7 @@ def _glance(sample: Sample, *, roi: Window | None, bit_depth: int | None) -> _Gl
         is_colour(pixels),
         contrast(pixels),
         measure_conditions(pixels),
+        look_of(pixels),
     )
 
 
@@ -149,14 +157,8 @@ def _without_copies(seen: list[_Glance]) -> list[_Glance]:
     return [one for one in seen if kept[one.digest] is one]
 
 
-def _labels(
-    seen: list[_Glance], classes: list[str], group: str | None, *, has_good: bool
-) -> Labels:
-    """Number the classes and the parts, and refuse too few."""
-    numbers = np.array([classes.index(one.sample.label) for one in seen])
-    paths = [one.sample.path for one in seen]
-    originals = [original_name(path) or path for path in paths]
-    groups = link(group_names(paths, group), list(zip(numbers, originals, strict=True)))
+def _labels(numbers: Array, groups: Array, classes: list[str], *, has_good: bool) -> Labels:
+    """Gather each picture's class and part, and refuse too few."""
     parts = Counter(classes[number] for number, _ in set(zip(numbers, groups, strict=True)))
     if has_good and parts[GOOD] < MIN_GOOD:
         raise FlawscopeError(
