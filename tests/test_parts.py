@@ -42,7 +42,10 @@ def test_a_verdict_is_explained_and_the_class_named(weld_model):
     model = flawscope.load(weld_model)
     result = model.inspect(generate_weld(500, "spatter")[0])
     assert (result.verdict, result.label) == ("fail", "spatter")
-    told = [re.search(r"(\w+) than grey level \d+ differ in (\w+)", r) for r in result.reasons]
+    told = [
+        re.fullmatch(r"the (\w+) of the (dark|bright)(?:est)? areas is unusual", r)
+        for r in result.reasons
+    ]
     assert len({match.groups() for match in told}) == len(told) > 0
     assert result.nearest_good.startswith("train/good/")
 

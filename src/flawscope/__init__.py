@@ -9,6 +9,7 @@ if TYPE_CHECKING:
     from flawscope.core.results import BoardResult, Defect, PartResult
     from flawscope.core.threads import set_threads
     from flawscope.models import load
+    from flawscope.report.parts.training import write_training_report
 
 __all__ = [
     "BoardResult",
@@ -18,6 +19,7 @@ __all__ = [
     "PictureError",
     "load",
     "set_threads",
+    "write_training_report",
 ]
 __getattr__ = exporter(
     __name__,
@@ -29,5 +31,6 @@ __getattr__ = exporter(
         "PictureError": "core.errors",
         "load": "models",
         "set_threads": "core.threads",
+        "write_training_report": "report.parts.training",
     },
 )

@@ -1,7 +1,7 @@
 """`flawscope parts`."""
 
 from pathlib import Path
-from typing import Annotated, Literal
+from typing import TYPE_CHECKING, Annotated, Literal
 
 from typer import Argument, Exit, Option
 
@@ -9,11 +9,15 @@ from flawscope.cli import options as o
 from flawscope.cli.batches import inspect_paths
 from flawscope.cli.terminal import note, progress_bar, show
 
+if TYPE_CHECKING:
+    from flawscope.parts.inspector import PartInspector
+
 app = o.group("Learn what good parts look like, and pass or fail new ones.")
 
 _METHODS = "auto, patch, sfd, sfd-paper, sgf or spec."
 _FALSE_REJECT = "The share of good parts that get fail, such as 0.01 or 1%."
 _REVIEW = "The share of good parts that get review."
+_ESCAPES = "The most that may pass of defective parts. It can send more good ones to review."
 
 
 @app.command()
@@ -23,6 +27,7 @@ def train(
     method: Annotated[str, Option(metavar="NAME", help=_METHODS)] = "auto",
     false_reject: Annotated[float, Option(metavar="P", help=_FALSE_REJECT, parser=o.share)] = 0.01,
     review: Annotated[float, Option(metavar="P", help=_REVIEW, parser=o.share)] = 0.04,
+    escapes: Annotated[float | None, o.option("P", _ESCAPES, parser=o.share)] = None,
     group: o.Group = None,
     good: o.Good = None,
     roi: o.Roi = None,
@@ -36,7 +41,6 @@ def train(
     """Learn from a folder that holds good/ and any defective classes."""
     from flawscope.io.atomic import check_writable
     from flawscope.parts.training.train import train
-    from flawscope.report.tables import model_facts
 
     check_writable(out)
     with progress_bar(log=True) as progress:
@@ -45,6 +49,7 @@ def train(
             method=method,
             false_reject=false_reject,
             review=review,
+            escapes=escapes,
             group=group,
             good=good,
             roi=roi,
@@ -53,8 +58,16 @@ def train(
             zoom=zoom,
             progress=progress,
         )
-    model.save(out)
-    show(model_facts(f"Saved {out}", model.describe()))
+    _save_and_report(model, out)
+
+
+def _save_and_report(model: "PartInspector", file: Path) -> None:
+    from flawscope.report.parts.training import report_beside, write_training_report
+    from flawscope.report.tables import model_facts
+
+    model.save(file)
+    show(model_facts(f"Saved {file}", model.describe()))
+    print(f"Report: {write_training_report(model, report_beside(file))}")
 
 
 @app.command()
@@ -62,15 +75,18 @@ def threshold(
     model: Annotated[Path, Argument(metavar="M", help="The .flaw file to change.")],
     false_reject: Annotated[float | None, o.option("P", _FALSE_REJECT, parser=o.share)] = None,
     review: Annotated[float | None, o.option("P", _REVIEW, parser=o.share)] = None,
+    escapes: Annotated[str | None, o.option("P|none", _ESCAPES)] = None,
 ) -> None:
     """Change a model's thresholds, without retraining."""
     from flawscope.models import load_as
     from flawscope.parts.inspector import PartInspector
-    from flawscope.report.tables import model_facts
 
-    changed = load_as(PartInspector, model).with_rates(false_reject, review)
-    changed.save(model)
-    show(model_facts(f"Saved {model}", changed.describe()))
+    inspector = load_as(PartInspector, model)
+    if escapes == "none":
+        changed = inspector.with_rates(false_reject, review, "none")
+    else:
+        changed = inspector.with_rates(false_reject, review, o.share(escapes) if escapes else None)
+    _save_and_report(changed, model)
 
 
 @app.command()

@@ -22,9 +22,10 @@ from flawscope.io.encoding import encode_heat
 from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.deciding.blend import Blend
+from flawscope.parts.deciding.fitness import Fitness, fitness_in_training
 from flawscope.parts.deciding.naming import name_class
 from flawscope.parts.deciding.regions import suspect_regions
-from flawscope.parts.deciding.thresholds import Thresholds
+from flawscope.parts.deciding.thresholds import Escapes, Thresholds
 from flawscope.parts.methods.ensemble import Ensemble
 from flawscope.parts.preparation.checks import Preparation
 from flawscope.parts.recipe import PartRecipe, PartSummary
@@ -58,6 +59,11 @@ class PartInspector:
     def bit_depth(self) -> int | None:
         """How many bits of a 16-bit picture it takes to be used."""
         return self.preparation.bit_depth
+
+    @property
+    def fitness(self) -> Fitness | None:
+        """Whether its held-out pictures show it fit for use. None without a good class."""
+        return fitness_in_training(self.thresholds) if self.thresholds else None
 
     def inspect(self, source: Source, *, bit_depth: int | None = None) -> PartResult:
         """Judge a file, an RGB or grey array, or a PIL image.
@@ -119,18 +125,22 @@ class PartInspector:
         probe = replace(self, preparation=Preparation(None, None, (8, 8, 1), (8, 8, 1), 0))
         probe.inspect(np.arange(64, dtype=np.uint8).reshape(8, 8) * 4)
 
-    def with_rates(self, false_reject: float | None = None, review: float | None = None) -> Self:
+    def with_rates(
+        self,
+        false_reject: float | None = None,
+        review: float | None = None,
+        escapes: Escapes = None,
+    ) -> Self:
         """Give the same model with other thresholds; nothing is retrained."""
         if self.thresholds is None:
             raise FlawscopeError("this model has no good class, so it has no thresholds")
-        false_reject = self.thresholds.false_reject if false_reject is None else false_reject
-        review = self.thresholds.review if review is None else review
-        return replace(
-            self,
-            thresholds=replace(self.thresholds, false_reject=false_reject, review=review),
-            recipe=replace(self.recipe, false_reject=false_reject, review=review),
-            digest="",
+        return self._with(self.thresholds.with_rates(false_reject, review, escapes))
+
+    def _with(self, new: Thresholds) -> Self:
+        recipe = replace(
+            self.recipe, false_reject=new.false_reject, review=new.review, escapes=new.escapes
         )
+        return replace(self, thresholds=new, recipe=recipe, digest="")
 
     def threshold_chart(self, recent: Sequence[Result], options: Options) -> ThresholdChart:
         if self.thresholds is None:
@@ -145,9 +155,7 @@ class PartInspector:
     def with_thresholds(self, wanted: ThresholdChart, options: Options) -> Self:
         if self.thresholds is None or wanted.review_above is None or wanted.fail_above is None:
             raise FlawscopeError("give both thresholds, of a model that has a good class")
-        failing = self.thresholds.share_above(wanted.fail_above)
-        not_passing = self.thresholds.share_above(wanted.review_above)
-        return self.with_rates(failing, max(not_passing - failing, 0))
+        return self._with(self.thresholds.moved_to(wanted.review_above, wanted.fail_above))
 
     def retrain(self, lesson: Lesson, progress: Progress) -> Retrained:
         from flawscope.parts.training.retraining import retrain
@@ -169,8 +177,10 @@ class PartInspector:
             "usual": self.usual,
         }
         thresholds = self.thresholds.describe() if self.thresholds else {}
-        summary = {name: fact for name, fact in asdict(self.summary).items() if name != "seen"}
-        return settings | summary | thresholds
+        summary = asdict(self.summary)
+        del summary["seen"], summary["suspects"]
+        fitness = asdict(self.fitness) if self.fitness else {}
+        return fitness | settings | summary | thresholds
 
     def save(self, path: str | os.PathLike[str]) -> None:
         """Write a `.flaw` file."""

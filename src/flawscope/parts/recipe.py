@@ -15,6 +15,7 @@ class PartRecipe(Recipe):
     method: str = "auto"
     false_reject: float = FALSE_REJECT
     review: float = REVIEW
+    escapes: float | None = None
     good: str | None = None
     """The name of the good class's folder, unless it has one of the usual names."""
     roi: Window | None = None
@@ -23,7 +24,7 @@ class PartRecipe(Recipe):
 
     def __post_init__(self) -> None:
         super().__post_init__()
-        check_rates(self.false_reject, self.review)
+        check_rates(self.false_reject, self.review, self.escapes)
         if self.zoom is not None and not 0.02 <= self.zoom <= 4:
             raise FlawscopeError(f"`zoom` must be from 0.02 to 4, not {self.zoom}")
 
@@ -39,5 +40,7 @@ class PartSummary:
     held_out_auroc: float | None = None
     held_out_named_rightly: str | None = None
     notes: list[str] = field(default_factory=list)
+    suspects: dict[str, float] = field(default_factory=dict)
+    """The scores of the good pictures that look wrong, by name."""
     seen: list[str] = field(default_factory=list, repr=False)
     """Short digests of the training pictures, which an evaluation leaves out."""

@@ -35,6 +35,15 @@ class Gallery:
     size: str = "medium"
 
 
+@dataclass(frozen=True)
+class Banner:
+    """A conclusion, with sentences under headings. `tone` is good, bad or unsure."""
+
+    title: str
+    tone: str
+    points: Mapping[str, Sequence[str]]
+
+
 def data_uri(data: bytes, kind: str) -> str:
     """A file as an address that needs no other file."""
     return f"data:{kind};base64,{base64.b64encode(data).decode()}"
@@ -46,11 +55,14 @@ def embed(pixels: Pixels) -> str:
 
 
 def render_page(
-    title: str, headlines: Mapping[str, object], sections: Sequence[Table | Gallery]
+    title: str,
+    headlines: Mapping[str, object],
+    sections: Sequence[Table | Gallery],
+    banner: Banner | None = None,
 ) -> str:
-    """A page of headline figures, then tables and galleries."""
+    """A page of any banner, headline figures, and then tables and galleries."""
     template = _environment().get_template("page.html")
-    return template.render(title=title, headlines=headlines, sections=sections)
+    return template.render(title=title, headlines=headlines, sections=sections, banner=banner)
 
 
 @cache

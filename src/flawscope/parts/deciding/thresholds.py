@@ -1,14 +1,18 @@
 """Scores into verdicts, written once for all methods.
 
 Both thresholds are quantiles of the scores of good pictures that the scorer never saw. A fresh good
-part then exceeds the k-th highest of n such scores with a chance of k / (n + 1).
+part then exceeds the k-th highest of n such scores with a chance of k / (n + 1). In the same way a
+fresh defective part scores below the k-th lowest of n defective ones, which is how `escapes` lowers
+the review threshold.
 """
 
-from dataclasses import dataclass
+import math
+from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Self
+from typing import Literal, Self
 
 import numpy as np
+from pydantic import NonNegativeInt
 
 from flawscope.core.arrays import Array
 from flawscope.core.curves import Rate
@@ -18,6 +22,12 @@ from flawscope.io.modelfile import ModelFile
 
 FALSE_REJECT = 0.01
 REVIEW = 0.04
+
+Escapes = float | Literal["none"] | None
+"""A new share of defective parts that may pass. "none" lifts the limit, and None keeps it."""
+
+_SCORE_STEP = 0.001  # scores are rounded to this
+_ROUNDING = 1e-9  # so that 5% of 20 counts as a whole 1
 
 
 @dataclass(frozen=True)
@@ -30,11 +40,15 @@ class Thresholds:
     """How many distinct good parts the scores come from."""
     false_reject: float = FALSE_REJECT
     review: float = REVIEW
+    escapes: float | None = None
+    """The most that may pass of the defective parts, if there is such a limit."""
+    defective_parts: int = 0
 
     def __post_init__(self) -> None:
-        check_rates(self.false_reject, self.review)
+        check_rates(self.false_reject, self.review, self.escapes)
         if not 0 < self.parts <= len(self.good):
             raise FlawscopeError("its held-out scores are damaged")
+        check_escapes_can_be_set(self.escapes, len(self.defective))
 
     @cached_property
     def fail_above(self) -> float:
@@ -44,7 +58,32 @@ class Thresholds:
     @cached_property
     def review_above(self) -> float:
         """Higher scores do not pass."""
-        return self._exceeded_by(self.false_reject + self.review)
+        return min(self._exceeded_by(self.false_reject + self.review), self._escapes_limit)
+
+    @property
+    def is_set_by_escapes(self) -> bool:
+        """Whether `escapes` puts the review threshold lower than `review` would."""
+        return self.review_above == self._escapes_limit
+
+    @property
+    def escaped(self) -> Rate:
+        """The held-out defective pictures that pass."""
+        return Rate(int((self.defective <= self.review_above).sum()), len(self.defective))
+
+    @property
+    def rejected(self) -> Rate:
+        """The held-out good pictures that fail."""
+        return Rate(int((self.good > self.fail_above).sum()), len(self.good))
+
+    @property
+    def held_back(self) -> Rate:
+        """The held-out good pictures that do not pass."""
+        return Rate(int((self.good > self.review_above).sum()), len(self.good))
+
+    @property
+    def in_review(self) -> Rate:
+        """The held-out good pictures that get `review`."""
+        return Rate(self.held_back.hits - self.rejected.hits, len(self.good))
 
     def verdict(self, score: float) -> Verdict:
         """A score that is not a number fails."""
@@ -52,53 +91,141 @@ class Thresholds:
             return "pass"
         return "review" if score <= self.fail_above else "fail"
 
-    def share_above(self, score: float) -> float:
-        """The share of good parts that a threshold at `score` stands for."""
-        ranks = np.arange(1, len(self.good) + 1) / (len(self.good) + 1)
-        return round(1 - float(np.interp(score, np.sort(self.good), ranks)), 5)
+    def with_rates(
+        self,
+        false_reject: float | None = None,
+        review: float | None = None,
+        escapes: Escapes = None,
+    ) -> Self:
+        """Give the thresholds for other rates. One that is not given stays as it is."""
+        if escapes is None:
+            escapes = self.escapes
+        return replace(
+            self,
+            false_reject=self.false_reject if false_reject is None else false_reject,
+            review=self.review if review is None else review,
+            escapes=None if escapes == "none" else escapes,
+        )
+
+    def moved_to(self, review_above: float, fail_above: float) -> Self:
+        """Give the rates that put the thresholds at these scores.
+
+        Raising the review threshold past what `escapes` allows lifts that limit.
+        """
+        failing = self._share_above(fail_above)
+        if abs(review_above - self._escapes_limit) <= _SCORE_STEP:
+            review = min(self.review, self._share_above(review_above) - failing)
+            return self.with_rates(failing, max(review, 0))
+        review = max(self._share_above(review_above) - failing, 0)
+        lifts_the_limit = review_above > self._escapes_limit
+        return self.with_rates(failing, review, "none" if lifts_the_limit else None)
 
     def describe(self) -> dict[str, object]:
         """The thresholds, and what the held-out pictures say of both errors."""
-        rejected = Rate(int((self.good > self.fail_above).sum()), len(self.good))
-        escaped = Rate(int((self.defective <= self.review_above).sum()), len(self.defective))
-        asked, least = f"{100 * self.false_reject:g}%", 1 / (self.parts + 1)
-        too_few = (
-            f"{self.parts} good parts can back a false-reject rate of {least:.1%}, no less; "
-            f"{asked} needs {int(np.ceil(1 / self.false_reject)) - 1}"
-        )
+        asked = f"{percent(self.false_reject)}, and {percent(self.review)} more in review"
+        unknown = "unknown without defective parts"
         return {
+            "distinct_parts": {"good": self.parts, "defective": self.defective_parts},
             "fail_above": self.fail_above,
             "review_above": self.review_above,
-            "asked_false_rejects": f"{asked}, and {100 * self.review:g}% more in review",
-            "held_out_false_rejects": str(rejected),
-            "held_out_escapes": str(escaped)
-            if escaped.total
-            else "unknown without defective parts",
-            "warning": too_few if self.false_reject < least else None,
+            "asked_false_rejects": asked,
+            "asked_escapes": self._describe_escapes(),
+            "held_out_false_rejects": str(self.rejected),
+            "held_out_good_in_review": str(self.in_review),
+            "held_out_escapes": str(self.escaped) if len(self.defective) else unknown,
+            "warning": "\n".join(self.warnings()) or None,
         }
+
+    def warnings(self) -> list[str]:
+        """Say which of the asked rates there are too few parts to back."""
+        warnings = []
+        if self.parts < (needed := parts_to_back(self.false_reject)):
+            warnings.append(
+                f"{self.parts} good parts can back a false-reject rate of "
+                f"{1 / (self.parts + 1):.1%}, no less; {percent(self.false_reject)} needs {needed}"
+            )
+        if self.escapes and self.defective_parts < (needed := parts_to_back(self.escapes)):
+            warnings.append(
+                f"{self.defective_parts} defective part(s) can back an escape rate of "
+                f"{1 / (self.defective_parts + 1):.1%}, no less; {percent(self.escapes)} needs "
+                f"{needed}. Until then the review threshold lies below every defective picture"
+            )
+        return warnings
 
     def store(self, file: ModelFile) -> None:
         """Put the scores and rates into `file`."""
         file.manifest["rates"] = (self.parts, self.false_reject, self.review)
+        file.manifest |= {"escapes": self.escapes, "defective_parts": self.defective_parts}
         file.arrays |= {"good_scores": self.good, "defective_scores": self.defective}
 
     @classmethod
     def restore(cls, file: ModelFile) -> Self:
         """Give the thresholds that `store` put into `file`."""
         good, defective = file.array("good_scores", None), file.array("defective_scores", None)
-        return cls(good, defective, *file.setting("rates", tuple[int, float, float]))
+        parts, false_reject, review = file.setting("rates", tuple[int, float, float])
+        escapes = file.setting("escapes", float | None)
+        # Older models did not count their defective parts.
+        defective_parts = file.setting("defective_parts", NonNegativeInt | None) or len(defective)
+        return cls(good, defective, parts, false_reject, review, escapes, defective_parts)
+
+    @cached_property
+    def _escapes_limit(self) -> float:
+        """The highest review threshold that `escapes` allows."""
+        if self.escapes is None:
+            return math.inf
+        rank = 1
+        if self.defective_parts >= parts_to_back(self.escapes):
+            rank = max(math.floor(self.escapes * (len(self.defective) + 1) + _ROUNDING), 1)
+        return float(np.sort(self.defective)[rank - 1]) - _SCORE_STEP / 2
+
+    def _describe_escapes(self) -> str | None:
+        if self.escapes is None:
+            return None
+        return (
+            f"at most {percent(self.escapes)}, which takes {parts_to_back(self.escapes)} distinct "
+            f"defective parts to back; {self.in_review.value:.1%} of good parts go to review"
+        )
+
+    def _share_above(self, score: float) -> float:
+        """The share of good parts that a threshold at `score` stands for."""
+        ranks = np.arange(1, len(self.good) + 1) / (len(self.good) + 1)
+        return round(1 - float(np.interp(score, np.sort(self.good), ranks)), 5)
 
     def _exceeded_by(self, share: float) -> float:
-        return float(np.quantile(self.good, 1 - share, method="weibull"))
+        return float(np.quantile(self.good, max(1 - share, 0), method="weibull"))
 
 
-def check_rates(false_reject: float, review: float) -> None:
-    """Refuse what is no share of the good parts."""
+def parts_to_back(rate: float) -> int:
+    """How many distinct parts it takes to set a threshold that errs no more often than this."""
+    return math.ceil(1 / rate - _ROUNDING) - 1
+
+
+def percent(share: float) -> str:
+    """A share that someone asked for, such as `0.5%`."""
+    return f"{100 * share:g}%"
+
+
+def check_escapes_can_be_set(escapes: float | None, defective_pictures: int) -> None:
+    """Refuse a limit on escapes where there is nothing to set it by."""
+    if escapes is not None and not defective_pictures:
+        raise FlawscopeError(
+            f"`escapes` is set by pictures of defective parts beside good ones, and there are "
+            f"none. {percent(escapes)} takes {parts_to_back(escapes)} distinct defective parts: "
+            "train with them, or leave `escapes` out"
+        )
+
+
+def check_rates(false_reject: float, review: float, escapes: float | None) -> None:
+    """Refuse what is no share of the parts."""
     if not 0 < false_reject <= 0.5:
         raise FlawscopeError(
             f"`false_reject` is a share up to 0.5, such as 0.01 for 1%; not {false_reject:g}"
         )
-    if not 0 <= review <= 0.5:
+    if not 0 <= review < 1:
         raise FlawscopeError(
-            f"`review` is a share from 0 to 0.5, such as 0.04 for 4%; not {review:g}"
+            f"`review` is a share from 0 to below 1, such as 0.04 for 4%; not {review:g}"
+        )
+    if escapes is not None and not 0 < escapes <= 0.5:
+        raise FlawscopeError(
+            f"`escapes` is a share above 0 and up to 0.5, such as 0.05 for 5%; not {escapes:g}"
         )

@@ -3,10 +3,10 @@
 import os
 from collections import Counter
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import cv2
 import numpy as np
@@ -20,7 +20,17 @@ from flawscope.core.results import PartResult
 from flawscope.core.seen import all_were_seen, digests_of
 from flawscope.io.images import read_picture
 from flawscope.io.parts_data import GOOD, NO_GOOD, Sample, read_layout, read_mask
+from flawscope.parts.deciding.fitness import Evidence, Fitness, conclude
 from flawscope.parts.inspector import PartInspector
+from flawscope.parts.preparation.window import crop
+from flawscope.parts.training.look_alikes import Look, look_of, number_parts
+
+
+class _Inspected(NamedTuple):
+    sample: Sample
+    result: PartResult
+    located: bool | None
+    look: Look
 
 
 @dataclass(frozen=True)
@@ -35,6 +45,9 @@ class PartEvaluation:
     seen_in_training: list[str] = field(default_factory=list)
     """The pictures that count in no figure, as the model was trained on them or on copies."""
     passed_over: list[str] = field(default_factory=list)
+    parts: list[int] = field(default_factory=list)
+    """For each judged picture, the number of the part that it shows."""
+    good_not_judged: int = 0
 
     def scores(self, *, good: bool) -> Array:
         """Of the good pictures, or of the defective ones."""
@@ -61,6 +74,24 @@ class PartEvaluation:
         return {name: rate for name, rate in rates.items() if rate.total}
 
     @cached_property
+    def fitness(self) -> Fitness | None:
+        """Whether these pictures show the model fit for use. None without a good class."""
+        if self.model.thresholds is None:
+            return None
+        good = [result.verdict for sample, result in self.judged if sample.label == GOOD]
+        good += [None] * self.good_not_judged
+        is_good = np.array([sample.label == GOOD for sample, _ in self.judged], bool)
+        parts = np.array(self.parts)
+        evidence = Evidence(
+            escapes=self.rates.get("escapes", Rate(0, 0)),
+            false_rejects=self.rates.get("false_rejects", Rate(0, 0)),
+            held_back=Rate(len(good) - good.count("pass"), len(good)),
+            good_parts=len(set(parts[is_good])),
+            defective_parts=len(set(parts[~is_good])),
+        )
+        return conclude(evidence, self.model.thresholds)
+
+    @cached_property
     def outcomes(self) -> dict[str, Counter[str]]:
         """For each true class, how often each verdict or class was given."""
         outcomes: dict[str, Counter[str]] = {}
@@ -74,6 +105,7 @@ class PartEvaluation:
         good, bad = self.scores(good=True), self.scores(good=False)
         both = bool(len(good) and len(bad) and self.model.thresholds)
         return {
+            **(asdict(self.fitness) if self.fitness else {}),
             "pictures": len(self.judged),
             "unreadable": self.unreadable,
             "seen_in_training": self.seen_in_training,
@@ -117,19 +149,39 @@ def evaluate_samples(
 ) -> PartEvaluation:
     """Inspect those of these pictures that are new to the model, and compare with their labels."""
     seen = set(model.summary.seen)
+    left_out: set[Path] = set()
 
-    def inspect(sample: Sample) -> tuple[Sample, PartResult | None, bool | None]:
+    def inspect(sample: Sample) -> _Inspected | None:
         picture = read_picture(sample.path, bit_depth=bit_depth or model.bit_depth)
         if seen and seen & digests_of(sample.path, picture.digest(), sample.label):
-            return sample, None, None
+            left_out.add(sample.path)
+            return None
         result = model.inspect(picture)
-        return sample, replace(result, heat=None), _hottest_point_is_in_mask(sample, result)
+        located = _hottest_point_is_in_mask(sample, result)
+        look = look_of(crop(picture, model.recipe.roi)[0])
+        return _Inspected(sample, replace(result, heat=None), located, look)
 
     done, unreadable = attempt_each(inspect, samples, "Inspecting", progress)
-    judged = [(sample, result) for sample, result, _ in done if result]
-    located = [hit for _, _, hit in done if hit is not None]
-    left_out = [str(sample.path) for sample, result, _ in done if not result]
-    return PartEvaluation(model, judged, unreadable, located, left_out)
+    judged = [one for one in done if one]
+    new_good = sum(sample.label == GOOD and sample.path not in left_out for sample in samples)
+    return PartEvaluation(
+        model,
+        judged=[(one.sample, one.result) for one in judged],
+        unreadable=unreadable,
+        located=[one.located for one in judged if one.located is not None],
+        seen_in_training=[str(sample.path) for sample in samples if sample.path in left_out],
+        parts=_parts_shown(judged, model.recipe.group),
+        good_not_judged=new_good - sum(one.sample.label == GOOD for one in judged),
+    )
+
+
+def _parts_shown(judged: Sequence[_Inspected], group: str | None) -> list[int]:
+    if not judged:
+        return []
+    paths, looks = [one.sample.path for one in judged], [one.look for one in judged]
+    classes = np.array([one.sample.label for one in judged])
+    parts, _ = number_parts(paths, looks, classes, group)
+    return list(parts.tolist())
 
 
 def _hottest_point_is_in_mask(sample: Sample, result: PartResult) -> bool | None:

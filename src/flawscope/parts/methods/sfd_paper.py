@@ -94,7 +94,7 @@ class PaperScorer:
         deviations = np.zeros(len(description.features))
         deviations[self.svm.columns] = self._standardise(description)
         band_differences = description.bands - self.svm.bands
-        return self.method.explain(np.abs(deviations), deviations > 0, band_differences)
+        return self.method.explain(np.abs(deviations), band_differences)
 
     def store(self, file: ModelFile) -> None:
         file.put("svm", self.svm)

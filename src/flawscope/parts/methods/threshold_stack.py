@@ -32,6 +32,7 @@ _MIN_MEAN_SQUARE = 1e-3  # keeps the logarithm of a distance of zero finite
 _GREY_BANDS = 16
 _MAX_REASONS = 3
 _FEATURES_EXPLAINED = 10
+_VERY_DARK, _VERY_BRIGHT = 0.25, 0.75  # as shares of the way from black to white
 _ASPECTS = {
     "position": r"(magnitude0|phase0|inertia)$|displacement",
     "number": r"count$",
@@ -138,26 +139,20 @@ class ThresholdStackMethod:
         classifier = file.take("shapes_class", Linear) if file.has("shapes_class") else None
         return ThresholdStackScorer(self, file.take("shapes", _GoodPictures), classifier)
 
-    def explain(self, weight: Array, higher: Array, bands: Array) -> list[str]:
-        """Say what the features of most `weight` describe, and at which grey level it is oddest.
+    def explain(self, weight: Array, bands: Array) -> list[str]:
+        """Say in an operator's words which areas the features of most `weight` tell of, and what.
 
-        `higher` marks the features that are high, and `bands` are differences from the usual ones.
+        `bands` are differences from the usual ones.
         """
         stack_count, band_count, column_count = bands.shape
-        levels_per_band = 256 // band_count
-        reasons: dict[tuple[str, str], str] = {}
+        reasons: dict[tuple[bool, str], str] = {}
         for feature in np.argsort(-weight)[:_FEATURES_EXPLAINED]:
             stack = feature * stack_count // len(weight)
             oddest_band = int(np.abs(bands[stack, :, feature % column_count]).argmax())
-            level = oddest_band * levels_per_band + levels_per_band // 2
-            name = self.names[feature]
-            shade = "darker" if "black" in name else "brighter"
-            aspect = _aspect(name)
-            direction = "high" if higher[feature] else "low"
-            reasons.setdefault(
-                (shade, aspect),
-                f"areas {shade} than grey level {level} differ in {aspect} ({name} is {direction})",
-            )
+            is_dark = "black" in self.names[feature]
+            shade = _shade((oddest_band + 0.5) / band_count, is_dark=is_dark)
+            aspect = _aspect(self.names[feature])
+            reasons.setdefault((is_dark, aspect), f"the {aspect} of the {shade} areas is unusual")
         return list(reasons.values())[:_MAX_REASONS]
 
 
@@ -194,14 +189,12 @@ class ThresholdStackScorer:
         if self.classifier and not looks_good:
             slopes = self.classifier.weights[:, likeliest] - self.classifier.weights.mean(axis=1)
             weight = slopes * (features - self.classifier.centre)
-            higher = slopes > 0
         else:
             _, differences = self._nearest_good(features)
             difference = np.zeros(len(features))
             difference[self.method.novelty_columns] = differences.mean(axis=0)
             weight = np.abs(difference)
-            higher = difference > 0
-        return self.method.explain(weight, higher, description.bands - self.good.bands)
+        return self.method.explain(weight, description.bands - self.good.bands)
 
     def store(self, file: ModelFile) -> None:
         file.put("shapes", self.good)
@@ -220,9 +213,16 @@ def _signed_log(features: Array) -> Array:
     return np.sign(features) * np.log1p(np.abs(features))
 
 
+def _shade(level: float, *, is_dark: bool) -> str:
+    """Name the areas that are darker or brighter than `level`, where 0 is black and 1 is white."""
+    if is_dark:
+        return "darkest" if level < _VERY_DARK else "dark"
+    return "brightest" if level > _VERY_BRIGHT else "bright"
+
+
 def _aspect(name: str) -> str:
     """Say in a word what a feature tells of a shape."""
     for word, pattern in _ASPECTS.items():
         if re.search(pattern, name):
             return word
-    return "outline"
+    return "shape"

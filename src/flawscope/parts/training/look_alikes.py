@@ -9,6 +9,7 @@ into each other, and form none.
 
 import math
 from collections.abc import Sequence
+from itertools import compress
 from pathlib import Path
 from typing import NamedTuple
 
@@ -76,7 +77,7 @@ def number_parts(
 
 def _note(paths: Sequence[Path], parts: Array) -> str:
     sizes = np.bincount(parts)
-    largest = [paths[i].name for i in np.flatnonzero(parts == sizes.argmax())]
+    largest = [path.name for path in compress(paths, parts == sizes.argmax())]
     unnamed = len(largest) - _NAMES_SHOWN
     names = ", ".join(largest[:_NAMES_SHOWN]) + (f" and {unnamed} more" if unnamed > 0 else "")
     return (

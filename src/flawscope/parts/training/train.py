@@ -18,7 +18,12 @@ from flawscope.core.threads import parallel_map
 from flawscope.io.encoding import encode
 from flawscope.io.images import shrink_to
 from flawscope.io.parts_data import Sample
-from flawscope.parts.deciding.thresholds import FALSE_REJECT, REVIEW, Thresholds
+from flawscope.parts.deciding.thresholds import (
+    FALSE_REJECT,
+    REVIEW,
+    Thresholds,
+    check_escapes_can_be_set,
+)
 from flawscope.parts.inspector import PartInspector
 from flawscope.parts.methods.ensemble import Ensemble
 from flawscope.parts.methods.method import Method, Reading
@@ -52,6 +57,7 @@ def train(
     method: str = "auto",
     false_reject: float = FALSE_REJECT,
     review: float = REVIEW,
+    escapes: float | None = None,
     group: str | None = None,
     good: str | None = None,
     roi: str | Sequence[int] | None = None,
@@ -66,6 +72,7 @@ def train(
         method=method,
         false_reject=false_reject,
         review=review,
+        escapes=escapes,
         group=group,
         good=good,
         roi=parse_roi(roi),
@@ -84,6 +91,7 @@ def learn(
     """Follow `recipe` on these pictures."""
     network = backbone_for([recipe.method], backbone)
     parts = prepare(samples, recipe, progress)
+    check_escapes_can_be_set(recipe.escapes, parts.defective_pictures)
     methods = methods_for(recipe.method, parts, network, recipe.zoom)
     learners = choose_learners(parts, methods)
     ensemble, held_out = _learn_in_folds(parts, methods, learners, progress)
@@ -151,26 +159,28 @@ def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: _HeldOu
     used = [i for i, method in enumerate(methods) if method.weights.keys() & found.blend.weights]
     good, defective = found.scores[~is_bad], found.scores[is_bad]
     good_parts = len(set(labels.groups[~is_bad]))
+    defective_parts = len(set(labels.groups[is_bad]))
 
     good_pictures = held_out.pictures[~is_bad]
-    suspects = [
-        f"Filed as good but looks wrong: {parts.samples[good_pictures[i]].name} "
-        f"(score {good[i]:.1f})"
+    suspects = {
+        parts.samples[good_pictures[i]].name: float(good[i])
         for i in np.argsort(-good)[:_MOST_SUSPECTS]
         if good[i] > _SUSPECT_SCORE
-    ]
-    recipe = model.recipe
+    }
+    notes = [f"Filed as good but looks wrong: {n} (score {s:.1f})" for n, s in suspects.items()]
+    rates = (model.recipe.false_reject, model.recipe.review, model.recipe.escapes)
     return replace(
         model,
         ensemble=Ensemble([methods[i] for i in used], [scorers[i] for i in used]),
         blend=found.blend,
-        thresholds=Thresholds(good, defective, good_parts, recipe.false_reject, recipe.review),
+        thresholds=Thresholds(good, defective, good_parts, *rates, defective_parts),
         usual=model.usual | usual_ranges({"score": score} for score in good),
         summary=replace(
             model.summary,
             chosen=found.choice,
             held_out_auroc=round(auroc(good, defective), 4) if len(defective) else None,
-            notes=model.summary.notes + suspects,
+            notes=model.summary.notes + notes,
+            suspects=suspects,
         ),
     )
 

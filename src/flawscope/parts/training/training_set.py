@@ -58,6 +58,11 @@ class TrainingSet:
     notes: list[str]
     seen: list[str]
 
+    @property
+    def defective_pictures(self) -> int:
+        """How many there are. Without a good class, none is."""
+        return int(np.count_nonzero(self.labels.numbers)) if self.labels.has_good else 0
+
     def pixels(self, index: int) -> tuple[Pixels, Array | None]:
         """Give a picture as methods see it, and its mask if it has one."""
         sample = self.samples[index]

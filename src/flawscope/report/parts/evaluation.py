@@ -1,9 +1,8 @@
 """An evaluation on parts, as tables and a page."""
 
 import json
+from dataclasses import asdict
 from pathlib import Path
-
-import numpy as np
 
 from flawscope.core.results import PartResult
 from flawscope.core.threads import parallel_map
@@ -15,13 +14,19 @@ from flawscope.report.left_out import left_out_tables
 from flawscope.report.overlay import beside_nearest_good, overlay
 from flawscope.report.page import Figure, Gallery, embed, render_page
 from flawscope.report.parts import results as part_results
+from flawscope.report.parts.scores import TERMS, conclusion_banner, score_histogram
 from flawscope.report.tables import Table, facts, share, words
 
 _SHOWN = 12
 
 
 def evaluation_tables(evaluation: PartEvaluation) -> list[Table]:
-    """The measures, as the command prints them."""
+    """The conclusion and the measures, as the command prints them."""
+    fitness = asdict(evaluation.fitness) if evaluation.fitness else {}
+    return [facts("Is it fit for use?", fitness), *_measure_tables(evaluation)]
+
+
+def _measure_tables(evaluation: PartEvaluation) -> list[Table]:
     measures = evaluation.measures
     summary = {
         "pictures": measures["pictures"],
@@ -71,8 +76,8 @@ def write_evaluation(evaluation: PartEvaluation, out: Path) -> Path:
     if evaluation.measures["auroc"] is not None:
         headlines["AUROC"] = share(evaluation.measures["auroc"])
     sections: list[Table | Gallery] = [
-        *evaluation_tables(evaluation),
-        Gallery("Scores", _histogram(evaluation), size="large"),
+        *_measure_tables(evaluation),
+        *_histogram(evaluation),
         gallery("Escapes", [(s, r) for s, r in ranked if s.label != GOOD and r.verdict == "pass"]),
         gallery(
             "False rejects",
@@ -80,22 +85,16 @@ def write_evaluation(evaluation: PartEvaluation, out: Path) -> Path:
         ),
         gallery("Wrongly named", misnamed),
     ]
-    write_file(out / "report.html", render_page("Evaluation on parts", headlines, sections))
+    banner = None
+    if evaluation.fitness:
+        banner = conclusion_banner(evaluation.fitness)
+        sections.append(TERMS)
+    page = render_page("Evaluation on parts", headlines, sections, banner)
+    write_file(out / "report.html", page)
     return out / "report.html"
 
 
-def _histogram(evaluation: PartEvaluation) -> list[Figure]:
-    from flawscope.report.plots import embed_plot, new_plot
-
+def _histogram(evaluation: PartEvaluation) -> list[Gallery]:
     if (limits := evaluation.model.thresholds) is None:
         return []
-    axes = new_plot("Score", "Pictures")
-    scores = {"good": evaluation.scores(good=True), "defective": evaluation.scores(good=False)}
-    every = np.concatenate([*scores.values()])
-    top = max(np.quantile(every, 0.95), limits.fail_above + 1)
-    bins = np.linspace(min(every.min(), limits.review_above), top, 41).tolist()
-    for (name, values), colour in zip(scores.items(), ("#2f7d57", "#c0392b"), strict=True):
-        axes.hist(np.minimum(values, top), bins, alpha=0.6, color=colour, label=name)
-    axes.axvline(limits.review_above, color="#b7791f", linestyle="--", label="review above")
-    axes.axvline(limits.fail_above, color="k", label="fail above")
-    return [Figure(embed_plot(axes), "Higher scores are gathered in the last bar.")]
+    return [score_histogram(evaluation.scores(good=True), evaluation.scores(good=False), limits)]

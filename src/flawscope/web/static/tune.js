@@ -14,7 +14,7 @@ const colour = (name) => COLOURS[name] ?? "#24609b";
 export async function loadThresholds() {
   limits = await askJson("/thresholds");
   const good = limits.scores["good in training"];
-  range = good ? [Math.min(...good) - 0.5, Math.max(...good) * 1.6 + 1] : [0, 1];
+  range = good ? [Math.min(...good, limits.review_above) - 0.5, Math.max(...good) * 1.6 + 1] : [0, 1];
   for (const [key, line] of Object.entries(lines)) {
     line.hidden = !(key in limits);
     Object.assign(line.lastChild, { min: range[0], max: range[1], value: limits[key] ?? 0 });
