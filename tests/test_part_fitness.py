@@ -106,7 +106,7 @@ def test_thresholds_land_where_the_page_puts_them(weld_model, review_above, fail
         (0, 0, 29, 30, 0, "not fit for use", "29 of 30 good"),
         (8, 1, 5, 100, 20, "not fit for use", "8 of 20 defective pictures (40%) passed"),
         (0, 12, 15, 100, 20, "not fit for use", "failed, where 1% was asked for"),
-        (2, 1, 5, 100, 20, "not yet known", "Collect 19 more defective parts"),
+        (2, 1, 5, 100, 20, "not yet known", "with 15 more defective parts"),
         (0, 1, 5, 100, 0, "not yet known", "Collect 19 defective part(s)"),
         (0, 1, 5, 100, 15, "not yet known", "Collect 4 more defective part(s)"),
         (0, 0, 1, 40, 20, "not yet known", "Collect 59 more good part(s)"),

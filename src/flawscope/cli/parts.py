@@ -66,8 +66,9 @@ def _save_and_report(model: "PartInspector", file: Path) -> None:
     from flawscope.report.tables import model_facts
 
     model.save(file)
+    report = write_training_report(model, report_beside(file))
     show(model_facts(f"Saved {file}", model.describe()))
-    print(f"Report: {write_training_report(model, report_beside(file))}")
+    print(f"Report: {report}")
 
 
 @app.command()

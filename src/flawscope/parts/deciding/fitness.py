@@ -18,6 +18,8 @@ MOST_HELD_BACK = 0.2
 """The share of good parts that may fail or wait for a person. Past it the model saves little."""
 _FALSE_REJECT_LEEWAY = 2
 """A sound model fails more than the asked share half of the time, so this multiple is the limit."""
+_PARTS_THAT_TEACH = 15
+"""So many defective parts help a model a lot."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -117,7 +119,7 @@ def _step_for_held_back(evidence: Evidence, asked: Thresholds) -> str:
         return (
             "Some defective parts look like good ones to the model, so holding them back holds "
             "back good ones too. Check that each flaw shows in its picture. Then light it better, "
-            f"look closer with `roi`, or add {parts_to_back(USUAL_ESCAPES)} defective parts "
+            f"look closer with `roi`, or add {_PARTS_THAT_TEACH} defective parts "
             "of the faintest kinds, and train again."
         )
     return (
@@ -130,10 +132,7 @@ def _too_many_escapes(evidence: Evidence, most: float, asked: Thresholds) -> lis
     if not _exceeds(evidence.escapes, most):
         return []
     why = f"{_share_of(evidence.escapes, 'defective')} passed; at most {percent(most)} may."
-    step = (
-        f"Collect {parts_to_back(most)} more defective parts of the kinds that passed, "
-        "and train again with them."
-    )
+    step = f"Train again with {_PARTS_THAT_TEACH} more defective parts of the kinds that passed."
     if asked.escapes is None and len(asked.defective):
         stricter = asked.with_rates(escapes=most)
         if stricter.is_set_by_escapes:
