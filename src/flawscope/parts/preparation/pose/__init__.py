@@ -1,0 +1,10 @@
+"""Finding one part on a background, and turning it to the same pose in every picture.
+
+A picture becomes a `scene` (a thumbnail less its background), in which the `silhouette` says
+roughly where the part is and whether there is just one. Its `edges` are then laid on a `template`
+for the exact pose, and `cutting` gives the window. `learning` makes the template from good parts.
+"""
+
+from flawscope.parts.preparation.pose.aligner import Aligner, Pose, Trouble
+
+__all__ = ["Aligner", "Pose", "Trouble"]

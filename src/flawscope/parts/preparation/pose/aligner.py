@@ -1,0 +1,150 @@
+"""The aligner: a picture in, and the part's pose or the reason why there is none out."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass
+
+import numpy as np
+
+from flawscope.core.arrays import Array, Pixels
+from flawscope.io.images import resize
+from flawscope.io.modelfile import ModelFile
+from flawscope.parts.preparation.pose.cutting import cut_window
+from flawscope.parts.preparation.pose.edges import PART_CELLS, edge_map
+from flawscope.parts.preparation.pose.learning import learn
+from flawscope.parts.preparation.pose.rigid import affine, apply, chain, invert, rotation
+from flawscope.parts.preparation.pose.scene import Scene, look_at
+from flawscope.parts.preparation.pose.silhouette import Silhouette, find_silhouette, threshold_for
+from flawscope.parts.preparation.pose.template import Template
+from flawscope.parts.preparation.pose.usual import Looks, Shape, overhang
+
+_LEAST_AREA = 0.2
+"""Less of a good part's area is dirt, or the tip of a part that is outside the picture."""
+_TIP_AREA = 0.05
+"""Less than this at the frame is not even a tip."""
+_MOSTLY_IN_VIEW = 0.7
+"""A part at the frame with less of its area is cut off, and its pose cannot be trusted."""
+_SEVERAL_AREA = 1.5
+_SEVERAL_EDGE_AREA = 1.3
+"""Two parts have this many times the area and the edges of one, even if they overlap a little."""
+_SAME_PROPORTIONS = 0.12
+"""A large silhouette whose proportions are within this share of the usual is one large part."""
+_JOSTLE_SHARE = 0.05
+"""Of the picture's side: how much further out than in training a shaken camera puts a part."""
+_OUTLINE_DOUBT = 0.015
+"""Of the part's diameter: an overhang this small may be an error of the outline."""
+_LOOKS, _SHAPE = "aligner/looks", "aligner/shape"
+
+
+@dataclass(frozen=True)
+class Pose:
+    """Where the part lies in one picture."""
+
+    from_picture: Array
+    """The 2x3 map, a turn and a shift, to the window. Pixel (0, 0) covers 0..1 in both."""
+    background: Array
+    """Red, green and blue of the background round the part; all alike in a grey picture."""
+
+
+@dataclass(frozen=True)
+class Trouble:
+    """Why a picture has no pose. The message reads on from the picture's name."""
+
+    message: str
+
+
+NO_PART = Trouble("shows no part; check the feed and the trigger")
+CUT_OFF = Trouble("shows a part that is cut off by the frame; bring all of it into view")
+SEVERAL_PARTS = Trouble("shows two or more parts; present them one at a time")
+
+
+class Aligner:
+    """Finds one kind of part on its background. It may be used by several threads at once."""
+
+    def __init__(self, looks: Looks, shape: Shape | None) -> None:
+        self._looks = looks
+        self._shape = shape
+        self._template = None if shape is None else Template(shape.edges, shape.cover)
+
+    @classmethod
+    def fit(cls, good: Iterable[Pixels]) -> "Aligner | None":
+        """Learn from good pictures; give None unless they show one part on a background."""
+        learned = learn([look_at(pixels) for pixels in good])
+        return None if learned is None else cls(*learned)
+
+    @property
+    def aligns(self) -> bool:
+        """False if it only checks that a part is there, and the window is the whole picture."""
+        return self._shape is not None
+
+    @property
+    def size(self) -> tuple[int, int]:
+        """The window's width and height, in the picture's pixels."""
+        width, height = self._looks.window_size
+        return int(width), int(height)
+
+    def find(self, pixels: Pixels) -> Pose | Trouble:
+        """Find the part in a grey or RGB picture."""
+        scene = look_at(pixels)
+        silhouette = self._silhouette(scene)
+        if silhouette is None:
+            return NO_PART
+        area = silhouette.area / self._looks.area
+        at_frame = silhouette.frame_contact().any()
+        if area < _LEAST_AREA:
+            return CUT_OFF if at_frame and area > _TIP_AREA else NO_PART
+        shape, template = self._shape, self._template
+        if shape is None or template is None:
+            return Pose(np.eye(2, 3), scene.background_near(scene.size / 2))
+        if self._is_several(silhouette, shape):
+            return SEVERAL_PARTS
+
+        placement = template.place(edge_map(scene, silhouette.centre, shape.cell_size))
+        to_picture = placement.to_picture(silhouette.centre, shape.cell_size)
+        if at_frame and (area < _MOSTLY_IN_VIEW or _overhangs(shape, to_picture, scene.size)):
+            return CUT_OFF
+        turn = rotation(shape.window_angle)
+        from_window = affine(turn, shape.window_centre - turn @ self._looks.window_size / 2)
+        return Pose(invert(chain(from_window, to_picture)), scene.background_near(to_picture[:, 2]))
+
+    def cut_out(self, pixels: Pixels, pose: Pose, zoom: float = 1.0) -> Pixels:
+        """Give the window times `zoom`, whose map from the picture is `zoom * from_picture`."""
+        width, height = self.size if self.aligns else pixels.shape[1::-1]
+        size = max(round(width * zoom), 1), max(round(height * zoom), 1)
+        if not self.aligns:
+            return resize(pixels, size)
+        threshold = threshold_for(self._looks.grain, self._looks.contrast)
+        return cut_window(pixels, zoom * pose.from_picture, size, pose.background, threshold)
+
+    def store(self, file: ModelFile) -> None:
+        """Add the aligner to a model's file."""
+        file.put(_LOOKS, self._looks)
+        file.put(_SHAPE, self._shape)
+
+    @classmethod
+    def restore(cls, file: ModelFile) -> "Aligner | None":
+        """Give the aligner of a model's file, or None if it has none."""
+        if not file.has("aligner"):
+            return None
+        shape = Shape.restore(file, _SHAPE) if file.has(_SHAPE) else None
+        return cls(Looks.restore(file, _LOOKS), shape)
+
+    def _silhouette(self, scene: Scene) -> Silhouette | None:
+        silhouette = find_silhouette(scene, self._looks.contrast)
+        if silhouette is None or silhouette.area < _LEAST_AREA * self._looks.area:
+            # A discoloured part may be much closer to the background than good ones are.
+            return find_silhouette(scene, contrast=0) or silhouette
+        return silhouette
+
+    def _is_several(self, silhouette: Silhouette, shape: Shape) -> bool:
+        return (
+            silhouette.area > _SEVERAL_AREA * self._looks.area
+            and silhouette.edge_area > _SEVERAL_EDGE_AREA * self._looks.edge_area
+            and not np.allclose(silhouette.proportions(), shape.proportions, rtol=_SAME_PROPORTIONS)
+        )
+
+
+def _overhangs(shape: Shape, to_picture: Array, picture_size: Array) -> bool:
+    """Say whether the part reaches clearly further past the frame than good parts did."""
+    jostled = shape.overhang + _JOSTLE_SHARE * picture_size.max()
+    allowed = max(jostled, _OUTLINE_DOUBT * PART_CELLS * shape.cell_size)
+    return overhang(apply(to_picture, shape.hull), picture_size) > allowed

@@ -1,0 +1,94 @@
+"""What stands out from the background of a scene: how much, where, and of what shape."""
+
+import math
+from dataclasses import dataclass
+
+import cv2
+import numpy as np
+
+from flawscope.core.arrays import Array, Pixels
+from flawscope.parts.preparation.pose.scene import Scene
+
+_THRESHOLD_GRAINS = 4.5
+"""The background's own noise and texture hardly ever reach this many times its grain."""
+_THRESHOLD_SHARE = 0.25
+"""Of the part's contrast: above most shadows, and below the part's paler stretches."""
+_LEAST_SHARP_SHARE = 0.25
+"""A piece with fewer sharp pixels for each of its outline is a shadow or a patch of light."""
+_LEAST_PIECE_SHARE = 0.15
+"""A piece with less of the largest one's area is dirt."""
+_LEAST_PIECE_PX = 12
+"""A piece with fewer thumbnail pixels is too small to have a pose."""
+_NEIGHBOURS = np.ones((3, 3), np.uint8)
+
+
+@dataclass(frozen=True)
+class Silhouette:
+    """The pieces that stand out, together. Lengths and areas are in the picture's pixels."""
+
+    mask: Pixels
+    """On the coarse thumbnail: 1 on the pieces and in their holes, else 0."""
+    area: float
+    edge_area: float
+    """How much of it is sharp edge. A second part adds to this; a shadow does not."""
+    centre: Array
+    diameter: float
+    """Of the smallest circle round the sharp edges."""
+
+    def frame_contact(self) -> Array:
+        """Give the share of the top, bottom, left and right side that the pieces cover."""
+        sides = self.mask[0], self.mask[-1], self.mask[:, 0], self.mask[:, -1]
+        return np.array([np.count_nonzero(side) / len(side) for side in sides])
+
+    def proportions(self) -> Array:
+        """Give the spread along both principal axes, which neither size nor angle changes."""
+        moments = cv2.moments(self.mask, binaryImage=True)
+        xx, xy, yy = moments["nu20"], moments["nu11"], moments["nu02"]
+        return np.sqrt(np.linalg.eigvalsh([[xx, xy], [xy, yy]]).clip(0))
+
+
+def threshold_for(grain: float, contrast: float) -> float:
+    """Give the difference from the background, in grey levels, above which a pixel is part."""
+    return max(_THRESHOLD_GRAINS * grain, _THRESHOLD_SHARE * contrast)
+
+
+def find_silhouette(scene: Scene, contrast: float) -> Silhouette | None:
+    """Find the pieces of a part that usually differs from its background by `contrast` levels."""
+    threshold = threshold_for(scene.grain, contrast)
+    _, differs = cv2.threshold(scene.difference, threshold, 1, cv2.THRESH_BINARY)
+    steps = cv2.morphologyEx(scene.difference, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+    _, sharp = cv2.threshold(steps, threshold, 1, cv2.THRESH_BINARY)
+    pieces = _pieces(cv2.morphologyEx(differs, cv2.MORPH_CLOSE, _NEIGHBOURS), sharp)
+    if not pieces:
+        return None
+
+    mask = cv2.drawContours(np.zeros_like(differs), pieces, -1, 1, cv2.FILLED)
+    edges = mask & sharp
+    edge_outlines, _ = cv2.findContours(edges, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
+    centre, radius = cv2.minEnclosingCircle(cv2.convexHull(np.concatenate(edge_outlines)))
+    pixel_size = scene.pixel_size
+    pixel_area = float(pixel_size[0] * pixel_size[1])
+    return Silhouette(
+        mask=mask,
+        area=cv2.countNonZero(mask) * pixel_area,
+        edge_area=cv2.countNonZero(edges) * pixel_area,
+        centre=(np.array(centre) + 0.5) * pixel_size,
+        diameter=(2 * radius + 1) * math.sqrt(pixel_area),
+    )
+
+
+def _pieces(differs: Pixels, sharp: Pixels) -> list[Array]:
+    """Give the outlines of what is neither dirt nor shadow, largest first."""
+    outlines, _ = cv2.findContours(differs, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
+    # An outline runs through its pixels' centres, so half of each lies outside it.
+    areas = [cv2.contourArea(outline) + len(outline) / 2 for outline in outlines]
+    pieces: list[Array] = []
+    least_area = float(_LEAST_PIECE_PX)
+    for index in np.argsort(areas)[::-1]:
+        if areas[index] < least_area:
+            break
+        piece = cv2.drawContours(np.zeros_like(sharp), [outlines[index]], 0, 1, cv2.FILLED)
+        if cv2.countNonZero(piece & sharp) >= _LEAST_SHARP_SHARE * len(outlines[index]):
+            pieces.append(outlines[index])
+            least_area = max(least_area, _LEAST_PIECE_SHARE * areas[index])
+    return pieces
