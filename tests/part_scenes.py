@@ -12,8 +12,8 @@ FLAWS = ("speck", "scratch", "broken_tip", "third_missing", "bent", "stain", "di
 
 LIGHT_BELT = (190, 190, 185)
 DARK_BELT = (25, 27, 30)
-_SPRITE_PX = 320
-_SPRITE_RADIUS_PX = 128
+_SPRITE_PX = 200
+_SPRITE_RADIUS_PX = 96
 
 
 @dataclass(frozen=True)
@@ -88,13 +88,13 @@ def _lay(part, side, rng):
     if part.flaw == "bent":
         y = y - 0.35 * np.maximum(x, 0) ** 2
     solid, shade = _draw(part.kind, x, y)
-    shade = shade + 0.03 * cv2.resize(rng.standard_normal((40, 40), np.float32), x.shape)
+    shade = shade + 0.03 * cv2.resize(rng.standard_normal((32, 32), np.float32), x.shape)
     colours = shade[..., None] * np.float32(part.colour)
     _spoil(part.flaw, solid, colours, x, y, rng)
 
     to_picture = part.to_picture(side)
     linear = to_picture[:, :2] / _SPRITE_RADIUS_PX
-    matrix = np.column_stack([linear, to_picture[:, 2] - 0.5 - linear @ np.full(2, 159.5)])
+    matrix = np.column_stack([linear, to_picture[:, 2] - 0.5 - linear @ np.full(2, (_SPRITE_PX - 1) / 2)])
     sprite = np.dstack([colours, solid]).astype(np.float32)
     sprite = cv2.GaussianBlur(sprite, (0, 0), _SPRITE_RADIUS_PX / (part.length * side))
     laid = cv2.warpAffine(sprite, matrix, (side, side))
@@ -139,7 +139,7 @@ def _draw(kind, x, y):
 
 
 def _spoil(flaw, solid, colours, x, y, rng):
-    spot = rng.choice(np.flatnonzero(cv2.erode(solid.astype(np.uint8), np.ones((15, 15)))))
+    spot = rng.choice(np.flatnonzero(cv2.erode(solid.astype(np.uint8), np.ones((9, 9)))))
     from_x, from_y = x - x.flat[spot], y - y.flat[spot]
     if flaw == "speck":
         colours[np.hypot(from_x, from_y) < 0.05] *= 0.2

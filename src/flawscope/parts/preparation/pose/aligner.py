@@ -9,11 +9,11 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.io.images import resize
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.preparation.pose.cutting import cut_window
-from flawscope.parts.preparation.pose.edges import PART_CELLS, edge_map
+from flawscope.parts.preparation.pose.view import PART_CELLS, View, view_of
 from flawscope.parts.preparation.pose.learning import learn
 from flawscope.parts.preparation.pose.rigid import affine, apply, chain, invert, rotation
 from flawscope.parts.preparation.pose.scene import Scene, look_at
-from flawscope.parts.preparation.pose.silhouette import Silhouette, find_silhouette, threshold_for
+from flawscope.parts.preparation.pose.silhouette import Silhouette, find_silhouette
 from flawscope.parts.preparation.pose.template import Template
 from flawscope.parts.preparation.pose.usual import Looks, Shape, overhang
 
@@ -24,7 +24,7 @@ _TIP_AREA = 0.05
 _MOSTLY_IN_VIEW = 0.7
 """A part at the frame with less of its area is cut off, and its pose cannot be trusted."""
 _SEVERAL_AREA = 1.5
-_SEVERAL_EDGE_AREA = 1.3
+_SEVERAL_EDGE_AREA = 1.15
 """Two parts have this many times the area and the edges of one, even if they overlap a little."""
 _SAME_PROPORTIONS = 0.12
 """A large silhouette whose proportions are within this share of the usual is one large part."""
@@ -63,7 +63,7 @@ class Aligner:
     def __init__(self, looks: Looks, shape: Shape | None) -> None:
         self._looks = looks
         self._shape = shape
-        self._template = None if shape is None else Template(shape.edges, shape.cover)
+        self._template = None if shape is None else Template(View(shape.edges, shape.colours), shape.cover)
 
     @classmethod
     def fit(cls, good: Iterable[Pixels]) -> "Aligner | None":
@@ -89,7 +89,7 @@ class Aligner:
         if silhouette is None:
             return NO_PART
         area = silhouette.area / self._looks.area
-        at_frame = silhouette.frame_contact().any()
+        at_frame = silhouette.frame_contact.any()
         if area < _LEAST_AREA:
             return CUT_OFF if at_frame and area > _TIP_AREA else NO_PART
         shape, template = self._shape, self._template
@@ -98,22 +98,21 @@ class Aligner:
         if self._is_several(silhouette, shape):
             return SEVERAL_PARTS
 
-        placement = template.place(edge_map(scene, silhouette.centre, shape.cell_size))
+        placement = template.place(view_of(scene, silhouette.centre, shape.cell_size))
         to_picture = placement.to_picture(silhouette.centre, shape.cell_size)
         if at_frame and (area < _MOSTLY_IN_VIEW or _overhangs(shape, to_picture, scene.size)):
             return CUT_OFF
-        turn = rotation(shape.window_angle)
-        from_window = affine(turn, shape.window_centre - turn @ self._looks.window_size / 2)
-        return Pose(invert(chain(from_window, to_picture)), scene.background_near(to_picture[:, 2]))
+        from_picture = chain(invert(to_picture), self._to_window(shape))
+        return Pose(from_picture, scene.background_near(to_picture[:, 2]))
 
     def cut_out(self, pixels: Pixels, pose: Pose, zoom: float = 1.0) -> Pixels:
         """Give the window times `zoom`, whose map from the picture is `zoom * from_picture`."""
         width, height = self.size if self.aligns else pixels.shape[1::-1]
         size = max(round(width * zoom), 1), max(round(height * zoom), 1)
-        if not self.aligns:
+        if self._shape is None:
             return resize(pixels, size)
-        threshold = threshold_for(self._looks.grain, self._looks.contrast)
-        return cut_window(pixels, zoom * pose.from_picture, size, pose.background, threshold)
+        hull = zoom * apply(self._to_window(self._shape), self._shape.hull)
+        return cut_window(pixels, zoom * pose.from_picture, size, hull, pose.background)
 
     def store(self, file: ModelFile) -> None:
         """Add the aligner to a model's file."""
@@ -128,11 +127,16 @@ class Aligner:
         shape = Shape.restore(file, _SHAPE) if file.has(_SHAPE) else None
         return cls(Looks.restore(file, _LOOKS), shape)
 
+    def _to_window(self, shape: Shape) -> Array:
+        """Give the map from the part's own frame to the window."""
+        turn = rotation(-shape.window_angle)
+        return affine(turn, self._looks.window_size / 2 - turn @ shape.window_centre)
+
     def _silhouette(self, scene: Scene) -> Silhouette | None:
-        silhouette = find_silhouette(scene, self._looks.contrast)
+        silhouette = find_silhouette(scene, self._looks.threshold)
         if silhouette is None or silhouette.area < _LEAST_AREA * self._looks.area:
             # A discoloured part may be much closer to the background than good ones are.
-            return find_silhouette(scene, contrast=0) or silhouette
+            return find_silhouette(scene, threshold=0) or silhouette
         return silhouette
 
     def _is_several(self, silhouette: Silhouette, shape: Shape) -> bool:

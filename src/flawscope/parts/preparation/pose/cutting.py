@@ -8,7 +8,6 @@ import numpy as np
 from flawscope.core.arrays import Array, Pixels
 from flawscope.core.boxes import for_opencv
 from flawscope.parts.preparation.pose.rigid import affine, apply, chain
-from flawscope.parts.preparation.pose.scene import strongest_channel
 
 _HALVING_ZOOM = 0.35
 """Below this zoom the picture is halved first, which is much quicker than a wide blur."""
@@ -16,17 +15,21 @@ _SMOOTHING_PX = 0.5
 """The deviation of the blur against aliasing, in the window's pixels."""
 _SPARE_PX = 4
 """Kept round the window for the blur and the interpolation, in the window's pixels."""
-_FRINGE = np.ones((7, 7), np.uint8)
-"""The brush that widens a mirrored part, to take its soft edge with it."""
+_FRINGE_SHARE = 0.03
+"""Of the part's length: how far round a mirrored part is painted over with it."""
+_PAINT_CELLS = 48
+"""The paint is smooth, so it is mixed on a map with this many cells along its longer side."""
+_PAINT_BLUR_CELLS = 1.5
+"""The paint takes its colour from about this far away."""
 
 
 def cut_window(
-    pixels: Pixels, to_window: Array, size: tuple[int, int], background: Array, threshold: float
+    pixels: Pixels, to_window: Array, size: tuple[int, int], hull: Array, background: Array
 ) -> Pixels:
-    """Warp by a map that turns, shifts and zooms.
+    """Warp by a map that turns, shifts and zooms. `hull` is the part's, in the window.
 
     Beyond the frame the picture is mirrored, which keeps the background's grain and leaves no
-    seam. What is more than `threshold` levels from `background` there is painted over.
+    seam, and the part's mirror image is painted over.
     """
     width, height = size
     corners = np.array([[0, 0], [width, 0], [0, height], [width, height]])
@@ -37,14 +40,29 @@ def cut_window(
     if (corners >= 0).all() and (corners <= pixels.shape[1::-1]).all():
         return window
 
-    seen = cv2.warpAffine(
-        np.ones(source.shape[:2], np.uint8), matrix, size, flags=cv2.INTER_NEAREST
-    )
-    colour = background if pixels.ndim == 3 else background[0]
-    plain = np.tile(np.round(colour).astype(np.uint8), (height, width, 1)).reshape(window.shape)
-    differs = strongest_channel(cv2.absdiff(window, plain)) > threshold
-    mirrored_part = cv2.dilate(differs.view(np.uint8), _FRINGE) & (1 - seen)
-    return cv2.copyTo(plain, mirrored_part, window)
+    in_source = apply(cv2.invertAffineTransform(from_source), hull).round().astype(np.int32)
+    fringe = math.ceil(_FRINGE_SHARE * np.hypot(*np.ptp(in_source, axis=0)))
+    part = cv2.fillConvexPoly(np.zeros(source.shape[:2], np.uint8), in_source, 255)
+    cv2.polylines(part, [in_source], True, 255, min(2 * fringe + 1, max(part.shape)))
+    nearest = cv2.INTER_NEAREST
+    with_mirror = cv2.warpAffine(part, matrix, size, flags=nearest, borderMode=cv2.BORDER_REFLECT)
+    mirror = with_mirror & ~cv2.warpAffine(part, matrix, size, flags=nearest)
+    if not cv2.countNonZero(mirror):
+        return window
+    return cv2.copyTo(_paint(window, with_mirror, background), mirror, window)
+
+
+def _paint(window: Pixels, part: Pixels, background: Array) -> Pixels:
+    """Give the window as it might look without the part: what is round it, spread inwards."""
+    height, width = part.shape
+    size = [math.ceil(_PAINT_CELLS * side / max(width, height)) for side in (width, height)]
+    clear = np.atleast_3d(cv2.resize(part, size) == 0).astype(np.float32)
+    colours = np.atleast_3d(cv2.resize(window, size))
+    weighted = cv2.GaussianBlur(np.dstack([colours * clear, clear]), (0, 0), _PAINT_BLUR_CELLS)
+    trace = 1e-3  # of plain background, for where nothing clear is near
+    plain = background[: colours.shape[2]]
+    paint = (weighted[..., :-1] + trace * plain) / (weighted[..., -1:] + trace)
+    return cv2.resize(paint.round().astype(np.uint8), (width, height))
 
 
 def _smoothed_source(pixels: Pixels, to_window: Array, corners: Array) -> tuple[Pixels, Array]:

@@ -1,14 +1,16 @@
 """Deciding from good pictures whether there is a part to align, and learning its shape."""
 
 import math
+from collections.abc import Callable
 from typing import NamedTuple
 
-import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array
-from flawscope.parts.preparation.pose.edges import PART_CELLS, edge_map, sample
-from flawscope.parts.preparation.pose.rigid import affine, apply, chain, rotation
+from flawscope.parts.preparation.pose.view import PART_CELLS, View, sample, view_of
+from flawscope.parts.preparation.pose.rigid import affine, apply, chain
+from flawscope.io.images import to_rgb
+from flawscope.parts.preparation.pose.extent import WIDE_CELLS, hull_of, reach_of, window_angle, window_round
 from flawscope.parts.preparation.pose.scene import Scene
 from flawscope.parts.preparation.pose.silhouette import Silhouette, find_silhouette
 from flawscope.parts.preparation.pose.template import (
@@ -24,6 +26,11 @@ _WRONG_SHARE = 0.1
 """This share of the good pictures may be of something else: an empty belt, or two parts."""
 _CONTRAST_QUANTILE = 0.75
 """Of the differences within the silhouette: above its holes and shadows, below its glints."""
+_THRESHOLD_SHARES = (0.25, 0.17, 0.11, 0.07)
+"""Of the part's contrast. The first is above most shadows; pale stretches may need the others."""
+_DIM_LIGHT = 0.7
+_WHOLE_DIAMETER = 0.85
+"""A threshold must keep this share of the part's diameter in light of `_DIM_LIGHT` the usual."""
 _MOST_FRAME_SHARE = 0.75
 """What covers more of the picture fills the frame. The largest circle covers 0.79."""
 _MOST_BORDER_SHARE = 0.25
@@ -42,13 +49,6 @@ _TRIAL_PICTURES = 12
 """So many pictures are tried as the first template, each on so many others."""
 _ROUNDS = 2
 """Of aligning every picture and taking the mean. A third changes nothing that can be seen."""
-_HULL_COVER = 0.5
-_WINDOW_COVER = 0.1
-"""The share of good parts that must cover a cell for it to be in the hull, and in the window."""
-_MARGIN_SHARE = 0.05
-"""Of the diameter, on each side of the window, for burrs and bent parts."""
-_WORTH_TURNING = 0.9
-"""The window stays upright unless a turned one needs less than this share of its area."""
 
 
 class _Sighting(NamedTuple):
@@ -59,14 +59,17 @@ class _Sighting(NamedTuple):
 class _Example(NamedTuple):
     scene: Scene
     silhouette: Silhouette
-    edges: Array
+    view: View
+
+
+_Aligned = list[tuple[_Example, Placement]]
 
 
 def learn(scenes: list[Scene]) -> tuple[Looks, Shape | None] | None:
     """Give None for a texture, and no shape for a part that cannot be aligned reliably."""
     needed = max(math.ceil((1 - _WRONG_SHARE) * len(scenes)), 1)
-    contrast = _usual_contrast(scenes)
-    sightings = [s for s in _sightings(scenes, contrast) if _stands_alone(s.silhouette)]
+    threshold = _choose_threshold(scenes[:: len(scenes) // _TRIAL_PICTURES + 1])
+    sightings = [s for s in _sightings(scenes, threshold) if _stands_alone(s.silhouette)]
     if len(sightings) < needed:
         return None
     area = float(np.median([s.silhouette.area for s in sightings]))
@@ -75,8 +78,7 @@ def learn(scenes: list[Scene]) -> tuple[Looks, Shape | None] | None:
         return None
 
     looks = Looks(
-        contrast=contrast,
-        grain=float(np.median([s.scene.grain for s in sightings])),
+        threshold=threshold,
         area=area,
         edge_area=float(np.median([s.silhouette.edge_area for s in sightings])),
         window_size=np.median([s.scene.size for s in sightings], axis=0).round(),
@@ -84,7 +86,7 @@ def learn(scenes: list[Scene]) -> tuple[Looks, Shape | None] | None:
     diameter = float(np.median([s.silhouette.diameter for s in sightings]))
     cell_size = diameter / PART_CELLS
     examples = [
-        _Example(scene, silhouette, edge_map(scene, silhouette.centre, cell_size))
+        _Example(scene, silhouette, view_of(scene, silhouette.centre, cell_size))
         for scene, silhouette in sightings
         if _within(silhouette.area, area, _ALIGNING_AREA_RATIO)
         and _within(silhouette.diameter, diameter, _ALIGNING_DIAMETER_RATIO)
@@ -101,21 +103,29 @@ def learn(scenes: list[Scene]) -> tuple[Looks, Shape | None] | None:
     return looks._replace(window_size=window_size), shape
 
 
-def _sightings(scenes: list[Scene], contrast: float) -> list[_Sighting]:
-    found = ((scene, find_silhouette(scene, contrast)) for scene in scenes)
+def _sightings(scenes: list[Scene], threshold: float) -> list[_Sighting]:
+    found = ((scene, find_silhouette(scene, threshold)) for scene in scenes)
     return [_Sighting(scene, silhouette) for scene, silhouette in found if silhouette is not None]
 
 
-def _usual_contrast(scenes: list[Scene]) -> float:
-    contrasts = [
-        np.quantile(scene.difference[silhouette.mask > 0], _CONTRAST_QUANTILE)
-        for scene, silhouette in _sightings(scenes, contrast=0)
-    ]
-    return float(np.median(contrasts)) if contrasts else 0.0
+def _choose_threshold(scenes: list[Scene]) -> float:
+    """Give the highest threshold that keeps the whole part, also in dimmer light."""
+    sightings = _sightings(scenes, threshold=0)
+    if not sightings:
+        return 0.0
+    inside = [scene.difference[silhouette.mask > 0] for scene, silhouette in sightings]
+    contrast = float(np.median([np.quantile(values, _CONTRAST_QUANTILE) for values in inside]))
+
+    def diameter(threshold: float) -> float:
+        return float(np.median([s.silhouette.diameter for s in _sightings(scenes, threshold)] or 0))
+
+    *higher, lowest = (share * contrast for share in _THRESHOLD_SHARES)
+    whole = _WHOLE_DIAMETER * diameter(lowest)
+    return next((t for t in higher if diameter(t / _DIM_LIGHT) >= whole), lowest)
 
 
 def _stands_alone(silhouette: Silhouette) -> bool:
-    top, bottom, left, right = contact = silhouette.frame_contact()
+    top, bottom, left, right = contact = silhouette.frame_contact
     crosses = max(min(top, bottom), min(left, right)) > _CROSSING_SHARE
     fills = silhouette.mask.mean() > _MOST_FRAME_SHARE or contact.mean() > _MOST_BORDER_SHARE
     return not (crosses or fills)
@@ -135,7 +145,7 @@ def _first_template(examples: list[_Example], cell_size: float) -> Template:
 
     def usual_likeness(template: Template) -> float:
         return float(
-            np.median([template.likeness(e.edges, template.place(e.edges)) for e in trial])
+            np.median([template.likeness(e.view.edges, template.place(e.view)) for e in trial])
         )
 
     return max(candidates, key=usual_likeness)
@@ -143,59 +153,51 @@ def _first_template(examples: list[_Example], cell_size: float) -> Template:
 
 def _aligned(
     examples: list[_Example], template: Template, least_likeness: float
-) -> list[tuple[_Example, Placement]]:
-    placed = [(example, template.place(example.edges)) for example in examples]
-    return [(e, p) for e, p in placed if template.likeness(e.edges, p) >= least_likeness]
+) -> _Aligned:
+    placed = [(example, template.place(example.view)) for example in examples]
+    return [(e, p) for e, p in placed if template.likeness(e.view.edges, p) >= least_likeness]
 
 
-def _mean_template(aligned: list[tuple[_Example, Placement]], cell_size: float) -> Template:
-    from_cells = affine(cell_size * np.eye(2), np.full(2, -cell_size * TEMPLATE_CELLS / 2))
-    edges, covers = [], []
+def _mean_template(aligned: _Aligned, cell_size: float) -> Template:
+    edges = np.mean([straightened(e.view.edges, placement) for e, placement in aligned], axis=0)
+    colours = np.mean([straightened(e.view.colours, placement) for e, placement in aligned], axis=0)
+    cover = _mean_of(lambda e: e.silhouette.mask * 255, aligned, cell_size, TEMPLATE_CELLS) / 255
+    return Template(View(edges, colours), cover)
+
+
+def _mean_of(
+    thumbnail: Callable[[_Example], Array], aligned: _Aligned, cell_size: float, side: int
+) -> Array:
+    """Give the mean of a thumbnail of each picture, on a square of cells round the aligned part."""
+    from_cells = affine(cell_size * np.eye(2), np.full(2, -cell_size * side / 2))
+    squares = []
     for example, placement in aligned:
-        edges.append(straightened(example.edges, placement))
         to_picture = chain(from_cells, placement.to_picture(example.silhouette.centre, cell_size))
-        mask = example.silhouette.mask.astype(np.float32)
-        covers.append(sample(mask, example.scene.size, to_picture, TEMPLATE_CELLS))
-    return Template(np.mean(edges, axis=0), np.mean(covers, axis=0).clip(0, 1))
+        squares.append(sample(thumbnail(example), example.scene.size, to_picture, side))
+    return np.mean(squares, axis=0, dtype=np.float32)
 
 
-def _describe(
-    template: Template, aligned: list[tuple[_Example, Placement]], cell_size: float
-) -> tuple[Shape, Array]:
+def _describe(template: Template, aligned: _Aligned, cell_size: float) -> tuple[Shape, Array]:
     """Give the shape, and the size of its window."""
-    hull = _hull(template.cover, _HULL_COVER) * cell_size
+    hull = hull_of(template.cover) * cell_size
     overhangs = [
         overhang(apply(placement.to_picture(e.silhouette.centre, cell_size), hull), e.scene.size)
         for e, placement in aligned
     ]
-    reach = _hull(template.cover, _WINDOW_COVER) * cell_size
-    angle = 0.0 if template.is_round else _tightest_angle(reach)
-    along_window = reach @ rotation(angle)
-    low, high = along_window.min(axis=0), along_window.max(axis=0)
+    wide_mean = _mean_of(lambda e: to_rgb(e.scene.coarse), aligned, cell_size, WIDE_CELLS)
+    grain = float(np.median([e.scene.grain for e, _ in aligned]))
+    reach = reach_of(template.cover, wide_mean, grain)
+    angle = 0.0 if template.is_round else window_angle(reach, template.cover)
+    centre, size = window_round(reach, angle)
     shape = Shape(
         edges=template.edges,
+        colours=template.colours,
         cover=template.cover,
         cell_size=cell_size,
         proportions=np.median([e.silhouette.proportions() for e, _ in aligned], axis=0),
         hull=hull,
         overhang=float(np.quantile(overhangs, 1 - _WRONG_SHARE / 2)),
         window_angle=angle,
-        window_centre=rotation(angle) @ (low + high) / 2,
+        window_centre=centre * cell_size,
     )
-    return shape, np.ceil(high - low + 2 * _MARGIN_SHARE * PART_CELLS * cell_size)
-
-
-def _hull(cover: Array, least_share: float) -> Array:
-    """Give the convex hull of the cells that are covered, in cells from the template's middle."""
-    covered = cv2.findNonZero((cover >= least_share * cover.max()).astype(np.uint8))
-    return cv2.convexHull(covered).reshape(-1, 2) - (TEMPLATE_CELLS - 1) / 2
-
-
-def _tightest_angle(points: Array) -> float:
-    """Give the angle of the smallest window that has its long side level, or else 0."""
-    angles = np.radians(np.arange(-90, 90))
-    sides = np.array([np.ptp(points @ rotation(angle), axis=0) + 1 for angle in angles])
-    areas = sides.prod(axis=1)
-    best = np.where(sides[:, 0] >= sides[:, 1], areas, np.inf).argmin()
-    upright_area = (np.ptp(points, axis=0) + 1).prod()
-    return float(angles[best]) if areas[best] < _WORTH_TURNING * upright_area else 0.0
+    return shape, np.ceil(size * cell_size)

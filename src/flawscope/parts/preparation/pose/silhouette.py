@@ -11,8 +11,6 @@ from flawscope.parts.preparation.pose.scene import Scene
 
 _THRESHOLD_GRAINS = 4.5
 """The background's own noise and texture hardly ever reach this many times its grain."""
-_THRESHOLD_SHARE = 0.25
-"""Of the part's contrast: above most shadows, and below the part's paler stretches."""
 _LEAST_SHARP_SHARE = 0.25
 """A piece with fewer sharp pixels for each of its outline is a shadow or a patch of light."""
 _LEAST_PIECE_SHARE = 0.15
@@ -34,11 +32,8 @@ class Silhouette:
     centre: Array
     diameter: float
     """Of the smallest circle round the sharp edges."""
-
-    def frame_contact(self) -> Array:
-        """Give the share of the top, bottom, left and right side that the pieces cover."""
-        sides = self.mask[0], self.mask[-1], self.mask[:, 0], self.mask[:, -1]
-        return np.array([np.count_nonzero(side) / len(side) for side in sides])
+    frame_contact: Array
+    """The share of the top, bottom, left and right side that the pieces cover."""
 
     def proportions(self) -> Array:
         """Give the spread along both principal axes, which neither size nor angle changes."""
@@ -47,14 +42,9 @@ class Silhouette:
         return np.sqrt(np.linalg.eigvalsh([[xx, xy], [xy, yy]]).clip(0))
 
 
-def threshold_for(grain: float, contrast: float) -> float:
-    """Give the difference from the background, in grey levels, above which a pixel is part."""
-    return max(_THRESHOLD_GRAINS * grain, _THRESHOLD_SHARE * contrast)
-
-
-def find_silhouette(scene: Scene, contrast: float) -> Silhouette | None:
-    """Find the pieces of a part that usually differs from its background by `contrast` levels."""
-    threshold = threshold_for(scene.grain, contrast)
+def find_silhouette(scene: Scene, threshold: float) -> Silhouette | None:
+    """Find what differs from the background by more than its grain, and by `threshold` levels."""
+    threshold = max(threshold, _THRESHOLD_GRAINS * scene.grain)
     _, differs = cv2.threshold(scene.difference, threshold, 1, cv2.THRESH_BINARY)
     steps = cv2.morphologyEx(scene.difference, cv2.MORPH_GRADIENT, _NEIGHBOURS)
     _, sharp = cv2.threshold(steps, threshold, 1, cv2.THRESH_BINARY)
@@ -63,9 +53,13 @@ def find_silhouette(scene: Scene, contrast: float) -> Silhouette | None:
         return None
 
     mask = cv2.drawContours(np.zeros_like(differs), pieces, -1, 1, cv2.FILLED)
+    sides = mask[0], mask[-1], mask[:, 0], mask[:, -1]
+    frame_contact = np.array([np.count_nonzero(side) / len(side) for side in sides])
     edges = mask & sharp
     edge_outlines, _ = cv2.findContours(edges, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_SIMPLE)
-    centre, radius = cv2.minEnclosingCircle(cv2.convexHull(np.concatenate(edge_outlines)))
+    hull = cv2.convexHull(np.concatenate(edge_outlines))
+    mask &= cv2.fillConvexPoly(np.zeros_like(mask), hull, 1)  # beyond the last edge is shadow
+    centre, radius = cv2.minEnclosingCircle(hull)
     pixel_size = scene.pixel_size
     pixel_area = float(pixel_size[0] * pixel_size[1])
     return Silhouette(
@@ -74,6 +68,7 @@ def find_silhouette(scene: Scene, contrast: float) -> Silhouette | None:
         edge_area=cv2.countNonZero(edges) * pixel_area,
         centre=(np.array(centre) + 0.5) * pixel_size,
         diameter=(2 * radius + 1) * math.sqrt(pixel_area),
+        frame_contact=frame_contact,
     )
 
 

@@ -8,7 +8,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from flawscope.core.arrays import Array
-from flawscope.parts.preparation.pose.edges import MAP_CELLS
+from flawscope.parts.preparation.pose.view import MAP_CELLS, View
 from flawscope.parts.preparation.pose.polar import Rings
 from flawscope.parts.preparation.pose.rigid import affine, rotation
 
@@ -27,6 +27,10 @@ _LONGEST_STEP_CELLS = 2.0
 """Edges further apart than this say nothing about each other."""
 _OTHER_ANGLE = math.radians(3)
 """Rings that differ from the refined angle by more have found another fit, not the same one."""
+_SYMMETRIES = np.radians([180, 120, 72])
+"""Nearly every symmetrical outline is the same after one of these turns."""
+_FURTHEST_PIVOT_CELLS = 3
+"""A symmetrical part's centre is within this of where its silhouette put it."""
 _RADIUS_CELLS = TEMPLATE_CELLS / 2
 _MAP_MIDDLE = np.full(2, (MAP_CELLS - 1) / 2)
 _TEMPLATE_MIDDLE = np.full(2, (TEMPLATE_CELLS - 1) / 2)
@@ -48,40 +52,45 @@ class Placement(NamedTuple):
 CENTRED = Placement(0.0, np.zeros(2))
 
 
-def straightened(edges: Array, placement: Placement) -> Array:
+def straightened(values: Array, placement: Placement) -> Array:
     """Give what lies under the template."""
     turn = rotation(placement.angle)
     to_map = affine(turn, _MAP_MIDDLE + placement.shift - turn @ _TEMPLATE_MIDDLE)
     flags = cv2.INTER_LINEAR | cv2.WARP_INVERSE_MAP
-    return cv2.warpAffine(edges, to_map, (TEMPLATE_CELLS, TEMPLATE_CELLS), flags=flags)
+    return cv2.warpAffine(values, to_map, (TEMPLATE_CELLS, TEMPLATE_CELLS), flags=flags)
 
 
 class Template:
-    """The mean edges of good parts, and the share of those parts that covers each cell."""
+    """The mean view of good parts, and the share of those parts that covers each cell."""
 
-    def __init__(self, edges: Array, cover: Array) -> None:
-        self.edges = edges.astype(np.float32)
+    def __init__(self, mean: View, cover: Array) -> None:
+        self.edges = mean.edges.astype(np.float32)
+        self.colours = mean.colours.astype(np.float32)
         self.cover = cover.astype(np.float32)
         brush = cv2.getStructuringElement(cv2.MORPH_ELLIPSE, (_SUPPORT_CELLS, _SUPPORT_CELLS))
         support = cv2.dilate(self.cover, brush) > self.cover.max() / 4
         self._support = np.flatnonzero(support)
-        self._rings = Rings(self.edges, _TEMPLATE_MIDDLE)
         self._turned = _at_every_angle(self.edges)
-        self._solver = self._least_squares_solver()
+        self._pivot = self._centre_of_symmetry()
+        self._rings = Rings(View(self.edges, self.colours), self.cover, _TEMPLATE_MIDDLE + self._pivot)
+        self._solver = self._least_squares_solver(turning=not self.is_round)
 
     @property
     def is_round(self) -> bool:
         """Whether the edges are mostly circles, so that only details can tell the angle."""
         return self._rings.is_round
 
-    def place(self, edges: Array) -> Placement:
-        """Find the part on an edge map."""
-        placement = self._refine(edges, self._search(edges))
+    def place(self, view: View) -> Placement:
+        """Find the part in a view."""
+        edges = view.edges
+        placement = self._refine(edges, self._search(edges), self._solver)
         # Only now is the centre exact enough for the details that tell like-looking angles apart.
-        angle = self._rings.best_angle(edges, _MAP_MIDDLE + placement.shift)
+        pivot = placement.shift + rotation(placement.angle) @ self._pivot
+        angle = self._rings.best_angle(view, _MAP_MIDDLE + pivot)
         difference = abs(math.remainder(angle - placement.angle, math.tau))
         if self.is_round or difference > _OTHER_ANGLE:
-            return self._refine(edges, Placement(angle, placement.shift))
+            turned = Placement(angle, pivot - rotation(angle) @ self._pivot)
+            return self._refine(edges, turned, self._solver)
         return placement
 
     def likeness(self, edges: Array, placement: Placement) -> float:
@@ -98,20 +107,29 @@ class Template:
         shift = (np.array([column, row]) - (len(windows) - 1) / 2) * _SEARCH_SHRINK
         return Placement(float(_SEARCH_ANGLES[turn]), shift)
 
-    def _least_squares_solver(self) -> Array:
+    def _centre_of_symmetry(self) -> Array:
+        """Give the point, from the middle, about which a turned part is most like itself."""
+        itself = np.pad(self.edges, (MAP_CELLS - TEMPLATE_CELLS) // 2, mode="edge")
+        solver = self._least_squares_solver(turning=False)
+        fits = [self._refine(itself, Placement(a, np.zeros(2)), solver) for a in _SYMMETRIES]
+        angle, shift = max(fits, key=lambda fit: self.likeness(itself, fit))
+        pivot = np.linalg.solve(np.eye(2) - rotation(angle), shift)
+        return pivot.clip(-_FURTHEST_PIVOT_CELLS, _FURTHEST_PIVOT_CELLS)
+
+    def _least_squares_solver(self, *, turning: bool) -> Array:
         """Give the matrix that explains edges as the template, brightened and slightly moved."""
         along_y, along_x = np.gradient(self.edges)
         y, x = (np.indices(self.edges.shape) - _TEMPLATE_MIDDLE[0]) / _RADIUS_CELLS
-        around = np.zeros_like(x) if self.is_round else x * along_y - y * along_x
+        around = x * along_y - y * along_x if turning else np.zeros_like(x)
         causes = [self.edges, -along_x, -along_y, -around, np.ones_like(x)]
         columns = np.column_stack([cause.take(self._support) for cause in causes])
         return np.linalg.pinv(columns)[:4].astype(np.float32)
 
-    def _refine(self, edges: Array, placement: Placement) -> Placement:
-        """Take Gauss-Newton steps. A round part keeps its angle."""
+    def _refine(self, edges: Array, placement: Placement, solver: Array) -> Placement:
+        """Take Gauss-Newton steps."""
         for _ in range(_MOST_STEPS):
             seen = straightened(edges, placement).take(self._support)
-            gain, x, y, around = (self._solver @ seen).tolist()
+            gain, x, y, around = (solver @ seen).tolist()
             if gain <= 0:
                 break
             length = math.hypot(x, y, around) / gain

@@ -19,9 +19,8 @@ _LONGEST_PX = 1e6
 class Looks(NamedTuple):
     """How a good part stands out from its background."""
 
-    contrast: float
-    """In grey levels, as is `grain`."""
-    grain: float
+    threshold: float
+    """The difference from the background, in grey levels, above which a pixel is part."""
     area: float
     edge_area: float
     window_size: Array
@@ -33,8 +32,7 @@ class Looks(NamedTuple):
         if not 1 <= window_size.min() <= window_size.max() <= _LONGEST_PX:
             raise FlawscopeError(f"its '{prefix}/window_size' is not a picture's size")
         return cls(
-            contrast=file.number(f"{prefix}/contrast", 0, 255),
-            grain=file.number(f"{prefix}/grain", 0, 255),
+            threshold=file.number(f"{prefix}/threshold", 0, 255),
             area=file.number(f"{prefix}/area", 1e-3, _LONGEST_PX**2),
             edge_area=file.number(f"{prefix}/edge_area", 0, _LONGEST_PX**2),
             window_size=window_size,
@@ -45,8 +43,9 @@ class Shape(NamedTuple):
     """What is needed to find a part's pose."""
 
     edges: Array
+    colours: Array
     cover: Array
-    """These two make the `Template`."""
+    """These three make the `Template`."""
     cell_size: float
     proportions: Array
     """As `Silhouette.proportions` gives them."""
@@ -63,6 +62,7 @@ class Shape(NamedTuple):
         """Read and check what `ModelFile.put` added."""
         shape = cls(
             edges=file.array(f"{prefix}/edges", TEMPLATE_CELLS, TEMPLATE_CELLS),
+            colours=file.array(f"{prefix}/colours", TEMPLATE_CELLS, TEMPLATE_CELLS, 3),
             cover=file.array(f"{prefix}/cover", TEMPLATE_CELLS, TEMPLATE_CELLS),
             cell_size=file.number(f"{prefix}/cell_size", 1e-3, _LONGEST_PX),
             proportions=file.array(f"{prefix}/proportions", 2),
@@ -71,8 +71,10 @@ class Shape(NamedTuple):
             window_angle=file.number(f"{prefix}/window_angle", -np.pi, np.pi),
             window_centre=file.array(f"{prefix}/window_centre", 2),
         )
-        are_shares = all(0 <= v.min() < v.max() <= 1 for v in (shape.edges, shape.cover))
-        if not are_shares or not len(shape.hull) or abs(shape.window_centre).max() > _LONGEST_PX:
+        shares = shape.edges, shape.colours / 255, shape.cover
+        are_shares = all(values.min() >= 0 and 0 < values.max() <= 1 for values in shares)
+        points = np.vstack([shape.hull, shape.window_centre])
+        if not are_shares or not len(shape.hull) or abs(points).max() > _LONGEST_PX:
             raise FlawscopeError(f"its arrays in '{prefix}' do not describe a part")
         return shape
 

@@ -1,13 +1,16 @@
-"""A small map of the edges round a part, which is what poses are compared by.
+"""A small map of the edges and colours round a part, which is what poses are compared by.
 
 Edges stay where they are when the light or the part's colour changes, and a soft shadow has none.
 """
+
+from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
 from flawscope.core.boxes import for_opencv
+from flawscope.io.images import to_rgb
 from flawscope.parts.preparation.pose.rigid import affine
 from flawscope.parts.preparation.pose.scene import Scene, strongest_channel
 
@@ -23,8 +26,17 @@ _BLUR_CELLS = 0.9
 """Widens the edges, so that those a cell or two apart still pull towards each other."""
 
 
-def edge_map(scene: Scene, centre: Array, cell_size: float) -> Array:
-    """Map the edges round `centre`, from 0 to 1, in cells of `cell_size` picture pixels."""
+class View(NamedTuple):
+    """A square of cells round a part."""
+
+    edges: Array
+    """From 0 to 1."""
+    colours: Array
+    """Red, green and blue."""
+
+
+def view_of(scene: Scene, centre: Array, cell_size: float) -> View:
+    """Map what is round `centre`, in cells of `cell_size` picture pixels."""
     fine_step = 2 * cell_size / scene.pixel_size[0]
     thumbnail = scene.fine if fine_step <= _LARGEST_STEP_PX else scene.coarse
     to_picture = affine(cell_size * np.eye(2), centre - cell_size * MAP_CELLS / 2)
@@ -34,7 +46,8 @@ def edge_map(scene: Scene, centre: Array, cell_size: float) -> Array:
     along_y = cv2.Scharr(patch, cv2.CV_32F, 0, 1)
     strength = np.sqrt(strongest_channel(along_x * along_x + along_y * along_y))
     half_strength = _SATURATION * cv2.mean(strength)[0] + 1
-    return cv2.GaussianBlur(strength / (strength + half_strength), (5, 5), _BLUR_CELLS)
+    edges = cv2.GaussianBlur(strength / (strength + half_strength), (5, 5), _BLUR_CELLS)
+    return View(edges, to_rgb(patch))
 
 
 def sample(thumbnail: Pixels, picture_size: Array, to_picture: Array, side: int) -> Array:
