@@ -94,7 +94,9 @@ def _lay(part, side, rng):
 
     to_picture = part.to_picture(side)
     linear = to_picture[:, :2] / _SPRITE_RADIUS_PX
-    matrix = np.column_stack([linear, to_picture[:, 2] - 0.5 - linear @ np.full(2, (_SPRITE_PX - 1) / 2)])
+    matrix = np.column_stack(
+        [linear, to_picture[:, 2] - 0.5 - linear @ np.full(2, (_SPRITE_PX - 1) / 2)]
+    )
     sprite = np.dstack([colours, solid]).astype(np.float32)
     sprite = cv2.GaussianBlur(sprite, (0, 0), _SPRITE_RADIUS_PX / (part.length * side))
     laid = cv2.warpAffine(sprite, matrix, (side, side))

@@ -3,19 +3,20 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 
+import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
 from flawscope.io.images import resize
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.preparation.pose.cutting import cut_window
-from flawscope.parts.preparation.pose.view import PART_CELLS, View, view_of
 from flawscope.parts.preparation.pose.learning import learn
 from flawscope.parts.preparation.pose.rigid import affine, apply, chain, invert, rotation
 from flawscope.parts.preparation.pose.scene import Scene, look_at
 from flawscope.parts.preparation.pose.silhouette import Silhouette, find_silhouette
 from flawscope.parts.preparation.pose.template import Template
 from flawscope.parts.preparation.pose.usual import Looks, Shape, overhang
+from flawscope.parts.preparation.pose.view import PART_CELLS, View, view_of
 
 _LEAST_AREA = 0.2
 """Less of a good part's area is dirt, or the tip of a part that is outside the picture."""
@@ -23,9 +24,12 @@ _TIP_AREA = 0.05
 """Less than this at the frame is not even a tip."""
 _MOSTLY_IN_VIEW = 0.7
 """A part at the frame with less of its area is cut off, and its pose cannot be trusted."""
-_SEVERAL_AREA = 1.5
-_SEVERAL_EDGE_AREA = 1.15
-"""Two parts have this many times the area and the edges of one, even if they overlap a little."""
+_SEVERAL_AREA = 1.4
+"""Two parts have this many times the area of one, even if they overlap."""
+_SECOND_PART_AREA = 0.25
+"""And at least this much of one's area lies clear of the first part's hull."""
+_HULL_LEEWAY_PX = 2
+"""The width of the line round the hull that still counts as that part, in thumbnail pixels."""
 _SAME_PROPORTIONS = 0.12
 """A large silhouette whose proportions are within this share of the usual is one large part."""
 _JOSTLE_SHARE = 0.05
@@ -63,7 +67,9 @@ class Aligner:
     def __init__(self, looks: Looks, shape: Shape | None) -> None:
         self._looks = looks
         self._shape = shape
-        self._template = None if shape is None else Template(View(shape.edges, shape.colours), shape.cover)
+        self._template = (
+            None if shape is None else Template(View(shape.edges, shape.colours), shape.cover)
+        )
 
     @classmethod
     def fit(cls, good: Iterable[Pixels]) -> "Aligner | None":
@@ -89,18 +95,19 @@ class Aligner:
         if silhouette is None:
             return NO_PART
         area = silhouette.area / self._looks.area
-        at_frame = silhouette.frame_contact.any()
+        at_frame = silhouette.reaches_frame()
         if area < _LEAST_AREA:
             return CUT_OFF if at_frame and area > _TIP_AREA else NO_PART
         shape, template = self._shape, self._template
         if shape is None or template is None:
             return Pose(np.eye(2, 3), scene.background_near(scene.size / 2))
-        if self._is_several(silhouette, shape):
-            return SEVERAL_PARTS
 
         placement = template.place(view_of(scene, silhouette.centre, shape.cell_size))
         to_picture = placement.to_picture(silhouette.centre, shape.cell_size)
-        if at_frame and (area < _MOSTLY_IN_VIEW or _overhangs(shape, to_picture, scene.size)):
+        hull = apply(to_picture, shape.hull)
+        if area > _SEVERAL_AREA and self._is_several(silhouette, shape, hull / scene.pixel_size):
+            return SEVERAL_PARTS
+        if at_frame and (area < _MOSTLY_IN_VIEW or _overhangs(shape, hull, scene.size)):
             return CUT_OFF
         from_picture = chain(invert(to_picture), self._to_window(shape))
         return Pose(from_picture, scene.background_near(to_picture[:, 2]))
@@ -139,16 +146,19 @@ class Aligner:
             return find_silhouette(scene, threshold=0) or silhouette
         return silhouette
 
-    def _is_several(self, silhouette: Silhouette, shape: Shape) -> bool:
-        return (
-            silhouette.area > _SEVERAL_AREA * self._looks.area
-            and silhouette.edge_area > _SEVERAL_EDGE_AREA * self._looks.edge_area
-            and not np.allclose(silhouette.proportions(), shape.proportions, rtol=_SAME_PROPORTIONS)
-        )
+    def _is_several(self, silhouette: Silhouette, shape: Shape, hull: Array) -> bool:
+        """Tell two parts from one that is too large. `hull` is the first's, on the thumbnail."""
+        if np.allclose(silhouette.proportions(), shape.proportions, rtol=_SAME_PROPORTIONS):
+            return False
+        corners = hull.astype(np.int32)
+        rest = cv2.fillConvexPoly(silhouette.mask.copy(), corners, 0)
+        cv2.polylines(rest, [corners], True, 0, _HULL_LEEWAY_PX)
+        rest_area = silhouette.area * cv2.countNonZero(rest) / cv2.countNonZero(silhouette.mask)
+        return rest_area > _SECOND_PART_AREA * self._looks.area
 
 
-def _overhangs(shape: Shape, to_picture: Array, picture_size: Array) -> bool:
+def _overhangs(shape: Shape, hull: Array, picture_size: Array) -> bool:
     """Say whether the part reaches clearly further past the frame than good parts did."""
     jostled = shape.overhang + _JOSTLE_SHARE * picture_size.max()
     allowed = max(jostled, _OUTLINE_DOUBT * PART_CELLS * shape.cell_size)
-    return overhang(apply(to_picture, shape.hull), picture_size) > allowed
+    return overhang(hull, picture_size) > allowed

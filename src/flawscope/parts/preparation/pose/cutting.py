@@ -9,8 +9,10 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.core.boxes import for_opencv
 from flawscope.parts.preparation.pose.rigid import affine, apply, chain
 
-_HALVING_ZOOM = 0.35
+_HALVING_ZOOM = 0.45
 """Below this zoom the picture is halved first, which is much quicker than a wide blur."""
+_FROM_HALVED = np.array([[2, 0, -0.5], [0, 2, -0.5]])
+"""`pyrDown` blurs by a deviation of one pixel, and keeps the first of every two."""
 _SMOOTHING_PX = 0.5
 """The deviation of the blur against aliasing, in the window's pixels."""
 _SPARE_PX = 4
@@ -73,13 +75,13 @@ def _smoothed_source(pixels: Pixels, to_window: Array, corners: Array) -> tuple[
     x0, y0 = start = np.clip(corners.min(axis=0) - spare, 0, size - 1).astype(int)
     x1, y1 = np.clip(corners.max(axis=0) + spare, start + 1, size).astype(int)
     source = pixels[y0:y1, x0:x1]
-    shrink = 1
-    while zoom * shrink < _HALVING_ZOOM and min(source.shape[:2]) > 1:
-        rows, columns = source.shape[0] // 2, source.shape[1] // 2
-        even = source[: 2 * rows, : 2 * columns]
-        source = cv2.resize(even, (columns, rows), interpolation=cv2.INTER_AREA)
-        shrink *= 2
-    if zoom * shrink < 1:
-        deviation = _SMOOTHING_PX * math.sqrt((zoom * shrink) ** -2 - 1)
-        source = cv2.GaussianBlur(source, (0, 0), deviation)
-    return source, chain(affine(shrink * np.eye(2), start), to_window)
+    from_source = chain(affine(np.eye(2), start), to_window)
+    blur = 0.0  # what halving has done so far, in the source's pixels
+    while zoom < _HALVING_ZOOM:
+        source = cv2.pyrDown(source)
+        from_source = chain(_FROM_HALVED, from_source)
+        zoom, blur = 2 * zoom, math.hypot(blur, 1) / 2
+    variance = _SMOOTHING_PX**2 * (zoom**-2 - 1) - blur**2
+    if variance > 0:
+        source = cv2.GaussianBlur(source, (0, 0), math.sqrt(variance))
+    return source, from_source

@@ -7,10 +7,15 @@ from typing import NamedTuple
 import numpy as np
 
 from flawscope.core.arrays import Array
-from flawscope.parts.preparation.pose.view import PART_CELLS, View, sample, view_of
-from flawscope.parts.preparation.pose.rigid import affine, apply, chain
 from flawscope.io.images import to_rgb
-from flawscope.parts.preparation.pose.extent import WIDE_CELLS, hull_of, reach_of, window_angle, window_round
+from flawscope.parts.preparation.pose.extent import (
+    WIDE_CELLS,
+    hull_of,
+    reach_of,
+    window_angle,
+    window_round,
+)
+from flawscope.parts.preparation.pose.rigid import affine, apply, chain
 from flawscope.parts.preparation.pose.scene import Scene
 from flawscope.parts.preparation.pose.silhouette import Silhouette, find_silhouette
 from flawscope.parts.preparation.pose.template import (
@@ -21,11 +26,16 @@ from flawscope.parts.preparation.pose.template import (
     straightened,
 )
 from flawscope.parts.preparation.pose.usual import Looks, Shape, overhang
+from flawscope.parts.preparation.pose.view import PART_CELLS, View, sample, view_of
 
 _WRONG_SHARE = 0.1
 """This share of the good pictures may be of something else: an empty belt, or two parts."""
 _CONTRAST_QUANTILE = 0.75
 """Of the differences within the silhouette: above its holes and shadows, below its glints."""
+_LEAST_CONTRAST_GRAINS = 10
+"""What stands out by fewer times the background's grain is a blotch in a texture."""
+_LEAST_DIAMETER_PX = 40
+"""What is smaller is a glint or a mark on a part, and too small a window to judge."""
 _THRESHOLD_SHARES = (0.25, 0.17, 0.11, 0.07)
 """Of the part's contrast. The first is above most shadows; pale stretches may need the others."""
 _DIM_LIGHT = 0.7
@@ -44,11 +54,14 @@ _ALIGNING_DIAMETER_RATIO = 1.12
 """Silhouettes must be this steady before their size can tell one part from two or a half."""
 _LEAST_LIKENESS = 0.6
 """A part whose edges correlate less with the template was not aligned."""
+_LARGE_FRAME_SHARE = 0.5
+_LEAST_LIKENESS_IF_LARGE = 0.8
+"""A part that covers more of the picture gains little from alignment, so the proof is stricter."""
 _REFERENCES = 3
 _TRIAL_PICTURES = 12
 """So many pictures are tried as the first template, each on so many others."""
 _ROUNDS = 2
-"""Of aligning every picture and taking the mean. A third changes nothing that can be seen."""
+"""Of aligning every picture and taking the mean: the second starts from a mean, not one picture."""
 
 
 class _Sighting(NamedTuple):
@@ -69,6 +82,8 @@ def learn(scenes: list[Scene]) -> tuple[Looks, Shape | None] | None:
     """Give None for a texture, and no shape for a part that cannot be aligned reliably."""
     needed = max(math.ceil((1 - _WRONG_SHARE) * len(scenes)), 1)
     threshold = _choose_threshold(scenes[:: len(scenes) // _TRIAL_PICTURES + 1])
+    if threshold is None:
+        return None
     sightings = [s for s in _sightings(scenes, threshold) if _stands_alone(s.silhouette)]
     if len(sightings) < needed:
         return None
@@ -80,7 +95,6 @@ def learn(scenes: list[Scene]) -> tuple[Looks, Shape | None] | None:
     looks = Looks(
         threshold=threshold,
         area=area,
-        edge_area=float(np.median([s.silhouette.edge_area for s in sightings])),
         window_size=np.median([s.scene.size for s in sightings], axis=0).round(),
     )
     diameter = float(np.median([s.silhouette.diameter for s in sightings]))
@@ -96,7 +110,10 @@ def learn(scenes: list[Scene]) -> tuple[Looks, Shape | None] | None:
     template = _first_template(examples, cell_size)
     for _ in range(_ROUNDS):
         template = _mean_template(_aligned(examples, template, least_likeness=-1), cell_size)
-    aligned = _aligned(examples, template, _LEAST_LIKENESS)
+    is_large = area > _LARGE_FRAME_SHARE * looks.window_size.prod()
+    aligned = _aligned(
+        examples, template, _LEAST_LIKENESS_IF_LARGE if is_large else _LEAST_LIKENESS
+    )
     if len(aligned) < needed:
         return looks, None
     shape, window_size = _describe(template, aligned, cell_size)
@@ -108,13 +125,15 @@ def _sightings(scenes: list[Scene], threshold: float) -> list[_Sighting]:
     return [_Sighting(scene, silhouette) for scene, silhouette in found if silhouette is not None]
 
 
-def _choose_threshold(scenes: list[Scene]) -> float:
-    """Give the highest threshold that keeps the whole part, also in dimmer light."""
+def _choose_threshold(scenes: list[Scene]) -> float | None:
+    """Give the highest threshold that keeps the whole part in dim light; None if nothing shows."""
     sightings = _sightings(scenes, threshold=0)
     if not sightings:
-        return 0.0
+        return None
     inside = [scene.difference[silhouette.mask > 0] for scene, silhouette in sightings]
     contrast = float(np.median([np.quantile(values, _CONTRAST_QUANTILE) for values in inside]))
+    if contrast < _LEAST_CONTRAST_GRAINS * np.median([scene.grain for scene in scenes]):
+        return None
 
     def diameter(threshold: float) -> float:
         return float(np.median([s.silhouette.diameter for s in _sightings(scenes, threshold)] or 0))
@@ -128,7 +147,7 @@ def _stands_alone(silhouette: Silhouette) -> bool:
     top, bottom, left, right = contact = silhouette.frame_contact
     crosses = max(min(top, bottom), min(left, right)) > _CROSSING_SHARE
     fills = silhouette.mask.mean() > _MOST_FRAME_SHARE or contact.mean() > _MOST_BORDER_SHARE
-    return not (crosses or fills)
+    return silhouette.diameter >= _LEAST_DIAMETER_PX and not (crosses or fills)
 
 
 def _within(value: float, usual: float, ratio: float) -> bool:
@@ -151,9 +170,7 @@ def _first_template(examples: list[_Example], cell_size: float) -> Template:
     return max(candidates, key=usual_likeness)
 
 
-def _aligned(
-    examples: list[_Example], template: Template, least_likeness: float
-) -> _Aligned:
+def _aligned(examples: list[_Example], template: Template, least_likeness: float) -> _Aligned:
     placed = [(example, template.place(example.view)) for example in examples]
     return [(e, p) for e, p in placed if template.likeness(e.view.edges, p) >= least_likeness]
 
@@ -174,7 +191,7 @@ def _mean_of(
     for example, placement in aligned:
         to_picture = chain(from_cells, placement.to_picture(example.silhouette.centre, cell_size))
         squares.append(sample(thumbnail(example), example.scene.size, to_picture, side))
-    return np.mean(squares, axis=0, dtype=np.float32)
+    return np.array(squares).mean(axis=0, dtype=np.float32)
 
 
 def _describe(template: Template, aligned: _Aligned, cell_size: float) -> tuple[Shape, Array]:

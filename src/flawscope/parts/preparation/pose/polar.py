@@ -57,7 +57,7 @@ class Rings:
 
         face = _unrolled(cv2.erode(cover, _OFF_THE_RIM), centre) > _RING_WEIGHTS / 2
         self._face = face.astype(np.float32)
-        self._face_shares = self._face / np.maximum(self._face.sum(axis=1, keepdims=True), 1)
+        self._face_spokes = np.maximum(self._face.sum(axis=1, keepdims=True), 1)
         face_area = float((self._face * _RADII_CELLS).sum()) + 1
         self._faint_colours = 3 * _FAINT_LEVELS**2 * face_area * len(_SPOKES) / 2
         colours = self._on_face(_unrolled(template.colours, centre), angle=0)
@@ -68,10 +68,10 @@ class Rings:
         edges = self._unit(np.fft.rfft(_unrolled(view.edges, centre)), self._faint_edges)
         by_edges = _correlation(edges * self._edges)
 
-        colours = _unrolled(view.colours, centre)
-        face = np.fft.rfft(self._on_face(colours, _ANGLES[by_edges.argmax()]))
-        norm = math.sqrt(_energy(face[..., self._first :]) + self._faint_colours)
-        by_colours = _correlation(np.fft.rfft(colours) * self._colours) / norm
+        face = self._on_face(_unrolled(view.colours, centre), _ANGLES[by_edges.argmax()])
+        by_colours = _correlation(
+            self._unit(np.fft.rfft(face), self._faint_colours) * self._colours
+        )
 
         if self.is_round and max(by_edges.max(), by_colours.max()) < _LEAST_CORRELATION:
             return 0.0
@@ -86,8 +86,9 @@ class Rings:
 
     def _on_face(self, colours: Array, angle: float) -> Array:
         """Give the colours on the face of a part at this angle, less each ring's mean there."""
-        upright = np.roll(colours, -round(angle / _SPOKES[1]), axis=-1)
-        return (upright - (upright * self._face_shares).sum(axis=-1, keepdims=True)) * self._face
+        face = np.roll(self._face, round(angle / _SPOKES[1]), axis=1)
+        on_face = colours * face
+        return on_face - on_face.sum(axis=-1, keepdims=True) / self._face_spokes * face
 
 
 def _unrolled(values: Array, centre: Array) -> Array:

@@ -11,6 +11,8 @@ from flawscope.parts.preparation.pose.scene import Scene
 
 _THRESHOLD_GRAINS = 4.5
 """The background's own noise and texture hardly ever reach this many times its grain."""
+_SHARP_STEP_SHARE = 0.35
+"""A sharp edge climbs this share of its piece's level within three thumbnail pixels."""
 _LEAST_SHARP_SHARE = 0.25
 """A piece with fewer sharp pixels for each of its outline is a shadow or a patch of light."""
 _LEAST_PIECE_SHARE = 0.15
@@ -27,13 +29,15 @@ class Silhouette:
     mask: Pixels
     """On the coarse thumbnail: 1 on the pieces and in their holes, else 0."""
     area: float
-    edge_area: float
-    """How much of it is sharp edge. A second part adds to this; a shadow does not."""
     centre: Array
     diameter: float
     """Of the smallest circle round the sharp edges."""
     frame_contact: Array
-    """The share of the top, bottom, left and right side that the pieces cover."""
+    """The share of the top, bottom, left and right side that the pieces or their shadow cover."""
+
+    def reaches_frame(self) -> bool:
+        """Say whether the pieces themselves, and not only their shadow, touch the frame."""
+        return bool(self.mask[[0, -1]].any() or self.mask[:, [0, -1]].any())
 
     def proportions(self) -> Array:
         """Give the spread along both principal axes, which neither size nor angle changes."""
@@ -48,7 +52,9 @@ def find_silhouette(scene: Scene, threshold: float) -> Silhouette | None:
     _, differs = cv2.threshold(scene.difference, threshold, 1, cv2.THRESH_BINARY)
     steps = cv2.morphologyEx(scene.difference, cv2.MORPH_GRADIENT, _NEIGHBOURS)
     _, sharp = cv2.threshold(steps, threshold, 1, cv2.THRESH_BINARY)
-    pieces = _pieces(cv2.morphologyEx(differs, cv2.MORPH_CLOSE, _NEIGHBOURS), sharp)
+    pieces = _pieces(
+        cv2.morphologyEx(differs, cv2.MORPH_CLOSE, _NEIGHBOURS), scene.difference, steps, threshold
+    )
     if not pieces:
         return None
 
@@ -65,14 +71,13 @@ def find_silhouette(scene: Scene, threshold: float) -> Silhouette | None:
     return Silhouette(
         mask=mask,
         area=cv2.countNonZero(mask) * pixel_area,
-        edge_area=cv2.countNonZero(edges) * pixel_area,
         centre=(np.array(centre) + 0.5) * pixel_size,
         diameter=(2 * radius + 1) * math.sqrt(pixel_area),
         frame_contact=frame_contact,
     )
 
 
-def _pieces(differs: Pixels, sharp: Pixels) -> list[Array]:
+def _pieces(differs: Pixels, difference: Pixels, steps: Pixels, threshold: float) -> list[Array]:
     """Give the outlines of what is neither dirt nor shadow, largest first."""
     outlines, _ = cv2.findContours(differs, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
     # An outline runs through its pixels' centres, so half of each lies outside it.
@@ -82,7 +87,8 @@ def _pieces(differs: Pixels, sharp: Pixels) -> list[Array]:
     for index in np.argsort(areas)[::-1]:
         if areas[index] < least_area:
             break
-        piece = cv2.drawContours(np.zeros_like(sharp), [outlines[index]], 0, 1, cv2.FILLED)
+        piece = cv2.drawContours(np.zeros_like(differs), [outlines[index]], 0, 1, cv2.FILLED)
+        sharp = steps > max(threshold, _SHARP_STEP_SHARE * cv2.mean(difference, piece)[0])
         if cv2.countNonZero(piece & sharp) >= _LEAST_SHARP_SHARE * len(outlines[index]):
             pieces.append(outlines[index])
             least_area = max(least_area, _LEAST_PIECE_SHARE * areas[index])

@@ -8,9 +8,9 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from flawscope.core.arrays import Array
-from flawscope.parts.preparation.pose.view import MAP_CELLS, View
 from flawscope.parts.preparation.pose.polar import Rings
 from flawscope.parts.preparation.pose.rigid import affine, rotation
+from flawscope.parts.preparation.pose.view import MAP_CELLS, View
 
 TEMPLATE_CELLS = 72
 """The template's side: the part's diameter, and room for the width of its edges."""
@@ -72,7 +72,9 @@ class Template:
         self._support = np.flatnonzero(support)
         self._turned = _at_every_angle(self.edges)
         self._pivot = self._centre_of_symmetry()
-        self._rings = Rings(View(self.edges, self.colours), self.cover, _TEMPLATE_MIDDLE + self._pivot)
+        self._rings = Rings(
+            View(self.edges, self.colours), self.cover, _TEMPLATE_MIDDLE + self._pivot
+        )
         self._solver = self._least_squares_solver(turning=not self.is_round)
 
     @property

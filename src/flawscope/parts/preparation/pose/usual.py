@@ -22,7 +22,6 @@ class Looks(NamedTuple):
     threshold: float
     """The difference from the background, in grey levels, above which a pixel is part."""
     area: float
-    edge_area: float
     window_size: Array
 
     @classmethod
@@ -34,7 +33,6 @@ class Looks(NamedTuple):
         return cls(
             threshold=file.number(f"{prefix}/threshold", 0, 255),
             area=file.number(f"{prefix}/area", 1e-3, _LONGEST_PX**2),
-            edge_area=file.number(f"{prefix}/edge_area", 0, _LONGEST_PX**2),
             window_size=window_size,
         )
 
@@ -73,8 +71,8 @@ class Shape(NamedTuple):
         )
         shares = shape.edges, shape.colours / 255, shape.cover
         are_shares = all(values.min() >= 0 and 0 < values.max() <= 1 for values in shares)
-        points = np.vstack([shape.hull, shape.window_centre])
-        if not are_shares or not len(shape.hull) or abs(points).max() > _LONGEST_PX:
+        lengths = np.vstack([shape.hull, shape.window_centre, shape.proportions])
+        if not are_shares or not len(shape.hull) or abs(lengths).max() > _LONGEST_PX:
             raise FlawscopeError(f"its arrays in '{prefix}' do not describe a part")
         return shape
 
