@@ -35,8 +35,10 @@ _REACH_CELLS = 1.5
 """A mark warms the cells whose middles are this near to it."""
 _MOST_UNEXPLAINED = 0.3
 """The share of an area's warmth that may be out of its marks' reach."""
-_SPOT_HOT_SHARE = 0.6
-"""An area whose hot cells have this share of its warmth is one spot, and the rest is blur."""
+_BLUR_CELLS = 2
+"""Within so many cells of one that is twice as warm, warmth is only that cell's blur."""
+_FRINGE_WARMTH = 0.15
+"""Cooler cells hold an area together, but are left out of its outline."""
 
 
 @dataclass(frozen=True)
@@ -76,9 +78,10 @@ def _flaws_in(pixels: Pixels, heat: Array, warmth: Array) -> list[Flaw]:
 
 
 def _whole_area(pixels: Pixels, heat: Array, warmth: Array) -> Flaw:
-    cells, is_hot = warmth > 0, warmth >= HOT_SHARE
-    is_spot = warmth[is_hot].sum() >= _SPOT_HOT_SHARE * warmth.sum()
-    outline = hull_of(is_hot if is_spot else cells) * _cell_size(pixels, heat)
+    cells = warmth > 0
+    warmest_near = cv2.dilate(warmth, np.ones((2 * _BLUR_CELLS + 1,) * 2, np.uint8))
+    is_outlined = warmth >= np.maximum(HOT_SHARE * warmest_near, _FRINGE_WARMTH)
+    outline = hull_of(is_outlined) * _cell_size(pixels, heat)
     return Flaw(outline, float(heat[cells].max()), cells, is_traced=False)
 
 

@@ -7,9 +7,9 @@ import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
 
-_SURFACE_PX = 24
+_SURFACE_PX = 32
 """The side to which a cut-out is shrunk for its median, which is the slowest step."""
-_MEDIAN_SHARE = 0.8
+_MEDIAN_SHARE = 0.7
 """Of the cut-out's side. The median must span more than any mark that is to be traced."""
 
 _FIT_ROUNDS = 5
@@ -18,6 +18,8 @@ _STRAY_SINE = 0.15
 """An edge at this angle to the fitted lines, about 9 degrees, counts half in the next round."""
 _COOL_WARMTH = 0.3
 """Lines are fitted to what is cooler than this, so that a scratch is not taken for one."""
+_LEFTOVER_SHARE = 0.3
+"""Of the step across three pixels: what a line leaves if the fit is off by half a pixel."""
 _LEVELS = 256
 _MID_GREY = 128
 
@@ -40,16 +42,25 @@ def smooth_surface(pixels: Pixels) -> tuple[Pixels, Pixels, Pixels]:
     )
 
 
-def without_own_lines(pixels: Pixels, warmth: Array) -> Pixels:
-    """Take out the parallel lines, or the rings, that run through the cut-out and beyond."""
+def without_own_lines(pixels: Pixels, warmth: Array) -> tuple[Pixels, Array]:
+    """Take out the parallel lines, or the rings, that run through the cut-out and beyond.
+
+    Also give how many grey levels of them may be left at each pixel, as no fit is exact.
+    """
     lines = _number_the_lines(pixels, warmth < _COOL_WARMTH)
     channels = []
     for channel in cv2.split(pixels):
         counts = cv2.calcHist([lines, channel], [0, 1], None, [_LEVELS] * 2, [0, _LEVELS] * 2)
         below = counts.cumsum(axis=1)
         medians = (below >= below[:, -1:] / 2).argmax(axis=1).astype(np.uint8)
-        channels.append(cv2.addWeighted(channel, 1, cv2.LUT(lines, medians), -1, _MID_GREY))
-    return cv2.merge(channels)
+        channels.append(cv2.LUT(lines, medians))
+    own = cv2.merge(channels)
+    steps = cv2.morphologyEx(_grey(own), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    return cv2.addWeighted(pixels, 1, own, -1, _MID_GREY), steps * np.float32(_LEFTOVER_SHARE)
+
+
+def _grey(pixels: Pixels) -> Pixels:
+    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
 def _number_the_lines(pixels: Pixels, is_cool: Array) -> Pixels:
@@ -63,8 +74,7 @@ def _number_the_lines(pixels: Pixels, is_cool: Array) -> Pixels:
     x = (np.arange(width, dtype=np.float32) - width / 2)[None, :] / side
     y = (np.arange(height, dtype=np.float32) - height / 2)[:, None] / side
 
-    grey = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
-    slopes = cv2.spatialGradient(cv2.GaussianBlur(grey, (5, 5), 0))
+    slopes = cv2.spatialGradient(cv2.GaussianBlur(_grey(pixels), (5, 5), 0))
     dx, dy = (slope[::2, ::2] * is_cool[::2, ::2].astype(np.float32) for slope in slopes)
     change_along = np.stack([-dy, dx, 2 * (dx * y[::2] - dy * x[:, ::2])]).reshape(3, -1)
     steepness = np.hypot(dx, dy).ravel() + 1

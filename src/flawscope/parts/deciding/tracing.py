@@ -45,13 +45,14 @@ def trace_mark(pixels: Pixels, warmth: Array, is_cut: Array) -> Array | None:
 
     `is_cut` says whether the picture goes on beyond the left, top, right and bottom sides.
     """
-    mark = _trace(pixels, warmth, is_cut)
+    mark = _trace(pixels, warmth, is_cut, leftovers=0)
     if mark is None:
-        mark = _trace(without_own_lines(pixels, warmth), warmth, is_cut)
+        plain, leftovers = without_own_lines(pixels, warmth)
+        mark = _trace(plain, warmth, is_cut, leftovers)
     return mark
 
 
-def _trace(pixels: Pixels, warmth: Array, is_cut: Array) -> Array | None:
+def _trace(pixels: Pixels, warmth: Array, is_cut: Array, leftovers: Array | float) -> Array | None:
     darkest, usual, lightest = smooth_surface(pixels)
     sure_difference = _difference(pixels, cv2.min(cv2.max(pixels, darkest), lightest))
     y, x, colour = _strongest_spot(sure_difference, warmth)
@@ -72,8 +73,10 @@ def _trace(pixels: Pixels, warmth: Array, is_cut: Array) -> Array | None:
         return None
 
     faint = min(max(_FAINT_SHARE * contrast, _FAINT_DEVIATIONS * noise), _RIM_SHARE * contrast)
-    at_most = _pieces_with(mark, mark | (sure_depth >= faint), gap=_FAINT_GAP_PX)
-    at_most |= _pieces_with(mark, mark | _hairlines(depth, contrast), gap=_HAIRLINE_GAP_PX)
+    is_faint = sure_depth >= faint + leftovers
+    is_hairline = _hairlines(depth, contrast) & (depth > leftovers)
+    at_most = _pieces_with(mark, mark | is_faint, gap=_FAINT_GAP_PX)
+    at_most |= _pieces_with(mark, mark | is_hairline, gap=_HAIRLINE_GAP_PX)
     runs_out = (sides_touched(at_most) & is_cut).any()
     fades_out = _length(at_most) > _MOST_GROWTH * _length(mark) + _MOST_GROWTH_PX
     return None if runs_out or fades_out else mark
@@ -84,7 +87,7 @@ def _hairlines(depth: Array, contrast: float) -> Array:
     depth = np.minimum(depth, _FAINT_SHARE * contrast)  # or the mark would drown what is beside it
     ridges = depth - cv2.blur(depth, (_HAIRLINE_SURROUND_PX, _HAIRLINE_SURROUND_PX))
     least = max(_HAIRLINE_SHARE * contrast, _HAIRLINE_DEVIATIONS * _median_deviation(ridges))
-    return (ridges >= least) & (depth > 0)
+    return ridges >= least
 
 
 def _median_deviation(values: Array) -> float:
