@@ -276,6 +276,13 @@ class Region(Record):
 
     box: Box
     score: float
+    outline: Outline = field(default_factory=list)
+    """Its rim, or else the warm area round it. Older results have none."""
+    width_mm: float | None = None
+    """The short side of the tightest turned rectangle round the outline; None without a scale."""
+    length_mm: float | None = None
+    diameter_mm: float | None = None
+    """The mean of the width and the length."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -7,7 +7,8 @@ import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Boxes, Pixels
-from flawscope.core.results import BoardResult, Box, Outline, PartResult, Result
+from flawscope.core.outlines import rectangle
+from flawscope.core.results import BoardResult, Box, Outline, PartResult, Region, Result
 from flawscope.core.several_boards import number_among_several
 from flawscope.io.encoding import decode_heat
 from flawscope.io.images import read_picture, resize, to_rgb
@@ -44,6 +45,8 @@ _VERDICT_COLOURS = {
     None: (110,) * 3,
 }
 _LEAST_SHOWN = 256
+_CLEARANCE = 2
+"""In line widths, between a part's flaw and the line round it, which would hide a speck."""
 _CAPTIONS_AVOIDED = 50
 """Defects come in order along the board, so earlier captions are out of reach."""
 _FONT = cv2.FONT_HERSHEY_SIMPLEX
@@ -165,9 +168,13 @@ def _draw_boards(canvas: Pixels, results: Sequence[BoardResult]) -> list[tuple[B
 
 
 def _part_overlay(pixels: Pixels, result: PartResult) -> Pixels:
-    """Heat from yellow to red, framed in the verdict's colour. Tiny pictures are enlarged."""
+    """Heat from yellow to red, with the verdict's colour round it all and round each flaw.
+
+    Tiny pictures are enlarged.
+    """
     zoom = max(_LEAST_SHOWN // max(pixels.shape[:2]), 1)
-    canvas = to_rgb(cv2.resize(pixels, None, fx=zoom, fy=zoom))
+    plain = to_rgb(cv2.resize(pixels, None, fx=zoom, fy=zoom))
+    canvas = plain.copy()
     if result.heat_png and result.heat_box:
         x0, y0, x1, y1 = (int(edge) * zoom for edge in result.heat_box)
         levels = decode_heat(result.heat_png)
@@ -177,7 +184,30 @@ def _part_overlay(pixels: Pixels, result: PartResult) -> Pixels:
         canvas[y0:y1, x0:x1] = cv2.blendLinear(canvas[y0:y1, x0:x1], colours, 1 - opacity, opacity)
     colour = _VERDICT_COLOURS[result.verdict]
     cv2.rectangle(canvas, (0, 0), canvas.shape[1::-1], colour, max(min(canvas.shape[:2]) // 40, 2))
-    return draw_boxes(canvas, [(tuple(np.array(r.box) * zoom), "", colour) for r in result.regions])
+    outlines = [np.array(r.outline or rectangle(np.array(r.box))) * zoom for r in result.regions]
+    _draw_round(canvas, plain, outlines, colour)
+    clear = np.array([-1, -1, 1, 1]) * _CLEARANCE * _line_weight(canvas)
+    captions = [(tuple(np.array(r.box) * zoom + clear), _size(r), colour) for r in result.regions]
+    return _draw_captions(canvas, captions)
+
+
+def _draw_round(canvas: Pixels, plain: Pixels, outlines: Sequence[Array], colour: Colour) -> None:
+    """Draw a line a little outside each outline, and show what it holds as `plain` has it."""
+    weight = _line_weight(canvas)
+    inside = np.zeros(canvas.shape[:2], np.uint8)
+    for outline in outlines:
+        corners = [np.round(outline - 0.5).astype(np.int32)]
+        cv2.polylines(canvas, corners, True, colour, 2 * (_CLEARANCE + 2) * weight)
+        cv2.polylines(inside, corners, True, 1, 2 * _CLEARANCE * weight)
+        cv2.fillPoly(inside, corners, 1)
+    cv2.copyTo(plain, inside, canvas)
+
+
+def _size(region: Region) -> str:
+    if region.length_mm is None or region.width_mm is None:
+        return ""
+    decimals = 2 if region.length_mm < 1 else 1
+    return f"{region.length_mm:.{decimals}f} x {region.width_mm:.{decimals}f} mm"
 
 
 def for_review(pixels: Pixels, result: Result, examples: Mapping[str, bytes]) -> Pixels:
