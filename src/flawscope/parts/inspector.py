@@ -22,8 +22,9 @@ from flawscope.io.encoding import encode_heat
 from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.deciding.blend import Blend
+from flawscope.parts.deciding.flaws import find_flaws
 from flawscope.parts.deciding.naming import name_class
-from flawscope.parts.deciding.regions import suspect_regions
+from flawscope.parts.deciding.regions import as_regions
 from flawscope.parts.deciding.thresholds import Thresholds
 from flawscope.parts.methods.ensemble import Ensemble
 from flawscope.parts.preparation.checks import Preparation
@@ -83,6 +84,8 @@ class PartInspector:
             raise PictureError(f"{picture.name} could not be scored")
         label, likelihoods = name_class(logits, self.classes, verdict)
         passes = verdict == "pass"
+        flaws = [] if passes or heat is None else find_flaws(pixels, heat)
+        to_picture = np.array([[1, 0, window[0]], [0, 1, window[1]]])
         return PartResult(
             image=picture.name,
             outcome=verdict or "found",
@@ -91,7 +94,7 @@ class PartInspector:
             score=score,
             label=label,
             classes=likelihoods,
-            regions=[] if passes or heat is None else suspect_regions(heat, window),
+            regions=as_regions(flaws, to_picture, picture.size, mm_per_px=None),
             reasons=[] if passes else self.ensemble.reasons(descriptions),
             nearest_good=None if reading.nearest is None else list(self.examples)[reading.nearest],
             conditions=measure_conditions(pixels),
