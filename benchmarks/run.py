@@ -11,6 +11,7 @@ import other_rigs
 import outlines
 import painted_flaws
 import part_accuracy
+import part_outlines
 import serving
 import spoiling
 import training
@@ -42,6 +43,7 @@ ACCURACY = {
     "painted-flaws": painted_flaws.all_checks,
     "outlines": outlines.all_checks,
     "part-accuracy": part_accuracy.detection,
+    "part-outlines": part_outlines.all_checks,
     "patchcore-accuracy": part_accuracy.peers,
     "false-rejects": part_accuracy.calibration,
 }
@@ -57,7 +59,7 @@ if __name__ == "__main__":
         "--split",
         choices=("val", "train"),
         default="val",
-        help="where spoiling, painted-flaws, outlines and grade-accuracy draw their frames",
+        help="where spoiling, painted-flaws, outlines, part-outlines and grade-accuracy draw from",
     )
     parser.add_argument(
         "--samples", type=float, default=1, help="they draw so many times the usual number"
