@@ -12,9 +12,9 @@ from flawscope.boards.detectors.net import detector, layout
 from flawscope.boards.detectors.net.decode import decode
 from flawscope.boards.geometry.board import NO_BOARD
 from flawscope.boards.geometry.face import Face
-from flawscope.boards.geometry.scale import parse_scale
 from flawscope.boards.training.net.targets import EDGES, HEAT, encode
 from flawscope.core.outlines import rectangle
+from flawscope.core.scale import parse_scale
 from flawscope.demo.boards import Flaw, generate_board, random_flaws
 
 KNOTS = [Flaw("dead_knot", 80, 45, 16, 18), Flaw("dead_knot", 300, 95, 20, 22)]

@@ -6,7 +6,6 @@ from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import TYPE_CHECKING, Self, TypedDict, Unpack
 
-from flawscope.boards.geometry.scale import ScaleLike, parse_scale
 from flawscope.boards.grading.products import Product, read_products
 from flawscope.boards.grading.saw import Saw
 from flawscope.boards.rig import Corrected, Rig, read_rig
@@ -15,6 +14,7 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.patterns import check_pattern
 from flawscope.core.pictures import Picture
 from flawscope.core.results import Axis
+from flawscope.core.scale import ScaleLike, parse_scale
 from flawscope.core.settings import Options
 
 if TYPE_CHECKING:  # grading is imported only when it is asked for, as that takes time

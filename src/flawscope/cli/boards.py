@@ -251,8 +251,8 @@ def figures(
     threads: o.Threads = None,
 ) -> None:
     """Rerun the knot paper's experiments, and draw its figures."""
-    from flawscope.boards.geometry.scale import parse_scale
     from flawscope.boards.training.paper_experiments import SIZES, run_experiments
+    from flawscope.core.scale import parse_scale
     from flawscope.report.boards.paper_figures import results_table, write_figures
 
     def test_set(text: str) -> tuple[Path, tuple[float, float] | None]:

@@ -8,7 +8,6 @@ from flawscope.boards.detectors.detector import Detector
 from flawscope.boards.detectors.net.detector import NetDetector
 from flawscope.boards.evaluation.matching import LOOSE, USUAL, match
 from flawscope.boards.evaluation.specimens import inspect_specimens
-from flawscope.boards.geometry.scale import ScaleLike, parse_scale
 from flawscope.boards.inspector import SHIPPED, BoardInspector
 from flawscope.boards.options import parse_rig
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
@@ -24,6 +23,7 @@ from flawscope.core.conditions import usual_ranges, watched_figures
 from flawscope.core.errors import FlawscopeError, require_extra
 from flawscope.core.progress import Progress, silent
 from flawscope.core.results import Axis, is_knot
+from flawscope.core.scale import ScaleLike, parse_scale
 from flawscope.io.modelfile import ModelFile
 
 TUNING_MINUTES, SCRATCH_MINUTES = 5.0, 60.0
