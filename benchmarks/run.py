@@ -12,6 +12,7 @@ import outlines
 import painted_flaws
 import part_accuracy
 import part_outlines
+import part_tolerance
 import serving
 import spoiling
 import training
@@ -44,6 +45,7 @@ ACCURACY = {
     "outlines": outlines.all_checks,
     "part-accuracy": part_accuracy.detection,
     "part-outlines": part_outlines.all_checks,
+    "part-tolerance": part_tolerance.still_and_jostled,
     "patchcore-accuracy": part_accuracy.peers,
     "false-rejects": part_accuracy.calibration,
 }

@@ -27,7 +27,7 @@ def folder_of(scratch: Path, subfolders: Mapping[str, Iterable[Path]]) -> Path:
 
 def some_parts(scratch: Path, data: Path, good: int, defective: int, seed: int = 0) -> Path:
     """A training set drawn from `data`'s own, with the masks of its defective pictures."""
-    bad = sample(data / "train" / "defective", defective, seed)
+    bad = sample(data / "train" / "defective", defective, seed) if defective else []
     masks = [mask for file in bad if (mask := data / "masks" / f"{file.stem}.png").exists()]
     return folder_of(
         scratch,

@@ -17,6 +17,7 @@ from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.io.parts_data import read_mask, read_parts
 from flawscope.parts.deciding.thresholds import Thresholds
 from flawscope.parts.training import learners
+from flawscope.parts.training.jostling import moved, relit
 
 
 @pytest.mark.parametrize("method", ["sfd", "sfd-paper", "sgf", "spec", "patch", "auto"])
@@ -63,7 +64,7 @@ def test_the_model_keeps_the_bit_depth(tmp_path):
         save(generate_weld(i)[0].astype(np.uint16) * 16, tmp_path / "OK" / f"{i}.png")
     model = parts.train(tmp_path, method="sfd")
     assert model.bit_depth == 12
-    assert model.inspect(generate_weld(99)[0].astype(np.uint16) * 8).verdict == "fail"
+    assert "too dark" in model.inspect(generate_weld(99)[0].astype(np.uint16) * 8).why_not_judged
 
 
 @given(st.integers(0, 999), st.sampled_from([0.02, 0.05, 0.2]))
@@ -81,10 +82,14 @@ def test_thresholds_give_the_rate_asked_for(seed, rate):
 def test_good_pictures_alone_keep_the_rate(tmp_path):
     data = write_welds(tmp_path, 150, size=(48, 32))
     model = parts.train(data, method="sfd", false_reject=0.1)
-    verdicts = [
-        model.inspect(generate_weld(i, size=(48, 32))[0]).verdict for i in range(1000, 1400)
-    ]
-    assert 0.04 < verdicts.count("fail") / 400 < 0.16
+    fresh = [generate_weld(i, size=(48, 32))[0] for i in range(1000, 1400)]
+    rng = np.random.default_rng(0)
+    on_a_line = [relit(moved(pixels, None, rng, is_aligned=False)[0], rng) for pixels in fresh]
+    still, moving = (
+        [model.inspect(pixels).verdict for pixels in pictures].count("fail") / 400
+        for pictures in (fresh, on_a_line)
+    )
+    assert 0.04 < (still + moving) / 2 < 0.16 and still <= moving
     assert model.with_rates(0.001).describe()["warning"].startswith("150 good parts can back")
     with pytest.raises(FlawscopeError, match="`method` sfd learns from good ones alone"):
         parts.train(data, method="sfd-paper")

@@ -1,3 +1,8 @@
+import os
+import re
+import subprocess
+import sys
+
 import cv2
 import numpy as np
 import pytest
@@ -7,7 +12,7 @@ from flawscope import FlawscopeError, parts
 from flawscope.core.curves import auroc
 from flawscope.core.onnx import Session
 from flawscope.demo.parts import FLAWS, generate_weld
-from flawscope.features.patches.backbone import WEIGHTS, build_backbone
+from flawscope.features.patches.backbone import NEAR_CHANNELS, WEIGHTS, build_backbone
 
 
 def test_the_features_are_timms(backbone):
@@ -21,16 +26,17 @@ def test_the_features_are_timms(backbone):
     with torch.no_grad():
         fine = model.blocks[:3](model.bn1(model.conv_stem(x)))
         middle = model.blocks[3](fine)
-        theirs = torch.cat(
-            [torch.nn.functional.avg_pool2d(fine, 2), middle, model.blocks[4](middle)], 1
-        )
+        deep = model.blocks[4](middle)
+        theirs = torch.cat([torch.nn.functional.avg_pool2d(fine, 2), middle, deep], 1)
+        wide = model.blocks[5](deep)
     ours = Session(build_backbone(backbone))(pixels)
-    np.testing.assert_allclose(ours, theirs.permute(0, 2, 3, 1).numpy(), atol=2e-3)
+    near, around = ours[..., :NEAR_CHANNELS], ours[:, ::2, ::2, NEAR_CHANNELS:]
+    np.testing.assert_allclose(near, theirs.permute(0, 2, 3, 1).numpy(), atol=2e-3)
+    np.testing.assert_allclose(around, wide.permute(0, 2, 3, 1).numpy(), atol=2e-3)
 
 
 def timm_without_torchvision():
     """timm's networks never call torchvision, which has no build for the CPU-only PyTorch."""
-    import sys
     from importlib.util import find_spec
     from unittest.mock import MagicMock
 
@@ -94,12 +100,32 @@ def test_a_hairline_in_the_corner_of_a_long_colour_picture(tmp_path, backbone):
 
 
 def test_offline_it_names_the_ways_forward(welds, tmp_path, monkeypatch):
-    def offline(*_):
+    def offline(*_, **__):
         raise ConnectionError
 
-    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_: None)
+    monkeypatch.setattr("huggingface_hub.try_to_load_from_cache", lambda *_, **__: None)
     monkeypatch.setattr("huggingface_hub.hf_hub_download", offline)
     with pytest.raises(FlawscopeError, match=r"(?s)flawscope fetch.*`method` sfd"):
         parts.train(welds)
     with pytest.raises(FlawscopeError, match="flawscope fetch"):
         parts.train(welds, backbone=tmp_path)
+
+
+def test_the_backbone_is_one_revision_and_is_fetched_without_telemetry(tmp_path):
+    script = """
+import sys
+from flawscope.features.patches import backbone
+
+class Hub:
+    def __getattr__(self, name):
+        import os
+        print(os.environ.get("HF_HUB_DISABLE_TELEMETRY"))
+        return lambda *_, revision: print(revision) or sys.exit()
+
+sys.modules["huggingface_hub"] = Hub()
+backbone.build_backbone()
+"""
+    env = {key: value for key, value in os.environ.items() if "TELEMETRY" not in key}
+    ran = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
+    *telemetry_is_off, revision = ran.stdout.split()
+    assert set(telemetry_is_off) == {"1"} and re.fullmatch("[0-9a-f]{40}", revision)

@@ -34,6 +34,16 @@ def train(
     zoom: Annotated[
         float | None, o.option("Z", "The scale at which patch looks; 1 keeps every pixel.")
     ] = None,
+    align: Annotated[
+        bool, Option(help="Find the part at any place and angle, if it stands on a background.")
+    ] = True,
+    mm_per_px: o.MmPerPx = None,
+    min_flaw: Annotated[
+        float | None, o.option("MM", "Excuse specks that are shorter. Needs --mm-per-px.")
+    ] = None,
+    ignore: Annotated[
+        Path | None, o.option("MASK", "A picture that is white where nothing is to be judged.")
+    ] = None,
     backbone: o.Backbone = None,
     bit_depth: o.BitDepth = None,
     threads: o.Threads = None,
@@ -56,6 +66,10 @@ def train(
             bit_depth=bit_depth,
             backbone=backbone,
             zoom=zoom,
+            align=align,
+            mm_per_px=mm_per_px,
+            min_flaw=min_flaw,
+            ignore=ignore,
             progress=progress,
         )
     _save_and_report(model, out)

@@ -20,7 +20,10 @@ def measure_conditions(pixels: Pixels) -> Conditions:
 
 def watched_figures(result: BoardResult | PartResult) -> dict[str, float]:
     """Brightness, focus and score; for a board, the mean score of its defects."""
-    scores = [result.score] if isinstance(result, PartResult) else [d.score for d in result.defects]
+    if isinstance(result, PartResult):
+        scores = [] if result.score is None else [result.score]
+    else:
+        scores = [defect.score for defect in result.defects]
     figures = dict(vars(result.conditions)) if result.conditions else {}
     return figures | ({"score": float(np.mean(scores))} if scores else {})
 

@@ -291,13 +291,13 @@ class PartResult(_Result):
 
     corrected_by = "label"
 
-    outcome: Literal["pass", "review", "fail", "found"]
+    outcome: Literal["pass", "review", "fail", "found", "not_judged"]
     status: Literal["ok"] = "ok"
     verdict: Verdict | None
-    """None from a model that has no good class and only names the class."""
-    score: float
-    """Higher is worse."""
-    label: str
+    """None if it was not judged, or the model has no good class and only names the class."""
+    score: float | None
+    """Higher is worse. None, like `label`, if it was not judged."""
+    label: str | None
     classes: dict[str, float] = field(default_factory=dict)
     """The likelihood of each class."""
     regions: list[Region] = field(default_factory=list)
@@ -309,10 +309,20 @@ class PartResult(_Result):
     heat_png: str | None = None
     """The same for drawing: a grey PNG in base 64, where 255 stands for a heat of 2 or more."""
     heat_box: Box | None = None
+    messages: list[str] = field(default_factory=list)
+    """Why it was not judged, and what to change; or that specks were excused."""
+
+    def __post_init__(self) -> None:
+        if (self.outcome == "not_judged") != (self.score is None):
+            raise ValueError(f"a part that is {self.outcome} cannot have the score {self.score}")
 
     @property
     def headline(self) -> str:
-        return self.verdict or self.label
+        return self.verdict or self.label or super().headline
+
+    @property
+    def why_not_judged(self) -> str | None:
+        return " ".join(self.messages) if self.outcome == "not_judged" else None
 
 
 @dataclass(frozen=True, kw_only=True)

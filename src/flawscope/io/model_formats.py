@@ -9,6 +9,8 @@ def upgrade(manifest: dict[str, Any], version: int) -> None:
     """Change a manifest of format `version`, in place, to today's."""
     if version < 2:
         _separate_the_recipe(manifest)
+        if "zoom" in manifest:
+            manifest |= {"broad_zoom": 0.5, "border": 0.0}
 
 
 def _separate_the_recipe(manifest: dict[str, Any]) -> None:

@@ -9,7 +9,7 @@ from typing import ClassVar, Self
 
 import numpy as np
 
-from flawscope.core.arrays import softmax
+from flawscope.core.arrays import Pixels
 from flawscope.core.conditions import Ranges, measure_conditions
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.inspector import Inspected, ThresholdChart, Workpiece, inspect_safely
@@ -22,13 +22,17 @@ from flawscope.io.encoding import encode_heat
 from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.deciding.blend import Blend
+from flawscope.parts.deciding.finding import Finding, classify, judge
 from flawscope.parts.deciding.fitness import Fitness, fitness_in_training
-from flawscope.parts.deciding.flaws import find_flaws
+from flawscope.parts.deciding.heat import heat_in_picture
 from flawscope.parts.deciding.naming import name_class
 from flawscope.parts.deciding.regions import as_regions
+from flawscope.parts.deciding.specks import without_specks
 from flawscope.parts.deciding.thresholds import Escapes, Thresholds
 from flawscope.parts.methods.ensemble import Ensemble
-from flawscope.parts.preparation.checks import Preparation
+from flawscope.parts.preparation.checks import NotJudged
+from flawscope.parts.preparation.views import Preparation
+from flawscope.parts.preparation.window import crop
 from flawscope.parts.recipe import PartRecipe, PartSummary
 
 
@@ -59,7 +63,7 @@ class PartInspector:
     @property
     def bit_depth(self) -> int | None:
         """How many bits of a 16-bit picture it takes to be used."""
-        return self.preparation.bit_depth
+        return self.preparation.limits.bit_depth
 
     @property
     def fitness(self) -> Fitness | None:
@@ -70,6 +74,7 @@ class PartInspector:
         """Judge a file, an RGB or grey array, or a PIL image.
 
         One that is unreadable, blank, or of a size far from training's raises `PictureError`.
+        One that does not show one part well is `not_judged`, and its `messages` say why.
         """
         return self._judge(self._read(source, Options(bit_depth=bit_depth)))
 
@@ -77,37 +82,48 @@ class PartInspector:
         return read_picture(source, bit_depth=options.depth_or(self.bit_depth))
 
     def _judge(self, picture: Picture) -> PartResult:
-        pixels, window = self.preparation(picture)
-        descriptions = self.ensemble.describe(pixels)
-        reading = self.ensemble.read(descriptions)
-        logits = np.zeros(len(self.classes)) if reading.logits is None else reading.logits
-        if self.blend and self.thresholds:
-            score, heat = round(self.blend.score(reading), 3), self.blend.heat(reading)
-            verdict = self.thresholds.verdict(score)
-        else:
-            score, heat, verdict = round(1 - float(softmax(logits, axis=0).max()), 3), None, None
-        if not np.isfinite(score):
+        try:
+            view = self.preparation(picture)
+        except NotJudged as cause:
+            return _not_judged(picture, self.recipe, str(cause))
+        finding, messages = self._examine(view.pixels), []
+        scale, min_flaw = self.recipe.mm_per_px, self.recipe.min_flaw
+        if scale and min_flaw:
+            cleaned = without_specks(view, finding.flaws, scale, min_flaw)
+            if cleaned is not None:
+                finding = self._examine(cleaned)
+                messages = [f"Specks under {min_flaw:g} mm were excused."]
+        if not np.isfinite(finding.score):
             raise PictureError(f"{picture.name} could not be scored")
-        label, likelihoods = name_class(logits, self.classes, verdict)
-        passes = verdict == "pass"
-        flaws = [] if passes or heat is None else find_flaws(pixels, heat)
-        to_picture = np.array([[1, 0, window[0]], [0, 1, window[1]]])
+
+        label, likelihoods = name_class(finding.logits, self.classes, finding.verdict)
+        heat, heat_box = heat_in_picture(finding.heat, view)
         return PartResult(
             image=picture.name,
-            outcome=verdict or "found",
+            outcome=finding.verdict or "found",
             bit_depth=picture.bit_depth,
-            verdict=verdict,
-            score=score,
+            verdict=finding.verdict,
+            score=finding.score,
             label=label,
             classes=likelihoods,
-            regions=as_regions(flaws, to_picture, picture.size, mm_per_px=None),
-            reasons=[] if passes else self.ensemble.reasons(descriptions),
-            nearest_good=None if reading.nearest is None else list(self.examples)[reading.nearest],
-            conditions=measure_conditions(pixels),
+            regions=as_regions(finding.flaws, view.to_picture, picture.size, scale),
+            reasons=finding.reasons,
+            nearest_good=self._name_of_good(finding.nearest),
+            conditions=measure_conditions(crop(picture, self.recipe.roi)[0]),
             heat=heat,
             heat_png=None if heat is None else encode_heat(heat),
-            heat_box=window,
+            heat_box=heat_box,
+            messages=messages,
         )
+
+    def _examine(self, pixels: Pixels) -> Finding:
+        if self.blend and self.thresholds:
+            return judge(pixels, self.ensemble, self.blend, self.thresholds, len(self.classes))
+        return classify(pixels, self.ensemble)
+
+    def _name_of_good(self, row: int | None) -> str | None:
+        """Methods learn the good pictures as they are, and then each again jostled."""
+        return None if row is None else list(self.examples)[row % len(self.examples)]
 
     def joins(self, options: Options) -> bool:
         return False
@@ -125,8 +141,11 @@ class PartInspector:
 
     def warm_up(self, options: Options) -> None:
         """Judge a tiny picture, which also shows whether the model's parts fit together."""
-        probe = replace(self, preparation=Preparation(None, None, (8, 8, 1), (8, 8, 1), 0))
-        probe.inspect(np.arange(64, dtype=np.uint8).reshape(8, 8) * 4)
+        finding = self._examine(np.arange(64, dtype=np.uint8).reshape(8, 8) * 4)
+        if not np.isfinite(finding.score):
+            raise FlawscopeError("its scores are not numbers")
+        name_class(finding.logits, self.classes, finding.verdict)
+        self._name_of_good(finding.nearest)
 
     def with_rates(
         self,
@@ -148,10 +167,11 @@ class PartInspector:
     def threshold_chart(self, recent: Sequence[Result], options: Options) -> ThresholdChart:
         if self.thresholds is None:
             return ThresholdChart()
+        parts = [result for result in recent if isinstance(result, PartResult)]
         scores = {
             "good in training": self.thresholds.good.tolist(),
             "defective in training": self.thresholds.defective.tolist(),
-            "recent": [result.score for result in recent if isinstance(result, PartResult)],
+            "recent": [result.score for result in parts if result.score is not None],
         }
         return ThresholdChart(self.thresholds.review_above, self.thresholds.fail_above, scores)
 
@@ -177,6 +197,9 @@ class PartInspector:
             "good": self.recipe.good,
             "group": self.recipe.group,
             "zoom": self.recipe.zoom,
+            "mm_per_px": self.recipe.mm_per_px,
+            "min_flaw": self.recipe.min_flaw,
+            "looks_at": self.preparation.describe(),
             "usual": self.usual,
         }
         thresholds = self.thresholds.describe() if self.thresholds else {}
@@ -192,7 +215,6 @@ class PartInspector:
                 "job": self.job,
                 "method": self.recipe.method,
                 "classes": self.classes,
-                "preparation": asdict(self.preparation),
                 "blend": self.blend and asdict(self.blend),
                 "usual": self.usual,
                 "recipe": asdict(self.recipe),
@@ -201,6 +223,7 @@ class PartInspector:
         )
         if self.thresholds:
             self.thresholds.store(file)
+        self.preparation.store(file)
         _store_examples(file, self.examples)
         self.ensemble.store(file)
         file.save(Path(path))
@@ -209,10 +232,11 @@ class PartInspector:
     def restore(cls, file: ModelFile) -> Self:
         """Give the model that `save` wrote, tried once so that a damaged one is refused now."""
         blend = file.setting("blend", Blend | None)
+        recipe = file.setting("recipe", PartRecipe)
         model = cls(
-            recipe=file.setting("recipe", PartRecipe),
+            recipe=recipe,
             classes=file.setting("classes", list[str]),
-            preparation=file.setting("preparation", Preparation),
+            preparation=Preparation.restore(file, recipe.ignore),
             ensemble=Ensemble.restore(file),
             blend=blend,
             thresholds=Thresholds.restore(file) if blend else None,
@@ -228,6 +252,19 @@ class PartInspector:
                 f"it is damaged: its parts do not fit together ({error})"
             ) from error
         return model
+
+
+def _not_judged(picture: Picture, recipe: PartRecipe, why: str) -> PartResult:
+    return PartResult(
+        image=picture.name,
+        outcome="not_judged",
+        bit_depth=picture.bit_depth,
+        verdict=None,
+        score=None,
+        label=None,
+        conditions=measure_conditions(crop(picture, recipe.roi)[0]),
+        messages=[why],
+    )
 
 
 def _store_examples(file: ModelFile, examples: dict[str, bytes]) -> None:

@@ -1,7 +1,9 @@
 """How a model of parts is trained, and how that went."""
 
+import math
 from dataclasses import dataclass, field
 
+from flawscope.core.arrays import Scale
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.settings import Recipe
 from flawscope.parts.deciding.thresholds import FALSE_REJECT, REVIEW, check_rates
@@ -21,12 +23,29 @@ class PartRecipe(Recipe):
     roi: Window | None = None
     zoom: float | None = None
     """The scale at which `patch` looks. By default it follows from the pictures' size."""
+    align: bool = True
+    """Whether to look for one part on a background, and if there is one, to align it."""
+    mm_per_px: Scale | None = None
+    min_flaw: float | None = None
+    """In millimetres. Shorter specks are excused."""
+    ignore: str | None = field(default=None, repr=False)
+    """The mask of what is not judged, as a PNG in base 64, so that its file is needed only once."""
 
     def __post_init__(self) -> None:
         super().__post_init__()
         check_rates(self.false_reject, self.review, self.escapes)
         if self.zoom is not None and not 0.02 <= self.zoom <= 4:
             raise FlawscopeError(f"`zoom` must be from 0.02 to 4, not {self.zoom}")
+        if self.min_flaw is not None:
+            self._check_min_flaw(self.min_flaw)
+
+    def _check_min_flaw(self, millimetres: float) -> None:
+        if not 0 < millimetres < math.inf:
+            raise FlawscopeError(f"`min_flaw` must be above 0 mm, not {millimetres:g}")
+        if self.mm_per_px is None:
+            raise FlawscopeError("`min_flaw` is in millimetres, so give `mm_per_px` too")
+        if self.method not in ("auto", "patch"):
+            raise FlawscopeError(f"`min_flaw` needs outlines, which `method` {self.method} lacks")
 
 
 @dataclass(frozen=True, kw_only=True)

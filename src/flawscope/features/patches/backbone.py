@@ -1,4 +1,4 @@
-"""The pretrained network whose features describe patches: MobileNetV2, cut at stride 16.
+"""The pretrained network whose features describe patches: MobileNetV2, cut at stride 32.
 
 The ONNX graph is written straight from timm's weights, so PyTorch is never needed.
 """
@@ -15,9 +15,13 @@ from flawscope.core.graph import Graph, fold_norm
 from flawscope.io.atomic import write_file
 
 REPOSITORY = "timm/mobilenetv2_100.ra_in1k"
+REVISION = "5afa12513b048c79b9147a5d210e9bdc50035481"
 WEIGHTS = "model.safetensors"
 
-_STAGES = ((1, 1), (2, 2), (3, 2), (4, 2), (3, 1))
+NEAR_CHANNELS = 192
+"""A cell's first channels tell of the cell itself. The rest, of what lies widely round it."""
+
+_STAGES = ((1, 1), (2, 2), (3, 2), (4, 2), (3, 1), (3, 2))
 """The number of blocks in each stage, and the stride of its first block."""
 _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
 _IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
@@ -47,13 +51,15 @@ def build_backbone(folder: str | os.PathLike[str] | None = None) -> bytes:
 
 
 def _download() -> Path:
+    # The hub's client reads this when it is imported, and otherwise tells the hub about this PC.
+    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
     from huggingface_hub import hf_hub_download, try_to_load_from_cache
 
-    cached = try_to_load_from_cache(REPOSITORY, WEIGHTS)
+    cached = try_to_load_from_cache(REPOSITORY, WEIGHTS, revision=REVISION)
     if isinstance(cached, str):
         return Path(cached)
     try:
-        return Path(hf_hub_download(REPOSITORY, WEIGHTS))
+        return Path(hf_hub_download(REPOSITORY, WEIGHTS, revision=REVISION))
     except Exception as error:  # the hub's client lets its HTTP library's errors through
         raise FlawscopeError(
             f"the pretrained backbone {REPOSITORY} could not be downloaded from huggingface.co "
@@ -84,9 +90,16 @@ class _Builder:
             for block in range(1, blocks):
                 x = node("Add", self._block(x, f"blocks.{stage}.{block}.", stride=1), x)
             stage_outputs.append(x)
-        fine, middle, deep = stage_outputs[-3:]
+        fine, middle, deep, wide = stage_outputs[-4:]
         fine = node("AveragePool", fine, kernel_shape=[2, 2], strides=[2, 2])
-        joined = node("Concat", fine, middle, deep, axis=1)
+        # Each of the wide stage's cells is centred on every second one of the others.
+        twice = np.array([1, 1, 2, 2], np.float32)
+        wide = node(
+            "Resize", wide, "", twice, mode="linear", coordinate_transformation_mode="asymmetric"
+        )
+        starts, axes = np.array([0, 0], np.int64), np.array([2, 3], np.int64)
+        wide = node("Slice", wide, starts, node("Shape", deep, start=2), axes)
+        joined = node("Concat", fine, middle, deep, wide, axis=1)
         return self._graph.finish(node("Transpose", joined, perm=[0, 2, 3, 1]))
 
     def _block(self, x: str, name: str, *, stride: int) -> str:

@@ -160,7 +160,13 @@ def compare(
     An error is a good part that does not pass or a defective one that does. With `paper`, the three
     descriptors go through the paper's classifier instead, and its own boundary decides.
     """
-    recipe = PartRecipe(group=group, good=good, roi=parse_roi(roi), bit_depth=bit_depth)
+    recipe = PartRecipe(
+        method="sfd-paper" if paper else "auto",
+        group=group,
+        good=good,
+        roi=parse_roi(roi),
+        bit_depth=bit_depth,
+    )
     samples = read_training_split(Path(data), recipe)
     network = None if paper else backbone_for(methods, backbone)
     parts = prepare(samples, recipe, progress)

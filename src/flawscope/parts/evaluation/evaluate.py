@@ -13,7 +13,7 @@ import numpy as np
 
 from flawscope.core.arrays import Array
 from flawscope.core.curves import Rate, auroc, auroc_interval
-from flawscope.core.errors import FlawscopeError
+from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.failures import attempt_each
 from flawscope.core.progress import Progress, silent
 from flawscope.core.results import PartResult
@@ -157,6 +157,8 @@ def evaluate_samples(
             left_out.add(sample.path)
             return None
         result = model.inspect(picture)
+        if result.outcome == "not_judged":
+            raise PictureError(f"{sample.path} was not judged. {result.why_not_judged}")
         located = _hottest_point_is_in_mask(sample, result)
         look = look_of(crop(picture, model.recipe.roi)[0])
         return _Inspected(sample, replace(result, heat=None), located, look)

@@ -49,9 +49,12 @@ class Ensemble:
         methods: list[Method] = []
         if "zoom" in file.manifest:
             zoom = file.setting("zoom", float)
-            if not 0 < zoom <= _MAX_ZOOM:
-                raise FlawscopeError(f"its zoom, {zoom}, is out of range")
-            methods.append(PatchMethod(Session(file.graph("backbone"), spread=True), zoom))
+            broad_zoom = file.setting("broad_zoom", float | None)
+            border = file.setting("border", float)
+            if not (0 < zoom <= _MAX_ZOOM and 0 < (broad_zoom or 1) <= 1 and 0 <= border < 0.25):
+                raise FlawscopeError(f"its zoom, {zoom}, or its border is out of range")
+            backbone = Session(file.graph("backbone"), spread=True)
+            methods.append(PatchMethod(backbone, zoom, broad_zoom, border))
         if "descriptor" in file.manifest:  # imported only now, as Numba is slow to load
             from flawscope.features.threshold_stack.descriptors import Descriptor
             from flawscope.parts.methods.sfd_paper import PaperMethod

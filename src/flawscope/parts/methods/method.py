@@ -1,7 +1,7 @@
 """What every way of scoring a part has in common."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple, Protocol
 
 import numpy as np
@@ -27,6 +27,15 @@ class Labels(NamedTuple):
         return self._replace(numbers=self.numbers[which], groups=self.groups[which])
 
 
+class Known(NamedTuple):
+    """What training knows of one picture."""
+
+    is_good: bool
+    mask: Array | None
+    """Where its flaw is."""
+    seed: int
+
+
 @dataclass
 class Reading:
     """What a scorer makes of one picture. In every signal and map, higher is worse."""
@@ -40,6 +49,19 @@ class Reading:
     logits: Array | None = None
     nearest: int | None = None
     """Which good training picture is most alike."""
+    border: "Reading | None" = None
+    """Signals and maps of the picture's border. If there are any, the others leave it out."""
+
+    def at_the_border(self) -> "Reading":
+        """Give this reading with the border's signals and maps in place of the middle's."""
+        assert self.border
+        return Reading(self.novelty | self.border.novelty, self.likeness, self.border.maps)
+
+    def without_cool_cells(self) -> "Reading":
+        """Keep only the maps' hottest cells, which is all that calibrating reads."""
+        hottest = [int(values.argmax()) for values in self.maps.values()]
+        maps = {name: values.ravel()[hottest] for name, values in self.maps.items()}
+        return replace(self, maps=maps, border=self.border and self.border.without_cool_cells())
 
     @classmethod
     def join(cls, readings: Sequence["Reading"]) -> "Reading":
@@ -49,6 +71,7 @@ class Reading:
             joined.novelty |= reading.novelty
             joined.likeness |= reading.likeness
             joined.maps |= reading.maps
+            joined.border = joined.border or reading.border
             if joined.nearest is None:
                 joined.nearest = reading.nearest
         logits = [reading.logits for reading in readings if reading.logits is not None]
@@ -83,7 +106,7 @@ class Method(Protocol):
     def describe(self, pixels: Pixels) -> Any:
         """Extract all that scoring needs of a picture."""
 
-    def study(self, pixels: Pixels, *, good: bool, mask: Array | None, seed: int) -> Any:
+    def study(self, pixels: Pixels, known: Known) -> Any:
         """Describe a picture, and add whatever more training needs."""
 
     def fit(self, studies: Sequence[Any], labels: Labels) -> Scorer:

@@ -1,8 +1,9 @@
 """The `patch` method: small flaws, and where they are.
 
-Four signals come from a pretrained network's patch features: a memory of good patches, another at
-half the size for broad flaws, a head that learned to spot flaws (painted ones, and real ones if
-there are any), and, given defective pictures, a classifier of the whole picture.
+Five signals come from a pretrained network's patch features: a memory of good patches, another of
+their wider surroundings, a head that learned to spot flaws (painted ones, and real ones if there
+are any), one for fine cracks, and, given defective pictures, a classifier of the whole picture.
+A sixth comes from the picture's colours.
 """
 
 import math
@@ -18,10 +19,14 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.core.classifiers import Linear, Perceptron, spreads
 from flawscope.core.neighbours import nearest
 from flawscope.core.onnx import Session
+from flawscope.features.patches.backbone import NEAR_CHANNELS
 from flawscope.features.patches.grid import STRIDE, patch_features, working_pixels
 from flawscope.io.modelfile import ModelFile
-from flawscope.parts.methods.method import Labels, Reading, Scorer, defect_odds
+from flawscope.parts.methods.colours import UsualColours, describe_colours
+from flawscope.parts.methods.method import Known, Labels, Reading, Scorer, defect_odds
+from flawscope.parts.methods.painted_cracks import paint_cracks
 from flawscope.parts.methods.painted_flaws import paint_flaws
+from flawscope.parts.methods.patch_maps import BORDER, read_maps
 from flawscope.parts.methods.patch_memory import PatchMemory
 
 T = TypeVar("T")
@@ -33,14 +38,14 @@ _MAX_SIDE_PX = 2000
 
 _MAX_GOOD_PATCHES = 20_000  # sampled for each memory to choose from
 _MEMORY_PATCHES = 3000
-_BROAD_MEMORY_PATCHES = 1000
-_BROAD_ZOOM = 0.5
-_BROAD_CHANNELS = 96  # those of the backbone's deepest stage
+_BROAD_MEMORY_PATCHES = 1500
+_BROAD_CHANNELS = 256  # those of the backbone's two deepest stages
 _POOLED_SPREAD_FLOOR = 0.1  # of the median spread
 
 # What the flaw head learns from.
 _PAINTED_CROP_PX = 448  # the side of the most of a good picture that is painted on, or turned
 _MIN_PAINTED_COVER = 0.06  # the share of a cell that a flaw must cover for the cell to be flawed
+_MIN_CRACKED_COVER = 0.1
 _MIN_MASKED_COVER = 0.04
 _HEAD_GOOD_PATCHES = 12_000
 _HEAD_PAINTED_PATCHES = 6000
@@ -55,9 +60,6 @@ _TURN_TEST_KNOWN_PATCHES = 3000
 _TURN_TEST_TRIED_PATCHES = 1000
 _TURN_TEST_QUANTILE = 0.9
 _MAX_TURNED_DISTANCE_RATIO = 1.1
-
-_MAP_OFFSET_CELLS = {"memory": 0.3, "broad": 0.7, "flaws": 0.0}
-"""The backbone sees above and left of a cell's centre. The head learns that; memories do not."""
 
 
 def zoom_for(size: Array) -> float:
@@ -75,12 +77,15 @@ class PatchDescription(NamedTuple):
     """The patch features of one picture. A grid is (rows, columns, channels)."""
 
     grid: Array
-    broad: Array
-    """The grid of the picture at half size."""
+    broad: Array | None
+    """The grid of the picture at `broad_zoom`, if the method has one."""
     pooled: Array
     """The mean, maximum and minimum of each channel of `grid`."""
+    colours: Array
     flawed: Array | None = None
     """For training: patches that are known to be flawed."""
+    cracked: Array | None = None
+    """For training: patches with a painted crack."""
     turned: Array | None = None
     """For training: the grid of the picture turned half round."""
 
@@ -98,37 +103,46 @@ class PatchMethod:
 
     backbone: Session
     zoom: float
+    broad_zoom: float | None = None
+    """The backbone of format 1 is shallower, and sees widely only in a picture shrunk so far."""
+    border: float = BORDER
+    """The share of each side that is scored apart from the middle; 0 in format 1."""
 
     @property
     def weights(self) -> dict[str, float]:
-        return {"memory": 1.0, "broad": 0.5, "flaws": 1.0, "patches_class": 1.0}
+        in_full = dict.fromkeys(("memory", "broad", "flaws", "patches_class"), 1.0)
+        return in_full | {"cracks": 0.7, "colours": 0.5}
 
     def describe(self, pixels: Pixels) -> PatchDescription:
         return self._describe(working_pixels(pixels, self.zoom))
 
     def _describe(self, working: Pixels) -> PatchDescription:
         grid = patch_features(self.backbone, working)
-        broad = patch_features(self.backbone, working_pixels(working, _BROAD_ZOOM))
-        return PatchDescription(grid, broad, _pool(grid))
+        broad = None
+        if self.broad_zoom:
+            broad = patch_features(self.backbone, working_pixels(working, self.broad_zoom))
+        return PatchDescription(grid, broad, _pool(grid), describe_colours(working))
 
-    def study(
-        self, pixels: Pixels, *, good: bool, mask: Array | None, seed: int
-    ) -> PatchDescription:
+    def study(self, pixels: Pixels, known: Known) -> PatchDescription:
         working = working_pixels(pixels, self.zoom)
         description = self._describe(working)
-        if good:
-            rng = np.random.default_rng(seed)
+        if known.is_good:
+            rng = np.random.default_rng(known.seed)
             crop = _random_crop(working, side=_PAINTED_CROP_PX, rng=rng)
-            painted, painted_mask = paint_flaws(rng, crop)
-            painted_grid = patch_features(self.backbone, painted)
-            is_flawed = _cell_cover(painted_mask, painted_grid) > _MIN_PAINTED_COVER
-            turned = patch_features(self.backbone, crop[::-1, ::-1])
-            return description._replace(flawed=painted_grid[is_flawed], turned=turned)
-        if mask is not None and mask.any():
-            cover = _cell_cover(mask, description.grid)
+            return description._replace(
+                flawed=self._patches_of(*paint_flaws(rng, crop), _MIN_PAINTED_COVER),
+                cracked=self._patches_of(*paint_cracks(rng, crop), _MIN_CRACKED_COVER),
+                turned=patch_features(self.backbone, crop[::-1, ::-1]),
+            )
+        if known.mask is not None and known.mask.any():
+            cover = _cell_cover(known.mask, description.grid)
             is_flawed = cover >= min(_MIN_MASKED_COVER, cover.max())
             return description._replace(flawed=description.grid[is_flawed])
         return description
+
+    def _patches_of(self, painted: Pixels, mask: Array, least_cover: float) -> Array:
+        grid = patch_features(self.backbone, painted)
+        return grid[_cell_cover(mask, grid) > least_cover]
 
     def fit(self, studies: Sequence[PatchDescription], labels: Labels) -> Scorer:
         pooled = np.array([study.pooled for study in studies])
@@ -136,7 +150,7 @@ class PatchMethod:
         if labels.supervised:
             classifier = Linear.fit(pooled, labels.numbers, labels.classes)
         if not labels.has_good:
-            return PatchScorer(None, None, None, None, classifier)
+            return PatchScorer(self.border, classifier=classifier)
 
         is_good = labels.numbers == 0
         good = list(compress(studies, is_good))
@@ -144,31 +158,34 @@ class PatchMethod:
         rng = np.random.default_rng(0)
 
         good_patches = _sample_good_patches(good, rng=rng)
-        memory = PatchMemory.fit(good_patches, _MEMORY_PATCHES)
-
-        broad_grids = [study.broad for study in good]
-        broad_patches = _sample_patches(broad_grids, count=_MAX_GOOD_PATCHES, rng=rng)
-        broad = PatchMemory.fit(broad_patches[:, -_BROAD_CHANNELS:], _BROAD_MEMORY_PATCHES)
+        near_patches = good_patches[:, :NEAR_CHANNELS]
+        memory = PatchMemory.fit(near_patches, _MEMORY_PATCHES)
+        broad = PatchMemory.fit(good_patches[:, -_BROAD_CHANNELS:], _BROAD_MEMORY_PATCHES)
 
         flawed_patches = _sample_flawed_patches(good, defective, memory=memory, rng=rng)
-        head = None
-        if len(flawed_patches):
-            head_good = good_patches[:_HEAD_GOOD_PATCHES]
-            head = Perceptron.fit(head_good, flawed_patches, units=_HEAD_UNITS, steps=_HEAD_STEPS)
+        flaws = _fit_head(near_patches, flawed_patches[:, :NEAR_CHANNELS])
+        cracked = [study.cracked for study in good if study.cracked is not None]
+        cracks = _fit_head(
+            good_patches, _sample_patches(cracked, count=_HEAD_PAINTED_PATCHES, rng=rng)
+        )
 
         spread = spreads(pooled[is_good], _POOLED_SPREAD_FLOOR)
         examples = _GoodPictures(spread, pooled[is_good] / spread)
-        return PatchScorer(memory, broad, head, examples, classifier)
+        colours = UsualColours.fit(np.array([study.colours for study in good]))
+        return PatchScorer(self.border, memory, broad, flaws, cracks, colours, examples, classifier)
 
     def store(self, file: ModelFile) -> None:
-        file.manifest["zoom"] = self.zoom
+        file.manifest |= {"zoom": self.zoom, "broad_zoom": self.broad_zoom, "border": self.border}
         file.graphs["backbone"] = self.backbone.graph
 
     def restore_scorer(self, file: ModelFile) -> Scorer:
         return PatchScorer(
+            self.border,
             memory=_take_if_stored(file, "memory", PatchMemory),
             broad=_take_if_stored(file, "broad", PatchMemory),
-            head=_take_if_stored(file, "flaws", Perceptron),
+            flaws=_take_if_stored(file, "flaws", Perceptron),
+            cracks=_take_if_stored(file, "cracks", Perceptron),
+            colours=_take_if_stored(file, "colours", UsualColours),
             examples=_take_if_stored(file, "examples", _GoodPictures),
             classifier=_take_if_stored(file, "patches_class", Linear),
         )
@@ -182,25 +199,32 @@ class PatchMethod:
 class PatchScorer:
     """The `Scorer` of `PatchMethod`. A member is None if there was nothing to learn it from."""
 
-    memory: PatchMemory | None
-    broad: PatchMemory | None
-    head: Perceptron | None
-    examples: _GoodPictures | None
-    classifier: Linear | None
+    border: float
+    memory: PatchMemory | None = None
+    broad: PatchMemory | None = None
+    flaws: Perceptron | None = None
+    cracks: Perceptron | None = None
+    colours: UsualColours | None = None
+    examples: _GoodPictures | None = None
+    classifier: Linear | None = None
 
     def read(self, description: PatchDescription) -> Reading:
-        reading = Reading()
+        maps = {}
         rows, columns = description.grid.shape[:2]
+        whole = description.grid.astype(np.float32)
+        near = whole[..., : len(self.memory.centre)] if self.memory else whole
         for name, score_patches, grid in (
-            ("memory", self.memory, description.grid),
-            ("broad", self.broad, description.broad),
-            ("flaws", self.head, description.grid),
+            ("memory", self.memory, near),
+            ("broad", self.broad, whole if description.broad is None else description.broad),
+            ("flaws", self.flaws, near),
+            ("cracks", self.cracks, whole),
         ):
             if score_patches is not None:
                 scores = score_patches(_as_patches(grid)).reshape(grid.shape[:2])
-                scores = cv2.resize(scores, (columns, rows))
-                reading.novelty[name] = _peak(scores)
-                reading.maps[name] = _shift_up_and_left(scores, _MAP_OFFSET_CELLS[name])
+                maps[name] = cv2.resize(scores, (columns, rows))
+        reading = read_maps(maps, self.border)
+        if self.colours:
+            reading.novelty["colours"] = self.colours(description.colours)
         if self.examples:
             scaled = description.pooled / self.examples.spread
             reading.nearest = int(nearest(scaled[None], self.examples.pooled)[0])
@@ -216,9 +240,17 @@ class PatchScorer:
     def store(self, file: ModelFile) -> None:
         file.put("memory", self.memory)
         file.put("broad", self.broad)
-        file.put("flaws", self.head)
+        file.put("flaws", self.flaws)
+        file.put("cracks", self.cracks)
+        file.put("colours", self.colours)
         file.put("examples", self.examples)
         file.put("patches_class", self.classifier)
+
+
+def _fit_head(good: Array, flawed: Array) -> Perceptron | None:
+    if not len(flawed):
+        return None
+    return Perceptron.fit(good[:_HEAD_GOOD_PATCHES], flawed, units=_HEAD_UNITS, steps=_HEAD_STEPS)
 
 
 def _take_if_stored(file: ModelFile, prefix: str, kind: Callable[..., T]) -> T | None:
@@ -227,7 +259,7 @@ def _take_if_stored(file: ModelFile, prefix: str, kind: Callable[..., T]) -> T |
 
 def _as_patches(grid: Array) -> Array:
     """Flatten a grid to (patches, channels), as float32."""
-    return grid.reshape(-1, grid.shape[-1]).astype(np.float32)
+    return grid.reshape(-1, grid.shape[-1]).astype(np.float32, copy=False)
 
 
 def _pool(grid: Array) -> Array:
@@ -261,7 +293,8 @@ def _sample_good_patches(good: Sequence[PatchDescription], *, rng: np.random.Gen
     """Draw patches of the good pictures, also turned half round unless they then look different."""
     grids = [study.grid for study in good]
     turned_grids = [study.turned for study in good if study.turned is not None]
-    if _looks_the_same_upside_down(grids, turned_grids):
+    near_grids, near_turned = ([g[..., :NEAR_CHANNELS] for g in gs] for gs in (grids, turned_grids))
+    if _looks_the_same_upside_down(near_grids, near_turned):
         grids = grids + turned_grids
     return _sample_patches(grids, count=_MAX_GOOD_PATCHES, rng=rng)
 
@@ -303,20 +336,8 @@ def _sample_flawed_patches(
             draws = _DRAWS_PER_MASKED_DEFECT
         else:
             patches = _as_patches(study.grid)
-            flawed = patches[np.argsort(memory(patches))[-_UNMASKED_FLAW_PATCHES:]]
+            novelty = memory(patches[:, :NEAR_CHANNELS])
+            flawed = patches[np.argsort(novelty)[-_UNMASKED_FLAW_PATCHES:]]
             draws = _DRAWS_PER_UNMASKED_DEFECT
         drawn.append(flawed[rng.integers(len(flawed), size=draws)])
     return np.vstack(drawn)
-
-
-def _shift_up_and_left(scores: Array, cells: float) -> Array:
-    shift = np.array([[1, 0, -cells], [0, 1, -cells]])
-    return cv2.warpAffine(scores, shift, scores.shape[::-1], borderMode=cv2.BORDER_REPLICATE)
-
-
-def _peak(scores: Array) -> float:
-    """Average the three highest cells and the highest 2x2, so that specks and patches both tell."""
-    highest_three = np.partition(scores, -3, axis=None)[-3:].mean()
-    square_sums = scores[1:, 1:] + scores[1:, :-1] + scores[:-1, 1:] + scores[:-1, :-1]
-    highest_square = square_sums.max() / 4
-    return float(highest_three + highest_square) / 2

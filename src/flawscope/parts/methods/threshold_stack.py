@@ -19,7 +19,7 @@ from flawscope.core.classifiers import Linear, spreads
 from flawscope.features.threshold_stack.descriptors import Descriptor, Family
 from flawscope.features.threshold_stack.outlines import by_level
 from flawscope.io.modelfile import ModelFile
-from flawscope.parts.methods.method import Labels, Reading, Scorer, defect_odds
+from flawscope.parts.methods.method import Known, Labels, Reading, Scorer, defect_odds
 
 _MAX_AREA_PX = 128 * 128
 _MAX_TEXTURE_AREA_PX = 256 * 256
@@ -103,9 +103,7 @@ class ThresholdStackMethod:
         features = self.descriptor.pool(curves).astype(np.float32)
         return ThresholdStackDescription(features, np.array(bands, np.float32))
 
-    def study(
-        self, pixels: Pixels, *, good: bool, mask: Array | None, seed: int
-    ) -> ThresholdStackDescription:
+    def study(self, pixels: Pixels, known: Known) -> ThresholdStackDescription:
         return self.describe(pixels)
 
     def fit(self, studies: Sequence[ThresholdStackDescription], labels: Labels) -> Scorer:

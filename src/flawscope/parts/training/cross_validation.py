@@ -65,12 +65,17 @@ def cross_validate(
     labels: Labels,
     folds: Array,
     progress: Progress,
+    only_read: Array | bool = False,
 ) -> tuple[Ensemble, list[Reading]]:
-    """Return the ensemble that learned from all, and each picture's reading by one that did not."""
+    """Return the ensemble that learned from all, and each picture's reading by one that did not.
+
+    Pictures that are marked `only_read` are never learned from.
+    """
     readings: dict[int, Reading] = {}
 
     def leave_out(fold: int) -> Ensemble:
-        ensemble = learn(methods, studies, labels, np.flatnonzero(folds != fold))
+        is_left_out = (folds == fold) | only_read
+        ensemble = learn(methods, studies, labels, np.flatnonzero(~is_left_out))
         for picture in np.flatnonzero(folds == fold).tolist():
             readings[picture] = ensemble.read(studies[picture])
         return ensemble

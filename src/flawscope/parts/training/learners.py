@@ -32,7 +32,7 @@ def choose_learners(parts: TrainingSet, methods: Sequence[Method]) -> Array:
 
 def _room(parts: TrainingSet, methods: Sequence[Method]) -> int:
     patches = [m.cells(parts.usual_size) for m in methods if isinstance(m, PatchMethod)]
-    fitting = int(_MOST_PATCHES / max([1, *patches]))
+    fitting = int(_MOST_PATCHES / max([1, *patches]) / (2.5 if parts.is_jostled else 1))
     return max(min(_MOST_PICTURES, fitting), _FEWEST_PICTURES)
 
 

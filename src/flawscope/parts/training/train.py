@@ -6,18 +6,19 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
-from typing import NamedTuple
 
 import numpy as np
 
 from flawscope.core.arrays import Array
 from flawscope.core.conditions import usual_ranges
 from flawscope.core.curves import Rate, auroc
-from flawscope.core.progress import Progress, silent, track
+from flawscope.core.progress import Progress, silent
+from flawscope.core.scale import ScaleLike, parse_scale
 from flawscope.core.threads import parallel_map
 from flawscope.io.encoding import encode
 from flawscope.io.images import shrink_to
 from flawscope.io.parts_data import Sample
+from flawscope.parts.deciding.blend import centre_and_spread
 from flawscope.parts.deciding.thresholds import (
     FALSE_REJECT,
     REVIEW,
@@ -26,29 +27,19 @@ from flawscope.parts.deciding.thresholds import (
 )
 from flawscope.parts.inspector import PartInspector
 from flawscope.parts.methods.ensemble import Ensemble
-from flawscope.parts.methods.method import Method, Reading
-from flawscope.parts.methods.patch import PatchMethod
+from flawscope.parts.preparation.ignoring import read_ignored
 from flawscope.parts.preparation.window import parse_roi
 from flawscope.parts.recipe import PartRecipe, PartSummary
-from flawscope.parts.training.cross_validation import calibrate, cross_validate, folds_for
+from flawscope.parts.training.cross_validation import calibrate
+from flawscope.parts.training.held_out import HeldOut, learn_and_hold_out
 from flawscope.parts.training.learners import choose_learners
 from flawscope.parts.training.method_choice import backbone_for, methods_for
 from flawscope.parts.training.training_set import TrainingSet, prepare, read_training_split
 
 _EXAMPLE_SIDE = 160
 """In pixels, of the good pictures that the model keeps to show."""
-_SUSPECT_SCORE, _MOST_SUSPECTS = 6, 20
-"""Good pictures that score higher are named, as they may have been filed wrongly."""
-
-
-class _HeldOut(NamedTuple):
-    """Readings by scorers that never saw the part."""
-
-    pictures: Array
-    """Indices into the training set."""
-    readings: list[Reading]
-    folds: Array
-    """-1 for a picture that no scorer learned from."""
+_SUSPECT_DEVIATIONS, _MOST_SUSPECTS = 6, 20
+"""Good pictures so far above the rest are named, as they may have been filed wrongly."""
 
 
 def train(
@@ -64,6 +55,10 @@ def train(
     bit_depth: int | None = None,
     backbone: str | os.PathLike[str] | None = None,
     zoom: float | None = None,
+    align: bool = True,
+    mm_per_px: ScaleLike | None = None,
+    min_flaw: float | None = None,
+    ignore: str | os.PathLike[str] | None = None,
     progress: Progress = silent,
 ) -> PartInspector:
     """Learn from the `train` split of `data`. docs/parts.md explains the keywords."""
@@ -78,6 +73,10 @@ def train(
         roi=parse_roi(roi),
         bit_depth=bit_depth,
         zoom=zoom,
+        align=align,
+        mm_per_px=parse_scale(mm_per_px),
+        min_flaw=min_flaw,
+        ignore=None if ignore is None else read_ignored(ignore),
     )
     return learn(read_training_split(Path(data), recipe), recipe, backbone, progress)
 
@@ -94,8 +93,7 @@ def learn(
     check_escapes_can_be_set(recipe.escapes, parts.defective_pictures)
     methods = methods_for(recipe.method, parts, network, recipe.zoom)
     learners = choose_learners(parts, methods)
-    ensemble, held_out = _learn_in_folds(parts, methods, learners, progress)
-    held_out = _with_the_rest(held_out, parts, ensemble, progress)
+    ensemble, held_out = learn_and_hold_out(parts, methods, learners, progress)
 
     summary = PartSummary(
         pictures=dict(Counter(sample.label for sample in parts.samples)),
@@ -113,60 +111,22 @@ def learn(
     return _with_thresholds(replace(model, examples=examples), parts, held_out)
 
 
-def _learn_in_folds(
-    parts: TrainingSet, methods: Sequence[Method], learners: Array, progress: Progress
-) -> tuple[Ensemble, _HeldOut]:
-    described = parallel_map(partial(parts.study, methods), learners)
-    studies = list(track(described, len(learners), "Describing", progress))
-    labels = parts.labels.take(learners)
-    # More folds bring the held-out scorers nearer the final one, but patches learn slowly.
-    count = 5 if any(isinstance(method, PatchMethod) for method in methods) else 10
-    folds = folds_for(labels, count, grouped=parts.grouped)
-    ensemble, readings = cross_validate(methods, studies, labels, folds, progress)
-    return ensemble, _HeldOut(learners, readings, folds)
-
-
-def _with_the_rest(
-    held_out: _HeldOut, parts: TrainingSet, ensemble: Ensemble, progress: Progress
-) -> _HeldOut:
-    """Past what is learned from, pictures of other parts still serve to set the thresholds."""
-    groups = parts.labels.groups
-    rest = np.flatnonzero(~np.isin(groups, groups[held_out.pictures]))
-    if not len(rest):
-        return held_out
-
-    def read(index: int) -> Reading:
-        reading = ensemble.read(ensemble.describe(parts.pixels(index)[0]))
-        # Calibrating reads only the maps' hottest cells, so no more is held in memory.
-        hottest = [int(values.argmax()) for values in reading.maps.values()]
-        reading.maps = {name: values.ravel()[hottest] for name, values in reading.maps.items()}
-        return reading
-
-    readings = track(parallel_map(read, rest.tolist()), len(rest), "Scoring the rest", progress)
-    return _HeldOut(
-        np.append(held_out.pictures, rest),
-        [*held_out.readings, *readings],
-        np.append(held_out.folds, np.full(len(rest), -1)),
-    )
-
-
-def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: _HeldOut) -> PartInspector:
+def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: HeldOut) -> PartInspector:
     """Blend the signals, set the thresholds, and drop a method that the blend does not use."""
     labels = parts.labels.take(held_out.pictures)
     is_bad = labels.numbers > 0
     methods, scorers = model.ensemble.methods, model.ensemble.scorers
     found = calibrate(methods, parts.usual_size, held_out.readings, is_bad, held_out.folds)
     used = [i for i, method in enumerate(methods) if method.weights.keys() & found.blend.weights]
-    good, defective = found.scores[~is_bad], found.scores[is_bad]
+    jostled = held_out.is_jostled
+    good = _stricter(found.scores[~is_bad & ~jostled], found.scores[~is_bad & jostled])
+    defective = -_stricter(-found.scores[is_bad & ~jostled], -found.scores[is_bad & jostled])
+    separation = auroc(found.scores[~is_bad], found.scores[is_bad]) if is_bad.any() else None
     good_parts = len(set(labels.groups[~is_bad]))
     defective_parts = len(set(labels.groups[is_bad]))
 
-    good_pictures = held_out.pictures[~is_bad]
-    suspects = {
-        parts.samples[good_pictures[i]].name: float(good[i])
-        for i in np.argsort(-good)[:_MOST_SUSPECTS]
-        if good[i] > _SUSPECT_SCORE
-    }
+    still_good = ~is_bad & ~jostled
+    suspects = _suspects(parts, held_out.pictures[still_good], found.scores[still_good])
     notes = [f"Filed as good but looks wrong: {n} (score {s:.1f})" for n, s in suspects.items()]
     rates = (model.recipe.false_reject, model.recipe.review, model.recipe.escapes)
     return replace(
@@ -174,27 +134,49 @@ def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: _HeldOu
         ensemble=Ensemble([methods[i] for i in used], [scorers[i] for i in used]),
         blend=found.blend,
         thresholds=Thresholds(good, defective, good_parts, *rates, defective_parts),
-        usual=model.usual | usual_ranges({"score": score} for score in good),
+        usual=model.usual | usual_ranges({"score": score} for score in found.scores[~is_bad]),
         summary=replace(
             model.summary,
             chosen=found.choice,
-            held_out_auroc=round(auroc(good, defective), 4) if len(defective) else None,
+            held_out_auroc=separation and round(separation, 4),
             notes=model.summary.notes + notes,
             suspects=suspects,
         ),
     )
 
 
-def _named_rightly(parts: TrainingSet, held_out: _HeldOut) -> str | None:
+def _suspects(parts: TrainingSet, good_pictures: Array, scores: Array) -> dict[str, float]:
+    """Name the good pictures that score far above the others."""
+    centre, spread = centre_and_spread(scores)
+    return {
+        parts.samples[good_pictures[i]].name: float(scores[i])
+        for i in np.argsort(-scores)[:_MOST_SUSPECTS]
+        if scores[i] > centre + _SUSPECT_DEVIATIONS * spread
+    }
+
+
+def _stricter(still: Array, jostled: Array) -> Array:
+    """Give a score for each picture: rank by rank, the higher of the still ones and of both mixed.
+
+    A threshold that is set on these gives its rate, or less, in either case.
+    """
+    if not len(jostled):
+        return still
+    return np.maximum(np.sort(still), np.sort(np.append(still, jostled))[1::2])
+
+
+def _named_rightly(parts: TrainingSet, held_out: HeldOut) -> str | None:
     """How often the class was named rightly, where there are several besides good."""
     labels = parts.labels.take(held_out.pictures)
     first = 1 if labels.has_good else 0
     if labels.classes - first < 2:
         return None
+    as_they_are = np.flatnonzero(~held_out.is_jostled)
+    answers = [(held_out.readings[i].logits, labels.numbers[i]) for i in as_they_are]
     right = [
-        reading.logits[first:].argmax() + first == number
-        for reading, number in zip(held_out.readings, labels.numbers, strict=True)
-        if number >= first and reading.logits is not None
+        logits[first:].argmax() + first == number
+        for logits, number in answers
+        if number >= first and logits is not None
     ]
     return str(Rate(int(sum(right)), len(right))) if right else None
 

@@ -66,7 +66,7 @@ def write_evaluation(evaluation: PartEvaluation, out: Path) -> Path:
             "The worst first.",
         )
 
-    ranked = sorted(evaluation.judged, key=lambda judged: judged[1].score)
+    ranked = sorted(evaluation.judged, key=lambda judged: judged[1].score or 0)
     misnamed = [
         (s, r)
         for s, r in ranked

@@ -1,5 +1,6 @@
 """Inspected parts as a table, a spreadsheet and the sections of a page."""
 
+import math
 from collections import Counter
 from collections.abc import Sequence
 
@@ -19,15 +20,17 @@ _COLUMNS = (
     "reasons",
     "error",
     "outcome",
+    "messages",
+    "longest_flaw_mm",
 )
 
 
 def table(results: Sequence[Result]) -> Table:
     """A row for each picture."""
     rows = [
-        (r.image, r.verdict or "", f"{r.score:.2f}", r.label, "")
-        if isinstance(r, PartResult)
-        else (r.image, "NOT JUDGED", "", "", r.error)
+        (r.image, r.verdict or "", f"{r.score:.2f}", r.label or "", " ".join(r.messages))
+        if isinstance(r, PartResult) and r.score is not None
+        else (r.image, "NOT JUDGED", "", "", r.why_not_judged or "")
         for r in results
         if isinstance(r, PartResult | Failure)
     ]
@@ -38,7 +41,7 @@ def table(results: Sequence[Result]) -> Table:
 
 def headlines(results: Sequence[Result]) -> dict[str, int | str]:
     """The batch in a few figures."""
-    counts = Counter(r.headline for r in results if isinstance(r, PartResult))
+    counts = Counter(r.headline for r in results if isinstance(r, PartResult) and r.label)
     judged = any(isinstance(r, PartResult) and r.verdict for r in results)
     names = ("pass", "review", "fail") if judged else sorted(counts)
     return {name: counts[name] for name in names}
@@ -46,11 +49,13 @@ def headlines(results: Sequence[Result]) -> dict[str, int | str]:
 
 def concern(result: PartResult) -> float:
     """Higher for the parts that a report should show first."""
-    return result.score
+    return math.inf if result.score is None else result.score
 
 
 def caption(result: PartResult) -> str:
     """What to write under the picture."""
+    if result.score is None:
+        return f"NOT JUDGED. {result.why_not_judged}"
     said = f"{(result.verdict or '').upper()} {result.label}, score {result.score:.2f}.".strip()
     beside = (
         f" Beside it, the nearest good part: {result.nearest_good}." if result.nearest_good else ""
@@ -60,16 +65,24 @@ def caption(result: PartResult) -> str:
 
 def sections(results: Sequence[Result]) -> list[Table | Gallery]:
     """What the page shows before the pictures."""
-    labels = Counter(r.label for r in results if isinstance(r, PartResult)).most_common()
-    return [Table("Classes", ("Class", "Count"), [(label, str(count)) for label, count in labels])]
+    labels = Counter(r.label for r in results if isinstance(r, PartResult) and r.label)
+    rows = [(label, str(count)) for label, count in labels.most_common()]
+    return [Table("Classes", ("Class", "Count"), rows)]
 
 
 def files(results: Sequence[Result]) -> dict[str, str]:
     """The text of each file that an output folder holds for parts."""
     rows = (
-        r.to_dict() | {"regions": len(r.regions), "reasons": "; ".join(r.reasons)}
-        if isinstance(r, PartResult)
-        else r.to_dict()
-        for r in results
+        r.to_dict() | _flattened(r) if isinstance(r, PartResult) else r.to_dict() for r in results
     )
     return {"parts.csv": to_csv(_COLUMNS, rows)}
+
+
+def _flattened(result: PartResult) -> dict[str, object]:
+    lengths = [region.length_mm for region in result.regions if region.length_mm is not None]
+    return {
+        "regions": len(result.regions),
+        "reasons": "; ".join(result.reasons),
+        "messages": " ".join(result.messages),
+        "longest_flaw_mm": max(lengths, default=None),
+    }
