@@ -10,7 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from flawscope.station.errors import Unavailable
-from flawscope.station.log.schema import FORMAT, format_of, is_current, migrate
+from flawscope.station.log.schema import FORMAT, format_of, migrate
 
 FILE_NAME = "log.sqlite"
 LEAST_FREE_BYTES = 100 * 2**20
@@ -42,7 +42,7 @@ class Database:
                 raise Unavailable(f"the log in {folder} is from a newer Flawscope; upgrade")
             self._database.executescript("PRAGMA journal_mode = WAL; PRAGMA synchronous = NORMAL")
             self._opened = self.file.stat()
-            if not is_current(self._database):
+            if format_of(self._database) < FORMAT:
                 with self.transaction():
                     migrate(self._database)
         except (OSError, ValueError, sqlite3.Error) as error:

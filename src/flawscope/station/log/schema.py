@@ -35,10 +35,7 @@ CREATE TABLE versions (
 CREATE INDEX by_file ON versions (file, number);
 CREATE TABLE stations (sender TEXT, file BLOB, seen REAL NOT NULL, PRIMARY KEY (sender, file));
 CREATE TABLE orders (key TEXT PRIMARY KEY, planned TEXT NOT NULL);
-CREATE TABLE order_boards (key TEXT, board BLOB, planned TEXT NOT NULL, PRIMARY KEY (key, board))
-"""
-# These hold only working state, so a log of format 2 that lacks them simply gets them.
-_WORKING_STATE = """
+CREATE TABLE order_boards (key TEXT, board BLOB, planned TEXT NOT NULL, PRIMARY KEY (key, board));
 ALTER TABLE files ADD COLUMN identity TEXT;
 CREATE INDEX by_sender ON outbox (sender, number);
 CREATE TABLE probe (data BLOB);
@@ -66,22 +63,11 @@ def format_of(database: sqlite3.Connection) -> int:
     return int(database.execute("PRAGMA user_version").fetchone()[0])
 
 
-def is_current(database: sqlite3.Connection) -> bool:
-    """Whether `migrate` has nothing to do."""
-    return format_of(database) == FORMAT and _has_working_state(database)
-
-
 def migrate(database: sqlite3.Connection) -> None:
     """Bring a new or an earlier log to today's format, within the caller's transaction."""
     for step in _STEPS[format_of(database) :]:
         step(database)
-    if not _has_working_state(database):
-        _execute_each(database, _WORKING_STATE)
     database.execute(f"PRAGMA user_version = {FORMAT}")
-
-
-def _has_working_state(database: sqlite3.Connection) -> bool:
-    return bool(database.execute("PRAGMA table_info(problems)").fetchall())
 
 
 def _execute_each(database: sqlite3.Connection, script: str) -> None:
