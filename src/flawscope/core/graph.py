@@ -114,8 +114,10 @@ def quantise(graph: bytes, samples: Iterable[Array], *, exact_output: bool) -> b
     last = [node.name for node in model.graph.node if node.op_type == "Conv"][-1:]
     # The quantiser advises a step that these graphs do not need.
     with without_advice(), tempfile.TemporaryDirectory() as folder:
+        # As a file, since ONNX Runtime 1.20 loses the weights of a model that is given in memory.
+        Path(folder, "float.onnx").write_bytes(graph)
         quantize_static(
-            model,
+            Path(folder, "float.onnx"),
             Path(folder, "8.onnx"),
             SimpleNamespace(get_next=lambda: next(feeds, None)),
             op_types_to_quantize=["Conv", "Add", "Relu", "Gather", "Reshape", "Transpose"],
