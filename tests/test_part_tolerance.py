@@ -1,10 +1,12 @@
 """Parts on a running line: ordinary light and pose pass, and what was not seen is not judged."""
 
+import shutil
 from dataclasses import replace
 
 import cv2
 import numpy as np
 import pytest
+from helpers import station_of, submit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from part_scenes import Part, part_scene
@@ -13,7 +15,10 @@ from PIL import Image
 import flawscope
 from flawscope import FlawscopeError, parts
 from flawscope.demo.parts import generate_weld
+from flawscope.io.encoding import encode
 from flawscope.io.results import parse_result
+from flawscope.station.corrections import correct
+from flawscope.station.log.rows import Correction
 
 PLATE = Part("plate", length=0.6)
 MM_PER_PX = 0.1
@@ -100,6 +105,18 @@ def test_a_part_that_is_not_judged_shows_in_every_output(cli, plate_file, tmp_pa
     assert ran.status == 1 and "NOT JUDGED" in ran.out
     for name in ("parts.csv", "report.html", "results.jsonl"):
         assert "too dark" in (out / name).read_text(encoding="utf-8-sig")
+
+
+def test_an_operator_can_dismiss_or_label_a_part_that_was_not_judged(plate_file, tmp_path):
+    with station_of(tmp_path, shutil.copy(plate_file, tmp_path)) as station:
+        empty, dark = (
+            submit(station, "plates", encode(UNSEEN[cause]()), f"{cause}.jpg")
+            for cause in ("no part", "too dark")
+        )
+        assert empty.needs_review and dark.needs_review
+        correct(station, empty, Correction())
+        correct(station, dark, Correction(label="good"))
+        assert [entry.id for entry in station.log.corrected("plates")] == [dark.id]
 
 
 @pytest.mark.parametrize("colour", [(125, 80, 60), (90, 95, 95), (60, 52, 40), (150, 128, 100)])

@@ -191,7 +191,7 @@ class _Result(Record):
 
     @property
     def shows_nothing(self) -> bool:
-        """Whether it was inspected, but neither a board nor a defect was seen."""
+        """Whether it was inspected, but nothing in it could be named."""
         return False
 
     @property
@@ -319,6 +319,10 @@ class PartResult(_Result):
     @property
     def headline(self) -> str:
         return self.verdict or self.label or super().headline
+
+    @property
+    def shows_nothing(self) -> bool:
+        return self.label is None
 
     @property
     def why_not_judged(self) -> str | None:

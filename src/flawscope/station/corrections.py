@@ -42,7 +42,8 @@ def correct(station: Station, entry: Entry, correction: Correction) -> None:
     """Keep what an operator says. A picture that showed nothing to judge is only dismissed."""
     result, wanted = entry.result, entry.result.corrected_by
     cannot_be_told_apart = _is_one_of_several(result) and result.board is None
-    if wanted is None or cannot_be_told_apart or (result.shows_nothing and not correction.defects):
+    is_given = correction.defects or correction.label
+    if wanted is None or cannot_be_told_apart or (result.shows_nothing and not is_given):
         station.log.take_off_the_queue(entry.id)
         return
     if correction.model_dump(exclude_none=True).keys() != {wanted}:
