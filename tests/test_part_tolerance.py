@@ -124,6 +124,12 @@ def test_a_discoloured_part_fails(plates, colour):
     assert plates.inspect(part_scene(replace(PLATE, colour=colour), seed=99)).outcome == "fail"
 
 
+@pytest.mark.parametrize("flaw", ["third_missing", "bent", "scratch", "stain"])
+def test_a_damaged_part_fails_at_any_angle(plates, flaw):
+    damaged = replace(PLATE, flaw=flaw, angle=33)
+    assert plates.inspect(part_scene(damaged, seed=99)).outcome == "fail"
+
+
 @settings(max_examples=15)
 @given(st.floats(0, 360), st.floats(0.42, 0.58), st.floats(0.42, 0.58))
 def test_a_flaw_is_outlined_and_sized_in_the_pictures_own_pixels(plates, angle, x, y):

@@ -12,7 +12,8 @@ from flawscope import FlawscopeError, parts
 from flawscope.core.curves import auroc
 from flawscope.core.onnx import Session
 from flawscope.demo.parts import FLAWS, generate_weld
-from flawscope.features.patches.backbone import NEAR_CHANNELS, WEIGHTS, build_backbone
+from flawscope.features.patches.backbone import WEIGHTS, build_backbone
+from flawscope.features.patches.grid import NEAR_CHANNELS
 
 
 def test_the_features_are_timms(backbone):

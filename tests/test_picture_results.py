@@ -1,6 +1,7 @@
 """How a picture's file was written never improves its grade or verdict."""
 
 import io
+from pathlib import Path
 
 import numpy as np
 import pytest
@@ -50,8 +51,10 @@ def test_whole_files_get_the_grade_of_their_pixels(cli, timber, board, tmp_path)
         (tmp_path / name).write_bytes(write(pixels))
     wanted = timber.inspect(pixels, mm_per_px=0.5, rules="appearance")
     lines = cli("boards", "inspect", tmp_path, *GRADED).lines
-    got = [(line["outcome"], line["grade"], len(line["defects"])) for line in lines]
-    assert got == [("graded", wanted.grade, 3)] * (len(WHOLE) + 1)
+    got = {Path(line["image"]).name: (line["grade"], len(line["defects"])) for line in lines}
+    # This board runs into the black rows, so the file is read but the board gets no grade.
+    assert got.pop("black-rows.bmp") == (None, 3)
+    assert wanted.grade and list(got.values()) == [(wanted.grade, 3)] * len(WHOLE)
 
 
 @pytest.mark.parametrize(

@@ -136,7 +136,7 @@ def test_files_that_cannot_be_judged(ask, name, job):
 def test_twelve_bits_are_never_stretched(ask):
     weld = generate_weld(500)[0]
     assert ask(deep(weld, 16), job="parts", bit_depth=12)["verdict"] == "pass"
-    assert ask(deep(weld, 6), job="parts", bit_depth=12)["verdict"] == "fail"
+    assert ask(deep(weld, 6), job="parts", bit_depth=12)["outcome"] == "not_judged"
 
 
 def test_a_transparent_border(ask, board):

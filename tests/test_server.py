@@ -149,20 +149,17 @@ def test_a_full_disk_fails_health_and_gives_no_unlogged_answer(client, station, 
 
 
 def test_drift_is_noticed_and_ends(client):
-    def warnings_after(gain):
+    def warnings_after(gain=1, flaw=None):
         for seed in range(drift.WINDOW):
-            client.post(
-                "/inspect/welds", content=png((generate_weld(seed + 2000)[0] * gain).astype("u1"))
-            )
-        return " ".join(client.get("/api/models/welds").json()["warnings"])
+            pixels = (generate_weld(seed + 2000, flaw)[0] * gain).astype("u1")
+            client.post("/inspect/welds", content=png(pixels))
+        said = " ".join(client.get("/api/models/welds").json()["warnings"])
+        return {word for word in ("Brightness", "Score") if word in said}
 
-    assert [
-        ("Brightness" in said, "Score" in said) for said in map(warnings_after, (1, 0.6, 1))
-    ] == [
-        (False, False),
-        (True, True),
-        (False, False),
-    ]
+    assert warnings_after() == set()
+    assert warnings_after(gain=0.6) == {"Brightness"}
+    assert warnings_after(flaw="spatter") == {"Score"}
+    assert warnings_after() == set()
 
 
 def test_corrected_boards_export_as_a_data_set_and_outlast_retention(

@@ -68,6 +68,15 @@ def test_black_rows_are_not_taken_for_the_end_of_the_board(timber, rows, sideway
     assert {result.outcome for result in results} == {"not_judged"}
 
 
+@pytest.mark.parametrize("fill", [0, 128, 205, 255])
+@pytest.mark.parametrize("rows", [np.s_[650:], np.s_[:200]])
+def test_a_board_that_runs_into_rows_that_were_never_written(timber, fill, rows):
+    pixels = CLEAR.copy()
+    pixels[rows] = fill
+    result = timber.inspect(pixels, mm_per_px=0.5, rules="clear")
+    assert (result.outcome, [place.cause for place in result.unseen]) == ("not_judged", ["rows"])
+
+
 def test_a_belt_that_is_truly_black_has_lost_no_rows(timber):
     board = np.pad(CLEAR[44:-44, 44:-44], ((200, 200), (40, 40), (0, 0)))
     results = timber.inspect_all(np.vstack([board, board]), mm_per_px=0.5, rules="clear")

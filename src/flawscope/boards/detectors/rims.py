@@ -19,7 +19,7 @@ _MARGIN_SHARE = 0.05
 _PLACES = np.linspace(-1, 0.75, 12, dtype=np.float32)
 """Where each ray is sampled, from the expected rim, in units of its reach."""
 _BETWEEN = (_PLACES[1:] + _PLACES[:-1]) / 2
-_BELIEF = np.exp(-((_BETWEEN / 0.65) ** 2))
+_BELIEF = np.exp(-((_BETWEEN / 1.0) ** 2))
 """How likely the rim is to lie between each two samples, before the picture is looked at."""
 _REACH_SHARE, _LEAST_REACH, _MOST_REACH = 0.25, 2.5, 14.0
 """A ray's reach is this share of its length, within these limits in working pixels."""

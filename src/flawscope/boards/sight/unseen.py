@@ -10,7 +10,7 @@ from flawscope.boards.geometry.face import Face
 from flawscope.boards.sight import exposure
 from flawscope.boards.sight.exposure import CELL
 from flawscope.boards.sight.grain import without_clear_grain
-from flawscope.boards.sight.lost_rows import black_rows, repeated_rows
+from flawscope.boards.sight.lost_rows import blank_rows, repeated_rows
 from flawscope.boards.sight.mosaic import is_mosaic
 from flawscope.core.arrays import Array, Boxes, Pixels
 from flawscope.core.outlines import bounds
@@ -28,7 +28,8 @@ _ADVICE = {
     "Shorten the exposure, or turn the lamp so that it is not mirrored in the wood.",
     "dark": "Some of the wood is too dark. Add light, or lengthen the exposure.",
     "shadow": "Some of the wood lies in deep shadow. Light the whole board evenly.",
-    "rows": "Rows of the picture are black, or repeated. Check the camera's cable and encoder.",
+    "rows": "Rows of the picture are blank, or repeated. Check the camera's cable and "
+    "encoder, and that the file is whole. Crop off rows that the camera always leaves blank.",
     "blur": "Some of the wood is blurred. Focus the lens and clean it, shorten the exposure if the "
     "board moves, and neither enlarge the pictures nor compress them hard.",
     "noise": "The picture is too grainy. Add light, and turn the camera's gain down.",
@@ -52,7 +53,7 @@ def find_unseen(
         return _listed("mosaic", whole)
     if board.mm_per_px and max(board.mm_per_px) > COARSEST_MM_PER_PX:
         return _listed("coarse", whole)
-    if len(bands := black_rows(corrected, whole[0], reach=board.location.cell)):
+    if len(bands := blank_rows(corrected, whole[0], reach=board.location.cell)):
         return _listed("rows", bands)
 
     height, width = face.pixels.shape[:2]

@@ -18,9 +18,6 @@ REPOSITORY = "timm/mobilenetv2_100.ra_in1k"
 REVISION = "5afa12513b048c79b9147a5d210e9bdc50035481"
 WEIGHTS = "model.safetensors"
 
-NEAR_CHANNELS = 192
-"""A cell's first channels tell of the cell itself. The rest, of what lies widely round it."""
-
 _STAGES = ((1, 1), (2, 2), (3, 2), (4, 2), (3, 1), (3, 2))
 """The number of blocks in each stage, and the stride of its first block."""
 _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]

@@ -12,6 +12,8 @@ from flawscope.io.images import resize, to_rgb
 
 STRIDE = 16
 """The side of one cell of the grid, in working pixels."""
+NEAR_CHANNELS = 192
+"""A cell's first channels tell of the cell itself. The rest, of what lies widely round it."""
 
 _MIN_SIDE_CELLS = 2
 _MAX_TILE_CELLS = 40  # along each side

@@ -19,8 +19,7 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.core.classifiers import Linear, Perceptron, spreads
 from flawscope.core.neighbours import nearest
 from flawscope.core.onnx import Session
-from flawscope.features.patches.backbone import NEAR_CHANNELS
-from flawscope.features.patches.grid import STRIDE, patch_features, working_pixels
+from flawscope.features.patches.grid import NEAR_CHANNELS, STRIDE, patch_features, working_pixels
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.methods.colours import UsualColours, describe_colours
 from flawscope.parts.methods.method import Known, Labels, Reading, Scorer, defect_odds

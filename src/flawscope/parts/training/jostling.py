@@ -14,7 +14,7 @@ from flawscope.parts.preparation.light import MOST_CAST, MOST_GAIN
 
 _MOST_SHIFT, _MOST_TURN_DEGREES = 0.035, 4.5
 """The shift is a share of the picture's side."""
-_LEFT_BY_ALIGNING = 0.2
+_LEFT_BY_ALIGNING = 0.5
 """The share of those that is still to be borne when the part has been aligned."""
 _BLUR_CHANCE = 0.35
 _MOST_BLUR, _BLUR_RANGE_PX = 1 / 350, (0.6, 2.5)

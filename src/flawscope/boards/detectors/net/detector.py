@@ -32,6 +32,8 @@ _CLOSE_UPS_AT_ONCE = (16, 128)
 _SAME_DEFECT_OVERLAP = 0.5
 """Two defects are one if they share more than this part of the smaller box."""
 _WITHIN_A_SPOT, _SURE_SPOT = 0.55, 0.68
+_CRACK_FAVOUR = 1.0
+"""In logits. Rules limit cracks but often not pith or resin, so a doubt between them is a crack."""
 _WEIGHTS = "weights/"
 
 
@@ -96,6 +98,8 @@ class NetDetector:
 
     def detect(self, face: Face, min_score: float) -> Detections:
         maps = finder_maps(self.finder, face)
+        if "crack" in self.kinds:
+            maps[layout.KINDS + self.kinds.index("crack")] += _CRACK_FAVOUR
         least = max(min_score ** (2 / checking.LARGE_SPOT_POWER), LEAST_PROPOSED)
         proposed = decode(maps, self.forms, least)
         proposed = proposed.take(checking.best_possible_scores(proposed, self.forms) >= min_score)
