@@ -3,7 +3,10 @@
 import io
 import os
 import shutil
+import subprocess
+import sys
 import threading
+import time
 from contextlib import contextmanager
 
 import pytest
@@ -13,7 +16,7 @@ from PIL import Image
 from flawscope.demo.parts import generate_weld
 from flawscope.station import health
 from flawscope.station.settings import FolderSettings
-from flawscope.station.sources import arrivals, events, survey
+from flawscope.station.sources import arrivals, events, survey, writers
 from flawscope.station.sources import folder as watch
 from flawscope.station.station import Station
 
@@ -295,3 +298,66 @@ def test_partly_written_files_are_waited_for(watching, inspected, cam, monkeypat
         wait_for(lambda: sum(result.status == "ok" for result in results) >= len(parts))
         assert [result.error for result in results if result.status != "ok"] == []
     assert len(results) == len(parts)
+
+
+tells_of_writers = pytest.mark.skipif(
+    sys.platform not in ("linux", "win32"), reason="this system does not tell of writers"
+)
+
+
+@tells_of_writers
+def test_a_file_is_left_until_its_writer_closes_it(watching, shoot, cam, inspected):
+    data = picture(99, pixels=255 - WELD)
+    with watching(cam):
+        shoot(cam / "latest.bmp")
+        with (cam / "latest.bmp").open("r+b", buffering=0) as file:
+            for half in (data[: len(data) // 2], data[len(data) // 2 :]):
+                file.write(half)
+                time.sleep(0.8)
+            shoot(cam / "finished.bmp")
+            assert inspected == ["latest.bmp", "finished.bmp"]
+        wait_for(lambda: len(inspected) == 3, 10)
+
+
+@tells_of_writers
+def test_a_file_that_stays_open_and_changes_gets_results(watching, cam, tmp_path, monkeypatch):
+    monkeypatch.setattr(arrivals, "PATIENCE_S", 1.5)
+    numbers = iter(range(255))
+
+    def overwrite_until(count):
+        file.seek(0)
+        file.write(picture(next(numbers)))
+        os.fsync(file.fileno())
+        time.sleep(0.6)
+        return len(logged(tmp_path)) >= count
+
+    with watching(cam), (cam / "latest.bmp").open("wb", buffering=0) as file:
+        wait_for(lambda: overwrite_until(3))
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="leases are Linux's")
+def test_a_writer_that_comes_during_the_lease_does_not_kill(cam):
+    script = """
+import contextlib, fcntl, os, sys
+from flawscope.station.sources.writers import is_being_written
+def interrupted(file, command, value, real=fcntl.fcntl):
+    real(file, command, value)
+    if (command, value) == (fcntl.F_SETLEASE, fcntl.F_RDLCK):
+        with contextlib.suppress(BlockingIOError):
+            os.open(sys.argv[1], os.O_WRONLY | os.O_NONBLOCK)
+fcntl.fcntl = interrupted
+assert not is_being_written(sys.argv[1])
+os.open(sys.argv[1], os.O_WRONLY | os.O_NONBLOCK)
+"""
+    (cam / "a.bmp").touch()
+    subprocess.run([sys.executable, "-c", script, cam / "a.bmp"], check=True)
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="leases are Linux's")
+def test_a_refused_lease_says_nothing_on_a_share(cam, monkeypatch):
+    with (cam / "a.bmp").open("wb"):
+        assert writers.is_being_written(str(cam / "a.bmp"))
+        device = cam.stat().st_dev
+        mount = f"36 35 {os.major(device)}:{os.minor(device)} / /cam rw - nfs4 pc:/cam rw"
+        monkeypatch.setattr(writers.Path, "read_bytes", lambda _: mount.encode())
+        assert not writers.is_being_written(str(cam / "a.bmp"))

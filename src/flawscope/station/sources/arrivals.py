@@ -12,11 +12,15 @@ from flawscope.io.folders import natural_order
 from flawscope.station.log.log import Log
 from flawscope.station.log.rows import Stamp
 from flawscope.station.sources.survey import Survey, stamp_of
+from flawscope.station.sources.writers import is_being_written
 
 SETTLE_S = 0.25
 """How long a file must stay unchanged."""
 PATIENCE_S = 30.0
-"""How long one that looks unfinished must stay unchanged before it is taken as it is."""
+"""How long one that looks unfinished must stay unchanged before it is taken as it is.
+
+One that is open for writing is waited for as long, whether or not it changes.
+"""
 
 _FLOOD, _NEWEST = 100, 5
 """When so many wait at once, as when a folder is copied in, only the newest few count as new."""
@@ -39,6 +43,8 @@ class Lot(NamedTuple):
 
 
 class _Wait(NamedTuple):
+    since: float
+    """When the last change was noticed."""
     until: float
     overdue: bool = False
     """Whether patience has run out by then."""
@@ -57,6 +63,7 @@ class Arrivals:
             path: stamp for path, stamp in log.finished_files().items() if path.startswith(inside)
         }
         self._pending: dict[str, Stamp] = {}
+        self._open_since: dict[str, float] = {}
         self._new: dict[Hashable, _Wait] = {}
         self._backlog: OrderedDict[Hashable, _Wait] = OrderedDict()
         self._lots: dict[Hashable, set[str]] = defaultdict(set)
@@ -87,6 +94,7 @@ class Arrivals:
         hidden = tuple(os.path.join(folder, "") for folder in survey.out_of_sight)
         unseen = (self._done.keys() | self._pending.keys()) - survey.pictures.keys()
         self._forget([p for p in unseen if not p.startswith(hidden) and not stamp_of(p)])
+        self._open_since = {p: t for p, t in self._open_since.items() if is_being_written(p)}
         return list(found)
 
     def ripe(self) -> list[Hashable]:
@@ -98,6 +106,21 @@ class Arrivals:
             new = new[-_NEWEST:]
         old = takewhile(lambda key: self._backlog[key].until <= now, self._backlog)
         return [*new, *islice(old, _FLOOD)]
+
+    def waits_for_writer(self, key: Hashable) -> bool:
+        """Whether a ripe lot is still being written. If so, it is soon ripe again.
+
+        A file that stays open beyond all patience is not waited for again until it was closed.
+        """
+        now, waits = time.monotonic(), False
+        for path in self._lots[key]:
+            if is_being_written(path):
+                waits |= now - self._open_since.setdefault(path, now) < PATIENCE_S
+            else:
+                self._open_since.pop(path, None)
+        if waits:  # closing a file neither changes it nor gives an event
+            self._new[key] = _Wait(self._unqueue_ripe(key).since, now + SETTLE_S)
+        return waits
 
     def lot(self, key: Hashable) -> Lot:
         """Give the files of one that is ripe."""
@@ -115,10 +138,10 @@ class Arrivals:
 
     def put_off(self, lot: Lot) -> None:
         """Try it again when it changes, or when patience runs out."""
-        self._unqueue(lot.key)
+        since = self._unqueue_ripe(lot.key).since
         changed = [path for path, stamp in lot.stamps.items() if stamp_of(path) != stamp]
-        wait = self._wait if changed else PATIENCE_S
-        self._new[lot.key] = _Wait(time.monotonic() + wait, overdue=not changed)
+        until = time.monotonic() + self._wait if changed else since + PATIENCE_S
+        self._new[lot.key] = _Wait(since, until, overdue=not changed)
         self.hear_of(changed)
 
     def finish(self, lot: Lot) -> None:
@@ -138,7 +161,7 @@ class Arrivals:
         return True
 
     def _expect(self, stamps: dict[str, Stamp], wait: float, old_before: int | None = None) -> None:
-        until = _Wait(time.monotonic() + wait)
+        now = time.monotonic()
         for path in sorted(stamps, key=lambda path: (stamps[path].modified, len(path), path)):
             key = self._lot_of(path)
             self._pending[path] = stamps[path]
@@ -146,7 +169,7 @@ class Arrivals:
             is_old = old_before is not None and stamps[path].modified < old_before
             queue = self._backlog if is_old and key not in self._new else self._new
             self._unqueue(key)
-            queue[key] = until
+            queue[key] = _Wait(now, now + wait)
 
     def _forget(self, paths: list[str]) -> None:
         if done := [path for path in paths if path in self._done]:
@@ -160,6 +183,9 @@ class Arrivals:
                 self._unqueue(key)
             if not self._lots[key]:
                 del self._lots[key]
+
+    def _unqueue_ripe(self, key: Hashable) -> _Wait:
+        return self._new.pop(key, None) or self._backlog.pop(key)
 
     def _unqueue(self, key: Hashable) -> None:
         self._new.pop(key, None)

@@ -5,7 +5,7 @@ import threading
 import time
 from collections.abc import Callable, Hashable, Iterator
 from contextlib import suppress
-from itertools import takewhile
+from itertools import filterfalse, takewhile
 from pathlib import Path
 
 from flawscope.core.errors import FlawscopeError, require_extra
@@ -140,7 +140,8 @@ class Watcher:
         """Take up ripe lots for one turn. Returns whether there were any."""
         ripe, end = self._arrivals.ripe(), time.monotonic() + _TURN_S
         in_time = takewhile(lambda _: time.monotonic() < end and not stop.is_set(), ripe)
-        for lot, inspections in parallel_map(self._inspect, map(self._arrivals.lot, in_time)):
+        written = filterfalse(self._arrivals.waits_for_writer, in_time)
+        for lot, inspections in parallel_map(self._inspect, map(self._arrivals.lot, written)):
             self._came_round = time.monotonic()
             if inspections is None:
                 self._arrivals.put_off(lot)
