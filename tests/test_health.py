@@ -1,8 +1,10 @@
 """What is wrong with the log shows by itself, and clears by itself."""
 
 import os
+import threading
 from contextlib import closing
 
+import httpx
 import pytest
 from helpers import client_of, logged, station_of, submit, wait_for
 
@@ -72,3 +74,13 @@ def test_the_outbox_is_counted_without_reading_its_messages(tmp_path):
         assert not log.has_unsent("serve", 100_000) and log.unsent_count("serve") == 0
     plans = [logged(tmp_path, f"EXPLAIN QUERY PLAN {query}")[0]["detail"] for query in queries]
     assert ["COVERING INDEX" in plan for plan in plans] == [True, True]
+
+
+@pytest.mark.skipif(os.name == "nt", reason="Windows does not let an open file be moved")
+def test_serve_tells_its_terminal_of_a_problem(serve, tmp_path):
+    address, process = serve()
+    assert httpx.get(f"{address}health", trust_env=False, timeout=60).status_code == 200
+    lines = []
+    threading.Thread(target=lambda: lines.extend(process.stderr), daemon=True).start()
+    (tmp_path / "flawscope-log").rename(tmp_path / "away")
+    wait_for(lambda: any(line.startswith("Problem:") for line in lines))

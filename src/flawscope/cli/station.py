@@ -213,11 +213,14 @@ def _settings(context: Context, models: list[str]) -> "StationSettings":
 def _announcing() -> Iterator[Callable[["Station", str], None]]:
     """Hold back the station's messages until it is announced: scripts read the first line."""
     logger, held = logging.getLogger("flawscope"), MemoryHandler(capacity=1)
+    terminal = logging.StreamHandler()
 
     def announce(station: "Station", started: str) -> None:
         for line in (started, *station.notices):
             note(line)
-        held.setTarget(logging.StreamHandler())
+        # Uvicorn closes every handler as it starts, and a closed MemoryHandler passes nothing on.
+        logger.handlers = [terminal if one is held else one for one in logger.handlers]
+        held.setTarget(terminal)
         held.flush()
 
     logger.addHandler(held)
@@ -225,3 +228,4 @@ def _announcing() -> Iterator[Callable[["Station", str], None]]:
         yield announce
     finally:
         logger.removeHandler(held)
+        logger.removeHandler(terminal)
