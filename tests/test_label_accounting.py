@@ -93,6 +93,14 @@ LOST = {
     "val.json is not valid JSON": {"a.png": None, "train.json": COCO, "val.json": '{"images": ['},
     "b.png.json seems to label": LABELLED | {"images/b.png": None, "b.png.json": {"objects": []}},
     "b.txt seems to label": LABELLED | {"images/b.png": None, "kitti/b.txt": "knot 0 0 20 10"},
+    "b.xml.txt seems to label": LABELLED | {"images/b.png": None, "b.xml.txt": VOC},
+    "B.json.bak seems to label": LABELLED | {"images/b.png": None, "B.json.bak": COCO},
+    "b - Copy seems to label": LABELLED | {"images/b.png": None, "labels/b - Copy": ROW},
+    "a.png has no labels, but a.jpg beside it has": {
+        "a.jpg": None,
+        "a.png": None,
+        "a.xml": VOC.replace("<size>", "<filename>a.jpg</filename><size>"),
+    },
 }
 
 
@@ -100,6 +108,39 @@ LOST = {
 def test_a_label_that_would_be_lost_is_an_error(tmp_path, cause):
     with pytest.raises(FlawscopeError, match=cause):
         read_dataset(write(tmp_path, LOST[cause]), "train")
+
+
+def test_a_file_that_is_named_after_no_clear_picture_is_passed_over(tmp_path):
+    files = {"1.png": None, "1_2.png": None, "1_2.xml": VOC, "1_2.xml.bak": VOC}
+    write(tmp_path, files | {"10.bak": VOC, "1.lock": ""})
+    assert read_boxes(tmp_path) == {"1.png": [], "1_2.png": [KNOT]}
+
+
+@pytest.mark.parametrize("form", FORMATS)
+@pytest.mark.parametrize("box", [(20, 10, 20, 50), (20, 10, 60, 10), (202, 10, 206, 50)])
+def test_an_empty_box_is_refused(tmp_path, form, box):
+    write(tmp_path, FORMATS[form]([("crack", *box)]) | {"a.png": None})
+    with pytest.raises(FlawscopeError, match="no width or no height"):
+        read_dataset(tmp_path, "val")
+
+
+@pytest.mark.parametrize("form", FORMATS)
+def test_a_box_of_less_than_a_pixel_is_read(tmp_path, form):
+    tiny = ("crack", 20, 10, 20.5, 10.5)
+    assert read_boxes(write(tmp_path, FORMATS[form]([tiny]) | {"a.png": None})) == {"a.png": [tiny]}
+
+
+def test_a_segmentation_stands_in_for_an_empty_bbox(tmp_path):
+    pieces = [[20, 10, 60, 10, 40, 50], [30, 20, 30, 21, 30, 22]]
+    document = coco_document(coco_annotation(bbox=[20, 10, 0, 40], segmentation=pieces))
+    assert read_boxes(write(tmp_path, {"a.png": None, "c.json": document})) == {"a.png": [KNOT]}
+
+
+def test_two_boxes_in_one_voc_object_are_refused(tmp_path):
+    box = "<bndbox><xmin>1</xmin><ymin>1</ymin><xmax>9</xmax><ymax>9</ymax></bndbox>"
+    write(tmp_path, {"a.png": None, "a.xml": voc_text(voc_object(more=box))})
+    with pytest.raises(FlawscopeError, match="object 1: it has more than one <bndbox>"):
+        read_dataset(tmp_path, "val")
 
 
 def test_each_folder_may_have_its_own_format_and_class_list(tmp_path):

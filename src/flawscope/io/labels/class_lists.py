@@ -61,6 +61,9 @@ class ClassLists:
         above = _absolute(root).parents[:_FOLDERS_OUTSIDE]
         self._outside = next(filter(None, map(_lists_in, above)), [])
 
+    def __contains__(self, file: Path) -> bool:
+        return any(one.file == file for one in self._all)
+
     @property
     def settings(self) -> ClassList | None:
         """The YAML file that speaks for the whole data set, if there is one."""

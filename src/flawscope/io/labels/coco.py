@@ -164,9 +164,11 @@ def _label(annotation: _Annotation, shape: Shape) -> Label:
             raise shape.error("a bbox is four numbers: x, y, width and height")
         x, y, width, height = annotation.bbox
         box = (x, y, x + width, y + height)
-        if found is None or _is_only_a_box(found):
+        # Converters give a mask that is one pixel wide a bbox of no width.
+        is_empty = not (width and height)
+        if found is None or (_is_only_a_box(found) and not is_empty):
             found = shape.box(box, annotation.degrees)
-        elif not annotation.degrees:
+        elif not annotation.degrees and not is_empty:
             found = shape.box(box)._replace(outline=found.outline)
     if found is None:
         raise shape.error("it has neither a bbox nor a segmentation")
@@ -193,10 +195,15 @@ def _segmented(annotation: _Annotation, shape: Shape) -> Mark | None:
         return shape.mask(columns.T, left, 0) if columns.any() else None
     pieces = [piece for piece in segmentation or [] if isinstance(piece, list)]
     flat = [value for value in segmentation or [] if not isinstance(value, list)]
-    polygons = [shape.polygon(piece) for piece in [*pieces, flat] if len(piece) >= 6]
+    polygons = [shape.polygon(piece) for piece in [*pieces, flat] if _has_extent(piece)]
     if len(polygons) > 1:
         return shape.polygon(np.vstack([one.outline for one in polygons]))._replace(outline=())
     return polygons[0] if polygons else None
+
+
+def _has_extent(piece: list[float]) -> bool:
+    """Tracing a mask leaves slivers, which must not refuse the label that they belong to."""
+    return len(piece) >= 6 and len(set(piece[::2])) > 1 and len(set(piece[1::2])) > 1
 
 
 def _unpack_runs(text: str) -> list[int]:

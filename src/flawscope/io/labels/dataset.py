@@ -14,7 +14,8 @@ from flawscope.io.labels.label_files import read_label_files
 from flawscope.io.labels.listed import SPLITS, declared_splits, listed_splits
 from flawscope.io.labels.marks import Entry, Labelled
 from flawscope.io.labels.merging import labels_of
-from flawscope.io.labels.picture_index import PictureIndex, plain
+from flawscope.io.labels.picture_index import PictureIndex
+from flawscope.io.labels.unlabelled import check_unlabelled
 from flawscope.io.splits import Split, pick_split
 from flawscope.io.zipped import unpacked
 
@@ -54,10 +55,10 @@ def read_dataset(data: Path, split: Split) -> Dataset:
         entries[entry.picture].append(entry)
     if not entries:
         raise NoLabels(f"found no {_FORMATS} for the pictures in {data}")
-    _refuse_unread(found.unknown, [picture for picture in pictures if picture not in entries])
 
     splits: dict[Path, str | None] = dict.fromkeys(entries)
     if not is_one_file:
+        check_unlabelled(pictures, entries, found.unread)
         splits = {p: index.split_of(p) or _split_by_labels(entries[p], index) for p in pictures}
         splits = _spelled_out(splits, files, lists.settings)
 
@@ -99,14 +100,6 @@ def _files_of(root: Path) -> tuple[list[Path], list[str]]:
         return files, []
     notes = [f"{count} masks or drawings of labels in {folder}" for folder, count in counts.items()]
     return [file for file in files if not (file.parent in derived and is_picture(file))], notes
-
-
-def _refuse_unread(unknown: list[Path], unlabelled: list[Path]) -> None:
-    """A picture whose labels are in another format must not pass for clear wood."""
-    by_name = {plain(name): p for p in unlabelled for name in (p.stem, p.name)}
-    for file in unknown:
-        if picture := by_name.get(plain(file.stem)):
-            raise FlawscopeError(f"{file} seems to label {picture}, in a format that is not read")
 
 
 def _split_by_labels(entries: list[Entry], index: PictureIndex) -> str | None:

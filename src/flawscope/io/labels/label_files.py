@@ -1,7 +1,6 @@
 """Telling each file's format, so that every label file is either read or refused."""
 
 import json
-import re
 from collections.abc import Sequence
 from pathlib import Path
 from typing import NamedTuple, TypeVar
@@ -10,6 +9,7 @@ from xml.etree import ElementTree
 from pydantic import BaseModel, ValidationError
 
 from flawscope.core.errors import FlawscopeError, first_problem
+from flawscope.io.folders import is_picture
 from flawscope.io.labels import coco, cvat, labelme, voc, yolo
 from flawscope.io.labels.class_lists import ClassLists
 from flawscope.io.labels.marks import Entry
@@ -18,25 +18,19 @@ from flawscope.io.text import read_text
 
 Model = TypeVar("Model", bound=BaseModel)
 
-_LABEL_WORDS = re.compile(
-    r'["<](annotations?|objects?|shapes|regions|b?box(es)?|points|polygons?|labels?)[">]', re.I
-)
-
 
 class LabelFiles(NamedTuple):
     """What the files of a data set say."""
 
     entries: list[Entry]
-    unknown: list[Path]
-    """Files that may hold labels, in a format that is not read."""
+    unread: list[Path]
+    """Files that may hold labels, under a name or in a format that is not read."""
 
 
 def read_label_files(files: Sequence[Path], index: PictureIndex, lists: ClassLists) -> LabelFiles:
     """Match every label file among `files` with its pictures."""
     entries = yolo.entries(files, index, lists)
     read = {entry.file for entry in entries}
-    texts = [file for file in files if file.suffix.lower() == ".txt" and file not in read]
-    unknown = [file for file in texts if file.stat().st_size]
     own_exports = []
     for file in files:
         if file.suffix.lower() not in (".json", ".xml"):
@@ -64,11 +58,13 @@ def read_label_files(files: Sequence[Path], index: PictureIndex, lists: ClassLis
                     f"{file} is Label Studio's or Create ML's own JSON, which is not read; "
                     "export COCO in its place"
                 )
-            case _ if _LABEL_WORDS.search(text):
-                unknown.append(file)
+            case _:
+                continue
+        read.add(file)
     if not entries:  # beside people's labels, an earlier inspection's findings are no labels
         entries = [one for export in own_exports for one in coco.entries(*export, index)]
-    return LabelFiles(entries, unknown)
+    others = [file for file in files if not (file in read or is_picture(file) or file in lists)]
+    return LabelFiles(entries, [file for file in others if file.is_file() and file.stat().st_size])
 
 
 def _parse_json(file: Path, text: str) -> object:

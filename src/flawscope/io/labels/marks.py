@@ -77,17 +77,25 @@ def kind_name(label: str) -> str:
 
 def mark(kind: str, box: Sequence[float], size: tuple[int, int], where: str) -> Mark:
     """A label clipped to its picture, or an error that starts with `where`."""
+    check_inside(box, size, where)
     x0, y0, x1, y1 = box
     limits = (*size, *size)
-    if not all(-_SLACK <= v / limit <= 1 + _SLACK for v, limit in zip(box, limits, strict=True)):
-        raise FlawscopeError(f"{where}: the box lies outside the {size[0]}x{size[1]} picture")
     if x1 < x0 or y1 < y0:
         raise FlawscopeError(f"{where}: the box has a negative width or height")
     x0, y0, x1, y1 = (min(max(v, 0.0), limit) for v, limit in zip(box, limits, strict=True))
+    if x1 == x0 or y1 == y0:
+        raise FlawscopeError(f"{where}: the box has no width or no height within the picture")
     try:
         return Mark(kind_name(kind), (x0, y0, x1, y1))
     except FlawscopeError as error:
         raise FlawscopeError(f"{where}: {error}") from None
+
+
+def check_inside(box: Sequence[float], size: Size, where: str) -> None:
+    """Refuse a box that reaches too far outside its picture to be clipped."""
+    limits = (*size, *size)
+    if not all(-_SLACK <= v / limit <= 1 + _SLACK for v, limit in zip(box, limits, strict=True)):
+        raise FlawscopeError(f"{where}: the box lies outside the {size[0]}x{size[1]} picture")
 
 
 def check_size(stated: tuple[float | None, float | None], size: Size, where: str) -> None:

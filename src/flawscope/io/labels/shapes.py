@@ -11,7 +11,7 @@ from numpy.typing import ArrayLike
 from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.outlines import from_radii, rectangle, within_picture
-from flawscope.io.labels.marks import Mark, Size, mark
+from flawscope.io.labels.marks import Mark, Size, check_inside, mark
 
 _LINE_WIDTH = 10
 """In pixels. A line has no width of its own, and labelme draws it so wide."""
@@ -88,7 +88,7 @@ class Shape(NamedTuple):
     def _cut_to_picture(self, corners: Array) -> Mark:
         """Tools let round and turned shapes reach far outside, so only the middle is checked."""
         middle = corners.mean(axis=0).tolist()
-        mark(self.kind, middle * 2, self.size, self.where)
+        check_inside(middle * 2, self.size, self.where)
         return self.polygon(within_picture(corners, self.size))
 
 

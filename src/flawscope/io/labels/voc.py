@@ -34,6 +34,11 @@ def _read(file: Path, root: Element, size: Size) -> list[Label]:
 
 
 def _mark(item: Element, shape: Shape) -> Mark:
+    for tag in ("bndbox", "robndbox", "bndbox/xmin", "robndbox/cx", "polygon"):
+        if len(repeated := item.findall(tag)) > 1:
+            raise shape.error(
+                f"it has more than one <{repeated[0].tag}>; give each box its own <object>"
+            )
     if (turned := item.find("robndbox")) is not None:
         x, y, width, height, radians = _numbers(turned, "cx", "cy", "w", "h", "angle")
         box = (x - width / 2, y - height / 2, x + width / 2, y + height / 2)
