@@ -11,6 +11,7 @@ from flawscope.core.curves import Rate, precision_recall
 from flawscope.core.folds import assign_folds, link
 from flawscope.core.results import BoardResult, Defect
 from flawscope.io.labels.marks import Labelled, Mark
+from flawscope.report.boards.evaluation import evaluation_tables
 
 
 def test_measures_of_a_worked_example():
@@ -55,6 +56,17 @@ def test_each_knot_is_sized_by_its_own_pictures_scale():
         "20 mm or more": (2, 0.5),
         "10 mm or more": (2, 0.5),
     }
+
+
+def test_tables_name_the_unlabelled_and_give_no_f1_without_labels():
+    result = BoardResult(image="a", outcome="clear", size=(99, 99), defects=[], mm_per_px=(1, 1))
+    pictures = [Labelled(Path(name), [], has_label_file=False) for name in "bcdefgh"]
+    pictures.append(Labelled(Path("a"), [Mark("dead_knot", (0, 0, 30, 30))]))
+    evaluation = BoardEvaluation([(one, result) for one in pictures], [], 0.5, ["dead_knot"])
+    clear, knots, *_ = evaluation_tables(evaluation)
+    assert [name for (name,) in clear.rows] == [*"bcdef", "and 2 more"]
+    f1 = {row[0]: row[5] for row in knots.rows}
+    assert (f1["under 5 mm"], f1["20 mm or more"]) == ("-", "0.000")
 
 
 def test_nothing_found_has_no_average_precision():

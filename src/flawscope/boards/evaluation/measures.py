@@ -42,7 +42,7 @@ class Figures(TypedDict):
     precision: float | None
     recall: float | None
     fn_rate: float | None
-    f1: float
+    f1: float | None
     ap50: NotRequired[float]
 
 
@@ -141,5 +141,5 @@ def _figures(counts: Counts) -> Figures:
         precision=counts.precision.value,
         recall=recall,
         fn_rate=None if recall is None else 1 - recall,
-        f1=counts.f1,
+        f1=None if recall is None else counts.f1,
     )

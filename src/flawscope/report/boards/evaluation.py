@@ -21,6 +21,7 @@ from flawscope.report.page import Figure, Gallery, embed, render_page
 from flawscope.report.tables import Table, facts, share, words
 
 _SHOWN = 48
+_NAMED = 5
 _CLOSE_UP = 144
 _LABEL, _FOUND = (0, 90, 230), (215, 30, 30)
 
@@ -47,11 +48,20 @@ def evaluation_tables(evaluation: BoardEvaluation) -> list[Table]:
     mean = ("mAP50", f"{share(measures['map50'])} over {len(measures['map50_kinds'])} kinds")
     return [
         *left_out_tables(evaluation.seen_in_training, evaluation.passed_over),
+        *_taken_as_clear(evaluation),
         table("Knots of any kind (IoU 0.3)", "Knots", knots | measures["by_size"]),
         table("Each kind by itself", "Kind", measures["by_kind"]),
         *(_decision_tables(measures["decisions"]) if measures["decisions"] else []),
         overall._replace(rows=[*overall.rows, mean]),
     ]
+
+
+def _taken_as_clear(evaluation: BoardEvaluation) -> list[Table]:
+    names = [str(item.path) for item, _ in evaluation.judged if not item.has_label_file]
+    if len(names) > _NAMED:
+        names[_NAMED:] = [f"and {len(names) - _NAMED} more"]
+    title = "Taken as clear, as they have no label file"
+    return [Table(title, (), [(name,) for name in names])] if names else []
 
 
 def _cells(figures: Figures) -> list[str]:
