@@ -58,8 +58,10 @@ def test_a_spoiled_picture_gets_no_grade_and_no_cuts(timber, cause):
     assert advice in " ".join(result.messages)
 
 
-@pytest.mark.parametrize("rows", [(400, 403), (400, 460), (720, 790)])
-@pytest.mark.parametrize("sideways", [False, True])
+@pytest.mark.parametrize(
+    ("rows", "sideways"),
+    [((400, 403), False), ((400, 403), True), ((400, 460), False), ((720, 790), False)],
+)
 def test_black_rows_are_not_taken_for_the_end_of_the_board(timber, rows, sideways):
     pixels = CLEAR[:810].copy()
     pixels[slice(*rows)] = 0
@@ -75,6 +77,12 @@ def test_a_board_that_runs_into_rows_that_were_never_written(timber, fill, rows)
     pixels[rows] = fill
     result = timber.inspect(pixels, mm_per_px=0.5, rules="clear")
     assert (result.outcome, [place.cause for place in result.unseen]) == ("not_judged", ["rows"])
+
+
+def test_a_belt_that_is_nearly_black_has_lost_no_rows(timber):
+    pixels = np.pad(CLEAR[44:-44, 44:-44], ((60, 60), (40, 40), (0, 0)), constant_values=4)
+    pixels[55:59] = pixels[:, 36:39] = 0
+    assert timber.inspect(pixels, mm_per_px=0.5, rules="clear").grade == "clear"
 
 
 def test_a_belt_that_is_truly_black_has_lost_no_rows(timber):

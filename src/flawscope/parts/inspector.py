@@ -198,7 +198,7 @@ class PartInspector:
             "group": self.recipe.group,
             "zoom": self.recipe.zoom,
             "mm_per_px": self.recipe.mm_per_px,
-            "min_flaw": self.recipe.min_flaw,
+            "min_flaw_mm": self.recipe.min_flaw,
             "looks_at": self.preparation.describe(),
             "usual": self.usual,
         }

@@ -8,7 +8,9 @@ from flawscope.core.arrays import Array, Boxes, Pixels
 _SAMPLES = 5
 """Places at which each row is looked at."""
 _BLACK_LEVEL = 2
-"""A belt is seldom this dark. Compression may lift a lost row so far."""
+"""Compression may lift a lost row so far."""
+_BLACK_BELT_LEVEL = 8
+"""A belt that is this dark in places may be black in others."""
 _BELT_SHARE = 0.05
 """If more of the other rows' samples than this look like the lost ones, that is just the belt."""
 _LEAST_USUAL_CHANGE = 6
@@ -22,40 +24,40 @@ def blank_rows(pixels: Pixels, board: Array, reach: Array) -> Boxes:
     """
     bands = []
     for axis, lines in enumerate((pixels.swapaxes(0, 1), pixels)):
-        # A file is written row by row, so only rows can be missing at the picture's border.
-        is_blank = _blank_samples(lines, may_be_filled=axis == 1)
-        extent = board[axis], board[axis + 2], reach[axis]
-        for first, end in _lost_runs(is_blank, *extent, may_end_the_picture=axis == 1):
+        runs, may_be_belt = _blank_runs(lines)
+        # Files are written by rows, so blank columns beside the board are always taken for belt.
+        slack = -reach[axis] if may_be_belt or axis == 0 else reach[axis]
+        start, stop = board[axis] - slack, board[axis + 2] + slack
+        for first, end in runs[(runs[:, 1] > start) & (runs[:, 0] < stop)]:
             band = board.copy()
             band[[axis, axis + 2]] = first, end
             bands.append(band)
     return np.reshape(bands, (-1, 4))
 
 
-def _blank_samples(lines: Pixels, *, may_be_filled: bool) -> Array:
-    """Mark samples that are black, or of the one level that fills the first or the last line."""
+def _blank_runs(lines: Pixels) -> tuple[Array, bool]:
+    """Give the start and end of each run of blank lines, and whether the belt looks like them.
+
+    A line is blank if it is black, or of the one level that fills the first or the last line.
+    """
     green = lines if lines.ndim == 2 else lines[..., 1]
-    fills = [line.flat[0] for line in (lines[0], lines[-1]) if may_be_filled and not np.ptp(line)]
-    if not fills and (green[:, green.shape[1] // 2] > _BLACK_LEVEL).all():
-        return np.zeros((len(lines), 1), bool)
-    samples = green[:, np.linspace(0, green.shape[1] - 1, _SAMPLES).astype(int)]
-    return (samples <= _BLACK_LEVEL) | np.isin(samples, fills)
+    width = green.shape[1]
+    fills = [line.flat[0] for line in (lines[0], lines[-1]) if _is_flat(line)]
+    if not fills and green[:, width // 2].min() > _BLACK_LEVEL:
+        return np.zeros((0, 2), int), False
+    samples = green[:, np.linspace(0, width - 1, _SAMPLES).astype(int)]
+    is_filled = np.isin(samples, fills)
+    is_blank = np.asarray((is_filled | (samples <= _BLACK_LEVEL)).all(axis=1))
+    runs = np.flatnonzero(np.diff(is_blank, prepend=False, append=False)).reshape(-1, 2)
+    if is_blank[0] and is_blank[-1]:
+        return runs, True
+    looks_blank = is_filled | (samples <= _BLACK_BELT_LEVEL)
+    return runs, bool(looks_blank[~is_blank].mean() > _BELT_SHARE)
 
 
-def _lost_runs(
-    is_blank: Array, start: float, stop: float, reach: float, *, may_end_the_picture: bool
-) -> list[list[int]]:
-    """Give the first line and the end of each blank run that matters from `start` to `stop`."""
-    is_lost = np.asarray(is_blank.all(axis=1))
-    if is_lost.all() or not is_lost.any():
-        return []
-    runs = np.flatnonzero(np.diff(is_lost, prepend=False, append=False)).reshape(-1, 2)
-    blank_borders = np.count_nonzero(is_lost[[0, -1]])
-    if blank_borders > may_end_the_picture or is_blank[~is_lost].mean() > _BELT_SHARE:
-        matters = (runs[:, 0] > start + reach) & (runs[:, 1] < stop - reach)
-    else:
-        matters = (runs[:, 1] > start - reach) & (runs[:, 0] < stop + reach)
-    return runs[matters].tolist()
+def _is_flat(line: Pixels) -> bool:
+    # The first test is only there to be quick.
+    return bool(not np.ptp(line[:: len(line) // _SAMPLES + 1]) and not np.ptp(line))
 
 
 def repeated_rows(cells: Pixels, wood: Array) -> Array:

@@ -59,7 +59,7 @@ class Limits:
     def check_exposure(self, name: str, pixels: Pixels) -> None:
         """Raise `NotJudged` if the light is too weak or too strong."""
         if self.exposure and (trouble := self.exposure.trouble(pixels)):
-            raise _blank(name) if contrast(pixels) < _NO_CONTRAST else NotJudged(trouble)
+            raise blank(name) if contrast(pixels) < _NO_CONTRAST else NotJudged(trouble)
 
     def check_background(self, colour: Array) -> None:
         """Raise `NotJudged` if the light has changed colour, which the background shows."""
@@ -67,10 +67,10 @@ class Limits:
         if self.casts and cast is not None and (cast != np.clip(cast, *self.casts)).any():
             raise NotJudged(light.WRONG_COLOUR)
 
-    def check_contrast(self, name: str, pixels: Pixels) -> None:
-        """Raise `PictureError` if the picture is blank."""
-        if contrast(pixels) < self.least_contrast / _CONTRAST_LEEWAY or not np.ptp(to_grey(pixels)):
-            raise _blank(name)
+    def is_blank(self, pixels: Pixels) -> bool:
+        """Say whether the picture has far less in it than any good one."""
+        has_little = contrast(pixels) < self.least_contrast / _CONTRAST_LEEWAY
+        return has_little or not np.ptp(to_grey(pixels))
 
     def check_focus(self, pixels: Pixels) -> None:
         """Raise `NotJudged` if the part is blurred, which would hide fine flaws."""
@@ -78,5 +78,6 @@ class Limits:
             raise NotJudged(light.OUT_OF_FOCUS)
 
 
-def _blank(name: str) -> PictureError:
+def blank(name: str) -> PictureError:
+    """Give the error for a picture that shows nothing."""
     return PictureError(f"{name} is blank; check the camera and the light")

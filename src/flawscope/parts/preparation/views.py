@@ -10,9 +10,9 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.core.boxes import for_opencv
 from flawscope.core.pictures import Picture
 from flawscope.io.modelfile import ModelFile
-from flawscope.parts.preparation.checks import Limits, NotJudged
+from flawscope.parts.preparation.checks import Limits, NotJudged, blank
 from flawscope.parts.preparation.ignoring import check_mask_fits, painted_out
-from flawscope.parts.preparation.pose import Aligner, Trouble
+from flawscope.parts.preparation.pose import NO_PART, Aligner, Trouble
 from flawscope.parts.preparation.window import Window, crop
 
 
@@ -47,10 +47,11 @@ class Preparation:
         pixels, window = crop(picture, self.limits.roi)
         self.limits.check_size(picture.name, pixels)
         self.limits.check_exposure(picture.name, pixels)
+        if self.limits.is_blank(pixels):
+            raise _no_pose(NO_PART) if self.aligner and np.ptp(pixels) else blank(picture.name)
         view = self.view(picture, pixels, window)
         if view.background is not None:
             self.limits.check_background(view.background)
-        self.limits.check_contrast(picture.name, pixels)
         view = self.without_ignored(view)
         self.limits.check_focus(view.pixels)
         return view
@@ -64,7 +65,7 @@ class Preparation:
             return View(pixels, to_picture, window, None)
         pose = self.aligner.find(pixels)
         if isinstance(pose, Trouble):
-            raise NotJudged(f"The picture {pose.message}.")
+            raise _no_pose(pose)
         to_picture = to_picture @ np.linalg.inv(np.vstack([pose.from_picture, (0, 0, 1)]))
         return View(self.aligner.cut_out(pixels, pose), to_picture, window, pose.background)
 
@@ -97,3 +98,7 @@ class Preparation:
     def restore(cls, file: ModelFile, ignore: str | None) -> Self:
         """Read back what `store` put into `file`."""
         return cls(file.setting("preparation", Limits), Aligner.restore(file), ignore)
+
+
+def _no_pose(trouble: Trouble) -> NotJudged:
+    return NotJudged(f"The picture {trouble.message}.")

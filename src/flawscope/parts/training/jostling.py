@@ -17,7 +17,7 @@ _MOST_SHIFT, _MOST_TURN_DEGREES = 0.035, 4.5
 _LEFT_BY_ALIGNING = 0.5
 """The share of those that is still to be borne when the part has been aligned."""
 _BLUR_CHANCE = 0.35
-_MOST_BLUR, _BLUR_RANGE_PX = 1 / 350, (0.6, 2.5)
+_MOST_BLUR, _BLUR_RANGE_PX = 1 / 350, (0.6, 1.3)
 """The Gaussian's deviation, as a share of the picture's side, and its limits in pixels."""
 
 

@@ -58,7 +58,8 @@ def _table_row(result: Result) -> tuple[str, ...]:
     board, grading = result.board, result.grading
     size = ""
     if isinstance(board, MeasuredBoard):
-        size = f"{board.length_mm:.0f} x {board.width_mm:.0f}"
+        beyond = "" if board.ends_in_view else "+"
+        size = f"{board.length_mm:.0f}{beyond} x {board.width_mm:.0f}"
     if grading and grading.borderline:
         outcome += " (borderline)"
     defects = "" if result.shows_nothing else describe_defects(result)

@@ -5,6 +5,6 @@ roughly where the part is and whether there is just one. A `view` of it is then 
 for the exact pose, and `cutting` gives the window. `learning` makes all that is `usual` of a part.
 """
 
-from flawscope.parts.preparation.pose.aligner import Aligner, Pose, Trouble
+from flawscope.parts.preparation.pose.aligner import NO_PART, Aligner, Pose, Trouble
 
-__all__ = ["Aligner", "Pose", "Trouble"]
+__all__ = ["NO_PART", "Aligner", "Pose", "Trouble"]
