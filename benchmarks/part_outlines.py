@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import product
 from pathlib import Path
 
@@ -16,7 +16,8 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.core.boxes import iou
 from flawscope.core.outlines import bounds
 from flawscope.io.images import read_picture, to_grey
-from flawscope.parts.deciding.flaws import Flaw, find_flaws
+from flawscope.parts.deciding.finding import judge
+from flawscope.parts.deciding.flaws import Flaw
 
 SETS = ("tile", "casting", "screw", "photovoltaic")
 KINDS = ("speck", "scratch", "stain")
@@ -111,10 +112,9 @@ def sizes(model: parts.PartInspector, name: str, files: list[Path], rounds: int)
     """Of the drawn flaws that are caught, how many are sized well, and how many far too small."""
     right, too_small = defaultdict(list), defaultdict(list)
     for drawn in drawn_flaws(files, rounds):
-        result = model.inspect(drawn.pixels)
-        if result.verdict == "pass":
+        if model.inspect(drawn.pixels).outcome in ("pass", "not_judged"):
             continue
-        found = [flaw for flaw in find_flaws(drawn.pixels, result.heat) if _meets(flaw, drawn)]
+        found = [flaw for flaw in _flaws(model, drawn.pixels) if _meets(flaw, drawn)]
         traced = [_sides(flaw.outline) for flaw in found if flaw.is_traced]
         true = _sides(drawn.rim)
         errors = [abs(sides.sum() / true.sum() - 1) for sides in traced]
@@ -126,6 +126,14 @@ def sizes(model: parts.PartInspector, name: str, files: list[Path], rounds: int)
             f"{name}, {kind}: sized within {_TOLERANCE:.0%}; traced too short",
             f"{_share(right[kind])}; {_share(too_small[kind])}",
         )
+
+
+def _flaws(model: parts.PartInspector, pixels: Pixels) -> list[Flaw]:
+    """In the picture's own pixels. A result does not say which outlines were traced."""
+    view = model.preparation(read_picture(pixels))
+    finding = judge(view.pixels, model.ensemble, model.blend, model.thresholds, len(model.classes))
+    linear, shift = view.to_picture[:, :2].T, view.to_picture[:, 2]
+    return [replace(flaw, outline=flaw.outline @ linear + shift) for flaw in finding.flaws]
 
 
 def _meets(flaw: Flaw, drawn: Drawn) -> bool:
