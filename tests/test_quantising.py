@@ -13,7 +13,7 @@ def test_a_network_in_8_bits_answers_nearly_as_in_floats():
     x = graph.node("Conv", graph.node("Relu", x), rng.normal(0, 0.2, (4, 32, 1, 1)).astype("f"))
     floats, pixels = graph.finish(x), rng.integers(0, 256, (4, 16, 16, 3), np.uint8)
     exact = Session(floats)(pixels)
-    errors = Session(quantise(floats, [pixels], exact_output=True))(pixels) - exact
+    errors = Session(quantise(floats, [pixels]))(pixels) - exact
     assert 0 < errors.std() < 0.05 * exact.std()
 
 

@@ -99,10 +99,10 @@ def fold_norm(
     return kernel * gain[:, None, None, None], bias - mean * gain
 
 
-def quantise(graph: bytes, samples: Iterable[Array], *, exact_output: bool) -> bytes:
+def quantise(graph: bytes, samples: Iterable[Array]) -> bytes:
     """The same network in 8-bit integers, with ranges taken from `samples` of its input.
 
-    With `exact_output`, the last convolution stays in floats.
+    The last convolution stays in floats, as box edges need finer steps.
     """
     from onnxruntime.quantization import QuantType, quantize_static
 
@@ -121,7 +121,7 @@ def quantise(graph: bytes, samples: Iterable[Array], *, exact_output: bool) -> b
             Path(folder, "8.onnx"),
             SimpleNamespace(get_next=lambda: next(feeds, None)),
             op_types_to_quantize=["Conv", "Add", "Relu", "Gather", "Reshape", "Transpose"],
-            nodes_to_exclude=last if exact_output else [],
+            nodes_to_exclude=last,
             per_channel=True,
             reduce_range=True,  # 8-bit weights overflow on CPUs without VNNI
             activation_type=QuantType.QUInt8,

@@ -158,7 +158,7 @@ def _suspects(parts: TrainingSet, good_pictures: Array, scores: Array) -> dict[s
 def _stricter(still: Array, jostled: Array) -> Array:
     """Give a score for each picture: rank by rank, the higher of the still ones and of both mixed.
 
-    A threshold that is set on these gives its rate, or less, in either case.
+    A threshold that is set on these gives at most its rate if still, and twice that if jostled.
     """
     if not len(jostled):
         return still

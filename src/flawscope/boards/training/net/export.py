@@ -19,7 +19,7 @@ def in_8_bits(network: nn.Module, batches: Batches) -> bytes:
     """Give the network in integers, with ranges that suit its training batches."""
     inputs = (batches(step)[0] for step in range(_CALIBRATION_BATCHES))
     pixels = (np.clip(128 * floats + 128.5, 0, 255).astype(np.uint8) for floats in inputs)
-    return quantise(export(network), pixels, exact_output=True)
+    return quantise(export(network), pixels)
 
 
 def export(network: nn.Module) -> bytes:
