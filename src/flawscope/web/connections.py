@@ -23,7 +23,7 @@ class ClosingWhenIdle(HttpToolsProtocol):
         super().connection_made(transport)
         self._start_timer()
 
-    def data_received(self, data: bytes) -> None:
+    def data_received(self, data: bytes | memoryview) -> None:
         if len(data) >= _UPLOAD_BYTES:
             self._start_timer()
         super().data_received(data)
