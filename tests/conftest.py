@@ -13,7 +13,7 @@ import flawscope
 from flawscope import parts
 from flawscope.cli.main import main
 from flawscope.demo.boards import Flaw, generate_board
-from flawscope.features.patches.backbone import fetch
+from flawscope.features.patches.backbone import BACKBONE
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -83,7 +83,7 @@ def weld_model(welds, tmp_path_factory):
 @pytest.fixture(scope="session")
 def backbone(tmp_path_factory):
     try:
-        return fetch(tmp_path_factory.mktemp("backbone")).parent
+        return BACKBONE.fetch(tmp_path_factory.mktemp("backbone")).parent
     except flawscope.FlawscopeError:
         if os.environ.get("CI"):
             raise

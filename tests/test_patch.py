@@ -6,13 +6,13 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from helpers import save, write_welds
+from helpers import save, timm_without_torchvision, write_welds
 
 from flawscope import FlawscopeError, parts
 from flawscope.core.curves import auroc
 from flawscope.core.onnx import Session
 from flawscope.demo.parts import FLAWS, generate_weld
-from flawscope.features.patches.backbone import WEIGHTS, build_backbone
+from flawscope.features.patches.backbone import BACKBONE, build_backbone
 from flawscope.features.patches.grid import NEAR_CHANNELS
 
 
@@ -20,7 +20,9 @@ def test_the_features_are_timms(backbone):
     torch = pytest.importorskip("torch")
     timm = timm_without_torchvision()
     model = timm.create_model("mobilenetv2_100.ra_in1k").eval()
-    model.load_state_dict(pytest.importorskip("safetensors.torch").load_file(backbone / WEIGHTS))
+    model.load_state_dict(
+        pytest.importorskip("safetensors.torch").load_file(backbone / BACKBONE.file_name)
+    )
     pixels = np.dstack([generate_weld(i)[0] for i in range(3)])[None]
     mean, std = (np.array(model.pretrained_cfg[key]) for key in ("mean", "std"))
     x = torch.from_numpy(((pixels / 255 - mean) / std).astype(np.float32)).permute(0, 3, 1, 2)
@@ -34,30 +36,6 @@ def test_the_features_are_timms(backbone):
     near, around = ours[..., :NEAR_CHANNELS], ours[:, ::2, ::2, NEAR_CHANNELS:]
     np.testing.assert_allclose(near, theirs.permute(0, 2, 3, 1).numpy(), atol=2e-3)
     np.testing.assert_allclose(around, wide.permute(0, 2, 3, 1).numpy(), atol=2e-3)
-
-
-def timm_without_torchvision():
-    """timm's networks never call torchvision, which has no build for the CPU-only PyTorch."""
-    from importlib.util import find_spec
-    from unittest.mock import MagicMock
-
-    if not find_spec("timm"):
-        pytest.skip("timm is not installed")
-    below = (
-        "ops",
-        "ops.misc",
-        "transforms",
-        "transforms.functional",
-        "datasets",
-        "models",
-        "models.feature_extraction",
-    )
-    stand_ins = {f"torchvision{'.' * bool(name)}{name}": MagicMock() for name in ("", *below)}
-    stand_ins["torchvision.ops.misc"].FrozenBatchNorm2d = type("FrozenBatchNorm2d", (), {})
-    sys.modules.update({} if find_spec("torchvision") else stand_ins)
-    import timm
-
-    return timm
 
 
 def test_the_heat_map_shows_the_flaw_and_good_parts_stay_cool(tmp_path, backbone):

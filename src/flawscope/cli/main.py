@@ -67,9 +67,9 @@ def demo(
 @app.command()
 def fetch(folder: Annotated[Path, Argument(metavar="DIR", help="Where to save it.")]) -> None:
     """Save the pretrained backbone, to carry to a PC without a network."""
-    from flawscope.features.patches import backbone
+    from flawscope.features.patches.backbone import BACKBONE
 
-    print(f"Saved {backbone.fetch(folder)}. Train with --backbone {folder}")
+    print(f"Saved {BACKBONE.fetch(folder)}. Train with --backbone {folder}")
 
 
 @app.command()

@@ -10,13 +10,12 @@ from pathlib import Path
 import numpy as np
 
 from flawscope.core.arrays import Array
-from flawscope.core.errors import FlawscopeError
 from flawscope.core.graph import Graph, fold_norm
-from flawscope.io.atomic import write_file
+from flawscope.features.patches.weights import Pretrained
 
-REPOSITORY = "timm/mobilenetv2_100.ra_in1k"
-REVISION = "5afa12513b048c79b9147a5d210e9bdc50035481"
-WEIGHTS = "model.safetensors"
+BACKBONE = Pretrained(
+    "timm/mobilenetv2_100.ra_in1k", "5afa12513b048c79b9147a5d210e9bdc50035481", "model.safetensors"
+)
 
 _STAGES = ((1, 1), (2, 2), (3, 2), (4, 2), (3, 1), (3, 2))
 """The number of blocks in each stage, and the stride of its first block."""
@@ -24,48 +23,19 @@ _IMAGENET_MEAN = np.array([0.485, 0.456, 0.406], np.float32)[:, None, None]
 _IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 
 
-def fetch(folder: Path) -> Path:
-    """Save the weights in `folder`, to be carried to a PC without a network."""
-    write_file(folder / WEIGHTS, _download().read_bytes())
-    return folder / WEIGHTS
-
-
 def build_backbone(folder: str | os.PathLike[str] | None = None) -> bytes:
     """Write the ONNX graph, from the weights in `folder` or else from the Hugging Face hub."""
-    from safetensors import SafetensorError
-    from safetensors.numpy import load_file
-
-    file = _download() if folder is None else Path(folder)
+    file = BACKBONE.download() if folder is None else Path(folder)
     if file.is_dir():
-        file = file / WEIGHTS
-    try:
-        return _Builder(load_file(file)).build()
-    except (OSError, SafetensorError, KeyError, ValueError) as error:
-        raise FlawscopeError(
-            f"{file} is missing, damaged or not the weights of {REPOSITORY} ({error}); "
-            "make the folder again with: flawscope fetch DIR"
-        ) from error
+        file = file / BACKBONE.file_name
+    return BACKBONE.build(file, lambda weights: _Builder(weights).build())
 
 
-def _download() -> Path:
-    # The hub's client reads this when it is imported, and otherwise tells the hub about this PC.
-    os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-    from huggingface_hub import hf_hub_download, try_to_load_from_cache
-
-    cached = try_to_load_from_cache(REPOSITORY, WEIGHTS, revision=REVISION)
-    if isinstance(cached, str):
-        return Path(cached)
-    try:
-        return Path(hf_hub_download(REPOSITORY, WEIGHTS, revision=REVISION))
-    except Exception as error:  # the hub's client lets its HTTP library's errors through
-        raise FlawscopeError(
-            f"the pretrained backbone {REPOSITORY} could not be downloaded from huggingface.co "
-            f"({type(error).__name__}). You can:\n"
-            "  - connect this PC to the internet and try again;\n"
-            "  - run 'flawscope fetch DIR' on another PC, copy DIR here and give it as "
-            "`backbone`;\n"
-            "  - or use `method` sfd, which needs no backbone but misses small flaws."
-        ) from error
+def imagenet_pixels(graph: Graph) -> str:
+    """Begin a graph with its pixels as networks that learned on ImageNet take them."""
+    # The graph's pixels are value / 128 - 1, and the weights expect (value / 255 - mean) / std.
+    x = graph.node("Mul", graph.pixels(), 128 / 255 / _IMAGENET_STD)
+    return graph.node("Add", x, (128 / 255 - _IMAGENET_MEAN) / _IMAGENET_STD)
 
 
 class _Builder:
@@ -77,9 +47,7 @@ class _Builder:
 
     def build(self) -> bytes:
         node = self._graph.node
-        # The graph's pixels are value / 128 - 1, and the weights expect (value / 255 - mean) / std.
-        x = node("Mul", self._graph.pixels(), 128 / 255 / _IMAGENET_STD)
-        x = node("Add", x, (128 / 255 - _IMAGENET_MEAN) / _IMAGENET_STD)
+        x = imagenet_pixels(self._graph)
         x = self._relu6(self._conv(x, "conv_stem", "bn1", stride=2))
         stage_outputs = []
         for stage, (blocks, stride) in enumerate(_STAGES):

@@ -10,7 +10,7 @@ from flawscope.core.onnx import Session
 from flawscope.core.threads import one_blas_thread
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.methods.method import Method, Reading, Scorer
-from flawscope.parts.methods.patch import PatchMethod
+from flawscope.parts.methods.patch.method import PatchMethod
 
 _MAX_ZOOM = 128
 

@@ -11,7 +11,7 @@ from flawscope.core.progress import Progress, track
 from flawscope.core.threads import parallel_map
 from flawscope.parts.methods.ensemble import Ensemble
 from flawscope.parts.methods.method import Method, Reading
-from flawscope.parts.methods.patch import PatchMethod
+from flawscope.parts.methods.patch.method import PatchMethod
 from flawscope.parts.training.cross_validation import cross_validate, folds_for
 from flawscope.parts.training.training_set import Showing, TrainingSet
 

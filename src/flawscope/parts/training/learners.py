@@ -6,7 +6,7 @@ import numpy as np
 
 from flawscope.core.arrays import Array
 from flawscope.parts.methods.method import Method
-from flawscope.parts.methods.patch import PatchMethod
+from flawscope.parts.methods.patch.method import PatchMethod
 from flawscope.parts.training.training_set import TrainingSet
 
 _FEWEST_PICTURES, _MOST_PICTURES = 40, 1000

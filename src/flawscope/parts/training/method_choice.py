@@ -15,7 +15,7 @@ from flawscope.features.patches.backbone import build_backbone
 from flawscope.features.threshold_stack.descriptors import Family
 from flawscope.parts.deciding.blend import Blend
 from flawscope.parts.methods.method import Method, Reading
-from flawscope.parts.methods.patch import PatchMethod, zoom_for
+from flawscope.parts.methods.patch.method import PatchMethod, zoom_for
 from flawscope.parts.methods.sfd_paper import PaperMethod
 from flawscope.parts.methods.threshold_stack import ThresholdStackMethod, descriptor_for
 from flawscope.parts.training.training_set import TrainingSet

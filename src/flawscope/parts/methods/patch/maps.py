@@ -16,7 +16,7 @@ BORDER = 0.11
 """Of each side. An ordinary shift and turn reach so far in, with what a cell sees round it."""
 
 _MAP_OFFSET_CELLS = {"memory": 0.3, "broad": 0.5, "flaws": 0.0, "cracks": 0.0}
-"""The backbone sees above and left of a cell's centre. The head learns that; memories do not."""
+"""The backbone sees above and left of a cell's centre. The heads learn that; memories do not."""
 
 
 def _middle_of(shape: tuple[int, ...], border: float) -> tuple[slice, slice]:
