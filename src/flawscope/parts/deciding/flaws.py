@@ -1,7 +1,7 @@
 """From a coarse heat map to the outlines of the flaws that made it."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import islice
 
 import cv2
@@ -33,7 +33,7 @@ _AVERAGED_PX = 4
 """In shrinking, no more than so many rows and columns are read for each that is kept."""
 _REACH_CELLS = 1.5
 """A mark warms the cells whose middles are this near to it."""
-_MOST_UNEXPLAINED = 0.3
+_MOST_UNEXPLAINED, _MOST_UNEXPLAINED_IF_TRACED = 0.5, 0.3
 """The share of an area's warmth that may be out of its marks' reach."""
 _BLUR_CELLS = 2
 """Within so many cells of one that is twice as warm, warmth is only that cell's blur."""
@@ -65,15 +65,17 @@ def find_flaws(pixels: Pixels, heat: Array) -> list[Flaw]:
 def _flaws_in(pixels: Pixels, heat: Array, warmth: Array) -> list[Flaw]:
     """Give the marks that explain a warm area, or else the area itself."""
     marks: list[Flaw] = []
-    unexplained, allowed = warmth, _MOST_UNEXPLAINED * warmth.sum()
+    unexplained = warmth
     for _ in range(_MOST_MARKS):
         mark = _trace_hottest(pixels, heat, unexplained)
         if mark is None:
             break
         marks = _with_piece(marks, mark)
         unexplained = unexplained * ~mark.cells
-        if unexplained.max() < HOT_SHARE and unexplained.sum() <= allowed:
-            return marks
+        share_left = unexplained.sum() / warmth.sum()
+        if unexplained.max() < HOT_SHARE and share_left <= _MOST_UNEXPLAINED:
+            is_all = share_left <= _MOST_UNEXPLAINED_IF_TRACED
+            return marks if is_all else [replace(mark, is_traced=False) for mark in marks]
     return [_whole_area(pixels, heat, warmth)]
 
 
