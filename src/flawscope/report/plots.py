@@ -21,7 +21,8 @@ def new_plot(x_label: str, y_label: str) -> Axes:
 def embed_plot(axes: Axes) -> str:
     """The plot, with a legend if anything is labelled, as a data address."""
     if axes.get_legend_handles_labels()[0]:
-        for label in axes.legend(frameon=False, fontsize=9).get_texts():
+        legend = axes.legend(fontsize=9, framealpha=1, edgecolor="none")
+        for label in legend.get_texts():
             label.set_parse_math(False)
     buffer = io.BytesIO()
     assert isinstance(axes.figure, Figure)
