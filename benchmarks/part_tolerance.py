@@ -28,15 +28,20 @@ def jostled(pixels: Pixels, seed: int) -> Pixels:
     return cv2.convertScaleAbs(moved, alpha=rng.uniform(0.85, 1.15))
 
 
-def still_and_jostled(setting: Setting) -> None:
+def still_and_jostled(setting: Setting, method: str = "auto") -> None:
     """From 100 good pictures as they are, on `val` as it is and jostled."""
     for name in SETS:
         data = setting.data / "parts" / name
         few = some_parts(setting.scratch, data, 100, 0)
         started = time.perf_counter()
-        model = parts.train(few, group=PART_GROUP if name != "screw" else None)
+        model = parts.train(few, method=method, group=PART_GROUP if name != "screw" else None)
         say(f"{name}, training", f"{time.perf_counter() - started:.1f} s")
         report(model, *(sorted((data / "val" / kind).iterdir()) for kind in ("good", "defective")))
+
+
+def thorough(setting: Setting) -> None:
+    """The same with the method `thorough`."""
+    still_and_jostled(setting, "thorough")
 
 
 def report(model: parts.PartInspector, good: list[Path], defective: list[Path]) -> None:

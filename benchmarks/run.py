@@ -46,6 +46,7 @@ ACCURACY = {
     "part-accuracy": part_accuracy.detection,
     "part-outlines": part_outlines.all_checks,
     "part-tolerance": part_tolerance.still_and_jostled,
+    "thorough": part_tolerance.thorough,
     "patchcore-accuracy": part_accuracy.peers,
     "false-rejects": part_accuracy.calibration,
 }

@@ -66,10 +66,12 @@ def demo(
 
 @app.command()
 def fetch(folder: Annotated[Path, Argument(metavar="DIR", help="Where to save it.")]) -> None:
-    """Save the pretrained backbone, to carry to a PC without a network."""
+    """Save the pretrained networks, to carry to a PC without a network."""
     from flawscope.features.patches.backbone import BACKBONE
+    from flawscope.features.patches.transformer import TRANSFORMER
 
-    print(f"Saved {BACKBONE.fetch(folder)}. Train with --backbone {folder}")
+    saved = f"{BACKBONE.fetch(folder)} and {TRANSFORMER.fetch(folder)}"
+    print(f"Saved {saved}. Train with --backbone {folder}")
 
 
 @app.command()

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
 app = o.group("Learn what good parts look like, and pass or fail new ones.")
 
-_METHODS = "auto, patch, sfd, sfd-paper, sgf or spec."
+_METHODS = "auto, thorough, patch, sfd, sfd-paper, sgf or spec."
 _FALSE_REJECT = "The share of good parts that get fail, such as 0.01 or 1%."
 _REVIEW = "The share of good parts that get review."
 _ESCAPES = "The most that may pass of defective parts. It can send more good ones to review."

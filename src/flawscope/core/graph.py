@@ -59,9 +59,9 @@ class Graph:
             [helper.make_tensor_value_info(output, TensorProto.FLOAT, [None] * 4)],
             self._constants,
         )
-        model = helper.make_model(
-            graph, opset_imports=[helper.make_opsetid("", OPSET)], ir_version=8
-        )
+        versions = {node.domain: 1 for node in self._nodes} | {"": OPSET}
+        opsets = [helper.make_opsetid(domain, version) for domain, version in versions.items()]
+        model = helper.make_model(graph, opset_imports=opsets, ir_version=8)
         return bytes(model.SerializeToString())
 
     def _constant(self, value: Array) -> str:

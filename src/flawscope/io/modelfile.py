@@ -78,6 +78,10 @@ class ModelFile:
         except TypeError as error:
             raise FlawscopeError(f"its arrays in '{prefix}' are incomplete") from error
 
+    def take_if_stored(self, prefix: str, kind: Callable[..., T]) -> T | None:
+        """The same, or None if `put` added nothing."""
+        return self.take(prefix, kind) if self.has(prefix) else None
+
     def has(self, prefix: str) -> bool:
         """Whether `put` added anything here."""
         return any(name.startswith(f"{prefix}/") for name in self.arrays)

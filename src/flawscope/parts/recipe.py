@@ -44,7 +44,7 @@ class PartRecipe(Recipe):
             raise FlawscopeError(f"`min_flaw` must be above 0 mm, not {millimetres:g}")
         if self.mm_per_px is None:
             raise FlawscopeError("`min_flaw` is in millimetres, so give `mm_per_px` too")
-        if self.method not in ("auto", "patch"):
+        if self.method not in ("auto", "thorough", "patch"):
             raise FlawscopeError(f"`min_flaw` needs outlines, which `method` {self.method} lacks")
 
 

@@ -5,7 +5,6 @@ The ONNX graph is written straight from timm's weights, so PyTorch is never need
 
 import os
 from collections.abc import Mapping
-from pathlib import Path
 
 import numpy as np
 
@@ -25,10 +24,7 @@ _IMAGENET_STD = np.array([0.229, 0.224, 0.225], np.float32)[:, None, None]
 
 def build_backbone(folder: str | os.PathLike[str] | None = None) -> bytes:
     """Write the ONNX graph, from the weights in `folder` or else from the Hugging Face hub."""
-    file = BACKBONE.download() if folder is None else Path(folder)
-    if file.is_dir():
-        file = file / BACKBONE.file_name
-    return BACKBONE.build(file, lambda weights: _Builder(weights).build())
+    return BACKBONE.build(folder, lambda weights: _Builder(weights).build())
 
 
 def imagenet_pixels(graph: Graph) -> str:

@@ -12,10 +12,6 @@ from flawscope.io.atomic import write_file
 _ON_THE_HUB = "model.safetensors"
 
 
-class NotDownloaded(FlawscopeError):
-    """The hub could not be reached."""
-
-
 class Pretrained(NamedTuple):
     """One revision of a network's weights, and the name of their file in a user's folder."""
 
@@ -40,7 +36,7 @@ class Pretrained(NamedTuple):
         try:
             return Path(hf_hub_download(self.repository, _ON_THE_HUB, revision=self.revision))
         except Exception as error:  # the hub's client lets its HTTP library's errors through
-            raise NotDownloaded(
+            raise FlawscopeError(
                 f"the pretrained backbone {self.repository} could not be downloaded from "
                 f"huggingface.co ({type(error).__name__}). You can:\n"
                 "  - connect this PC to the internet and try again;\n"
@@ -49,11 +45,18 @@ class Pretrained(NamedTuple):
                 "  - or use `method` sfd, which needs no backbone but misses small flaws."
             ) from error
 
-    def build(self, file: Path, write_graph: Callable[[Mapping[str, Array]], bytes]) -> bytes:
-        """Give the ONNX graph that is written from the weights in `file`."""
+    def build(
+        self,
+        folder: str | os.PathLike[str] | None,
+        write_graph: Callable[[Mapping[str, Array]], bytes],
+    ) -> bytes:
+        """Give the ONNX graph that is written from the weights in `folder`, or on the hub."""
         from safetensors import SafetensorError
         from safetensors.numpy import load_file
 
+        file = self.download() if folder is None else Path(folder)
+        if file.is_dir():
+            file = file / self.file_name
         try:
             return write_graph(load_file(file))
         except (OSError, SafetensorError, KeyError, ValueError) as error:

@@ -133,6 +133,7 @@ def _too_many_escapes(evidence: Evidence, most: float, asked: Thresholds) -> lis
         return []
     why = f"{_share_of(evidence.escapes, 'defective')} passed; at most {percent(most)} may."
     step = f"Train again with {_PARTS_THAT_TEACH} more defective parts of the kinds that passed."
+    step += " For faint flaws, also try `method` thorough, which is slower."
     if asked.escapes is None and len(asked.defective):
         stricter = asked.with_rates(escapes=most)
         if stricter.is_set_by_escapes:

@@ -7,6 +7,7 @@ _BY_SIGNAL = {
     "broad": "a larger area differs from the good parts in shape or finish",
     "flaws": "something looks like a spot, a stain or a scratch",
     "cracks": "a fine line looks like a crack",
+    "transformer": "an area is unlike the marks and texture that good parts have",
     "colours": "its colour or shade differs from the good parts'",
     "patches_class": "it looks like the defective parts that were learned from",
 }

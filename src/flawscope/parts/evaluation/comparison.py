@@ -22,7 +22,7 @@ from flawscope.parts.preparation.window import parse_roi
 from flawscope.parts.recipe import PartRecipe
 from flawscope.parts.training.cross_validation import calibrate, cross_validate, folds_for, learn
 from flawscope.parts.training.learners import choose_learners
-from flawscope.parts.training.method_choice import backbone_for, methods_for, paper_method
+from flawscope.parts.training.method_choice import methods_for, networks_for, paper_method
 from flawscope.parts.training.training_set import TrainingSet, prepare, read_training_split
 
 USUAL_METHODS = ("auto", "patch", "sfd", "sgf", "spec")
@@ -168,7 +168,7 @@ def compare(
         bit_depth=bit_depth,
     )
     samples = read_training_split(Path(data), recipe)
-    network = None if paper else backbone_for(methods, backbone)
+    networks = networks_for(() if paper else methods, backbone)
     parts = prepare(samples, recipe, progress)
     if paper:
         entrants = [
@@ -176,7 +176,7 @@ def compare(
             for family, levels in product(PAPER_FAMILIES, PAPER_LEVELS)
         ]
     else:
-        entrants = [_Entrant(name, None, methods_for(name, parts, network)) for name in methods]
+        entrants = [_Entrant(name, None, methods_for(name, parts, networks)) for name in methods]
     chosen = choose_learners(parts, [method for entrant in entrants for method in entrant.methods])
     labels = parts.labels.take(chosen)
     truth = np.minimum(labels.numbers, 1) if labels.has_good else labels.numbers
@@ -202,7 +202,7 @@ def compare(
             if paper:
                 answers = _by_the_svms_boundary(readings)
             elif labels.has_good:
-                answers = _by_thresholds(readings, fold, truth, entrant.methods, parts.usual_size)
+                answers = _by_thresholds(readings, fold, labels, entrant.methods, parts.usual_size)
             else:
                 answers = _by_the_likeliest_class(readings)
             said[fold.is_held], scores[fold.is_held] = answers
@@ -246,13 +246,16 @@ def _by_the_likeliest_class(readings: list[Reading]) -> tuple[Array, Array]:
 
 
 def _by_thresholds(
-    readings: list[Reading], fold: _Fold, truth: Array, methods: list[Method], size: Array
+    readings: list[Reading], fold: _Fold, labels: Labels, methods: list[Method], size: Array
 ) -> tuple[Array, Array]:
     """Set the thresholds on the rest, as training would, and say which held parts do not pass."""
     assert fold.inner_folds is not None
     held, rest = readings[: fold.is_held.sum()], readings[fold.is_held.sum() :]
-    is_bad = truth[~fold.is_held] > 0
-    found = calibrate(methods, size, rest, is_bad, fold.inner_folds)
+    labels = labels.take(~fold.is_held)
+    is_bad = labels.numbers > 0
+    found = calibrate(methods, size, rest, labels, fold.inner_folds)
     limits = Thresholds(found.scores[~is_bad], found.scores[is_bad], int((~is_bad).sum()))
+    if found.allowances:
+        held = [found.allowances(reading) for reading in held]
     scores = np.array([found.blend.score(reading) for reading in held])
     return scores > limits.review_above, scores

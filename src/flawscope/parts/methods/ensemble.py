@@ -9,8 +9,10 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.onnx import Session
 from flawscope.core.threads import one_blas_thread
 from flawscope.io.modelfile import ModelFile
+from flawscope.parts.methods.allowances import Allowances
 from flawscope.parts.methods.method import Method, Reading, Scorer
 from flawscope.parts.methods.patch.method import PatchMethod
+from flawscope.parts.methods.thorough import TransformerMethod
 
 _MAX_ZOOM = 128
 
@@ -21,6 +23,7 @@ class Ensemble:
 
     methods: Sequence[Method]
     scorers: Sequence[Scorer]
+    allowances: Allowances | None = None
 
     def describe(self, pixels: Pixels) -> list[Any]:
         """Describe a picture by each method."""
@@ -30,7 +33,8 @@ class Ensemble:
         """Gather the signals of all the methods."""
         with one_blas_thread():
             pairs = zip(self.scorers, descriptions, strict=True)
-            return Reading.join([scorer.read(described) for scorer, described in pairs])
+            reading = Reading.join([scorer.read(described) for scorer, described in pairs])
+        return self.allowances(reading) if self.allowances else reading
 
     def reasons(self, descriptions: Sequence[Any]) -> list[str]:
         """Say in words what weighed most with each method."""
@@ -42,6 +46,7 @@ class Ensemble:
         for method, scorer in zip(self.methods, self.scorers, strict=True):
             method.store(file)
             scorer.store(file)
+        file.put("allowances", self.allowances)
 
     @classmethod
     def restore(cls, file: ModelFile) -> Self:
@@ -55,6 +60,9 @@ class Ensemble:
                 raise FlawscopeError(f"its zoom, {zoom}, or its border is out of range")
             backbone = Session(file.graph("backbone"), spread=True)
             methods.append(PatchMethod(backbone, zoom, broad_zoom, border))
+            if file.has("transformer"):
+                network = Session(file.graph("transformer"), spread=True)
+                methods.append(TransformerMethod(network, zoom))
         if "descriptor" in file.manifest:  # imported only now, as Numba is slow to load
             from flawscope.features.threshold_stack.descriptors import Descriptor
             from flawscope.parts.methods.sfd_paper import PaperMethod
@@ -64,4 +72,5 @@ class Ensemble:
             methods.append(kind(file.setting("descriptor", Descriptor)))
         if not methods:
             raise FlawscopeError("its method is unknown to this Flawscope; upgrade")
-        return cls(methods, [method.restore_scorer(file) for method in methods])
+        scorers = [method.restore_scorer(file) for method in methods]
+        return cls(methods, scorers, file.take_if_stored("allowances", Allowances))

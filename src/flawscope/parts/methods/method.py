@@ -49,6 +49,8 @@ class Reading:
     logits: Array | None = None
     nearest: int | None = None
     """Which good training picture is most alike."""
+    look: Array | None = None
+    """The picture as a whole, by which good parts of its kind are found."""
     border: "Reading | None" = None
     """Signals and maps of the picture's border. If there are any, the others leave it out."""
 
@@ -71,9 +73,12 @@ class Reading:
             joined.novelty |= reading.novelty
             joined.likeness |= reading.likeness
             joined.maps |= reading.maps
-            joined.border = joined.border or reading.border
+            if joined.look is None:
+                joined.look = reading.look
             if joined.nearest is None:
                 joined.nearest = reading.nearest
+        if borders := [reading.border for reading in readings if reading.border]:
+            joined.border = cls.join(borders)
         logits = [reading.logits for reading in readings if reading.logits is not None]
         if logits:
             joined.logits = np.mean(logits, axis=0)

@@ -12,6 +12,7 @@ from flawscope.core.folds import assign_folds
 from flawscope.core.progress import Progress, track
 from flawscope.core.threads import one_blas_thread, parallel_map
 from flawscope.parts.deciding.blend import Blend
+from flawscope.parts.methods.allowances import Allowances
 from flawscope.parts.methods.ensemble import Ensemble
 from flawscope.parts.methods.method import Labels, Method, Reading
 from flawscope.parts.training.method_choice import choose_weights
@@ -90,15 +91,27 @@ def cross_validate(
 class Calibration:
     """The blend, the held-out score of each picture, and what `auto` chose."""
 
+    allowances: Allowances | None
+    """What a reading passes through before it is blended."""
     blend: Blend
     scores: Array
     choice: str | None
 
 
 def calibrate(
-    methods: Sequence[Method], size: Array, readings: Sequence[Reading], bad: Array, folds: Array
+    methods: Sequence[Method],
+    size: Array,
+    readings: Sequence[Reading],
+    labels: Labels,
+    folds: Array,
 ) -> Calibration:
     """Fit the blend, and score each picture with weights that were chosen without its fold."""
+    bad = labels.numbers > 0
+    if allowances := Allowances.fit(list(compress(readings, ~bad))):
+        readings = [
+            allowances(reading, unknown=labels.groups[~bad] == part)
+            for reading, part in zip(readings, labels.groups, strict=True)
+        ]
 
     def weights_from(known: Array) -> tuple[dict[str, float], str | None]:
         known_good = list(compress(readings, known & ~bad))
@@ -115,4 +128,4 @@ def calibrate(
         if fold_weights != weights:
             fold_blend = Blend.fit(good, fold_weights)
             scores[held_out] = [fold_blend.score(one) for one in compress(readings, held_out)]
-    return Calibration(blend, scores.round(3), choice)
+    return Calibration(allowances, blend, scores.round(3), choice)

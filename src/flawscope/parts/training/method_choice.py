@@ -4,6 +4,7 @@ import math
 import os
 from collections.abc import Sequence
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
@@ -12,17 +13,20 @@ from flawscope.core.curves import auroc
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.onnx import Session
 from flawscope.features.patches.backbone import build_backbone
+from flawscope.features.patches.transformer import build_transformer
 from flawscope.features.threshold_stack.descriptors import Family
 from flawscope.parts.deciding.blend import Blend
 from flawscope.parts.methods.method import Method, Reading
 from flawscope.parts.methods.patch.method import PatchMethod, zoom_for
 from flawscope.parts.methods.sfd_paper import PaperMethod
+from flawscope.parts.methods.thorough import TransformerMethod
 from flawscope.parts.methods.threshold_stack import ThresholdStackMethod, descriptor_for
 from flawscope.parts.training.training_set import TrainingSet
 
-METHODS = ("auto", "patch", "sfd", "sfd-paper", "sgf", "spec")
+METHODS = ("auto", "thorough", "patch", "sfd", "sfd-paper", "sgf", "spec")
 
-_FAMILIES: dict[str, Family] = {"auto": "sfd", "sfd": "sfd", "sgf": "sgf", "spec": "spec"}
+_WITH_PATCHES = ("auto", "thorough", "patch")
+_OTHER_FAMILIES: dict[str, Family] = {"sgf": "sgf", "spec": "spec"}
 _SHAPE_SIGNALS = ("shapes", "shapes_class")
 _PAPER_LEVELS = 256
 
@@ -33,28 +37,43 @@ _MIN_DEFECTIVE_TO_TEST_SFD = 10  # pictures
 _MIN_SFD_AUROC = 0.7
 
 
-def backbone_for(names: Sequence[str], folder: str | os.PathLike[str] | None) -> Session | None:
-    """Check the names, and get the backbone if one of them needs it."""
+class Networks(NamedTuple):
+    """The pretrained networks; None for one that no method needs."""
+
+    backbone: Session | None
+    transformer: Session | None
+
+
+def networks_for(names: Sequence[str], folder: str | os.PathLike[str] | None) -> Networks:
+    """Check the names, and get the networks that those methods need."""
     if unknown := set(names) - set(METHODS):
         raise FlawscopeError(f"`method` must be one of {', '.join(METHODS)}; not {min(unknown)}")
-    if "auto" in names or "patch" in names:
-        return Session(build_backbone(folder), spread=True)
-    return None
+    needs_backbone = any(name in _WITH_PATCHES for name in names)
+    return Networks(
+        Session(build_backbone(folder), spread=True) if needs_backbone else None,
+        Session(build_transformer(folder), spread=True) if "thorough" in names else None,
+    )
 
 
 def methods_for(
-    name: str, parts: TrainingSet, backbone: Session | None, zoom: float | None = None
+    name: str, parts: TrainingSet, networks: Networks, zoom: float | None = None
 ) -> list[Method]:
     """Make the methods that `name` stands for, with working sizes chosen from the pictures."""
     methods: list[Method] = []
-    if backbone and name in ("auto", "patch"):
-        methods.append(PatchMethod(backbone, zoom or zoom_for(parts.usual_size)))
+    zoom = zoom or zoom_for(parts.usual_size)
+    if networks.backbone and name in _WITH_PATCHES:
+        methods.append(PatchMethod(networks.backbone, zoom))
+    if networks.transformer and name == "thorough":
+        methods.append(TransformerMethod(networks.transformer, zoom))
     if name == "sfd-paper":
         methods.append(paper_method("sfd", _PAPER_LEVELS, parts))
     elif name != "patch":
         textures = not parts.labels.has_good
         descriptor = descriptor_for(
-            _FAMILIES[name], parts.usual_size, colour=parts.colour, textures=textures
+            _OTHER_FAMILIES.get(name, "sfd"),
+            parts.usual_size,
+            colour=parts.colour,
+            textures=textures,
         )
         methods.append(ThresholdStackMethod(descriptor))
     return methods

@@ -33,7 +33,7 @@ from flawscope.parts.recipe import PartRecipe, PartSummary
 from flawscope.parts.training.cross_validation import calibrate
 from flawscope.parts.training.held_out import HeldOut, learn_and_hold_out
 from flawscope.parts.training.learners import choose_learners
-from flawscope.parts.training.method_choice import backbone_for, methods_for
+from flawscope.parts.training.method_choice import methods_for, networks_for
 from flawscope.parts.training.training_set import TrainingSet, prepare, read_training_split
 
 _EXAMPLE_SIDE = 160
@@ -88,10 +88,10 @@ def learn(
     progress: Progress,
 ) -> PartInspector:
     """Follow `recipe` on these pictures."""
-    network = backbone_for([recipe.method], backbone)
+    networks = networks_for([recipe.method], backbone)
     parts = prepare(samples, recipe, progress)
     check_escapes_can_be_set(recipe.escapes, parts.defective_pictures)
-    methods = methods_for(recipe.method, parts, network, recipe.zoom)
+    methods = methods_for(recipe.method, parts, networks, recipe.zoom)
     learners = choose_learners(parts, methods)
     ensemble, held_out = learn_and_hold_out(parts, methods, learners, progress)
 
@@ -116,7 +116,7 @@ def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: HeldOut
     labels = parts.labels.take(held_out.pictures)
     is_bad = labels.numbers > 0
     methods, scorers = model.ensemble.methods, model.ensemble.scorers
-    found = calibrate(methods, parts.usual_size, held_out.readings, is_bad, held_out.folds)
+    found = calibrate(methods, parts.usual_size, held_out.readings, labels, held_out.folds)
     used = [i for i, method in enumerate(methods) if method.weights.keys() & found.blend.weights]
     jostled = held_out.is_jostled
     good = _stricter(found.scores[~is_bad & ~jostled], found.scores[~is_bad & jostled])
@@ -131,7 +131,7 @@ def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: HeldOut
     rates = (model.recipe.false_reject, model.recipe.review, model.recipe.escapes)
     return replace(
         model,
-        ensemble=Ensemble([methods[i] for i in used], [scorers[i] for i in used]),
+        ensemble=Ensemble([methods[i] for i in used], [scorers[i] for i in used], found.allowances),
         blend=found.blend,
         thresholds=Thresholds(good, defective, good_parts, *rates, defective_parts),
         usual=model.usual | usual_ranges({"score": score} for score in found.scores[~is_bad]),

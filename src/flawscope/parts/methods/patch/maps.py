@@ -15,7 +15,7 @@ from flawscope.parts.methods.method import Reading
 BORDER = 0.11
 """Of each side. An ordinary shift and turn reach so far in, with what a cell sees round it."""
 
-_MAP_OFFSET_CELLS = {"memory": 0.3, "broad": 0.5, "flaws": 0.0, "cracks": 0.0}
+_MAP_OFFSET_CELLS = {"memory": 0.3, "broad": 0.5}
 """The backbone sees above and left of a cell's centre. The heads learn that; memories do not."""
 
 
@@ -31,7 +31,7 @@ def read_maps(maps: Mapping[str, Array], border: float) -> Reading:
     for name, scores in maps.items():
         in_middle = np.zeros(scores.shape, bool)
         in_middle[_middle_of(scores.shape, border)] = True
-        centred = _shift_up_and_left(scores, _MAP_OFFSET_CELLS[name])
+        centred = _shift_up_and_left(scores, _MAP_OFFSET_CELLS.get(name, 0.0))
         for reading, cells in ((middle, in_middle), (rim, ~in_middle)):
             reading.novelty[name] = _peak(np.where(cells, scores, scores.min()))
             reading.maps[name] = np.where(cells, centred, scores.min())

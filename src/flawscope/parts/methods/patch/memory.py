@@ -36,7 +36,7 @@ class PatchMemory(NamedTuple):
         _, eigenvectors = np.linalg.eigh((standardised.T @ standardised).astype(float))
         axes = eigenvectors[:, -_PRINCIPAL_COMPONENTS:]
         points = standardised @ axes.astype(np.float32)
-        patches = points[_greedy_coreset(points, count=min(size, len(points) // 2 + 1))]
+        patches = points[greedy_coreset(points, count=min(size, len(points) // 2 + 1))]
         projection = (axes / spread[:, None]).astype(np.float32)
         return cls(centre, projection, patches, _leeway(patches))
 
@@ -59,7 +59,7 @@ def _leeway(patches: Array) -> Array:
     return from_neighbours**_NEIGHBOUR_POWER * from_centre**_CENTRE_POWER
 
 
-def _greedy_coreset(points: Array, *, count: int) -> list[int]:
+def greedy_coreset(points: Array, *, count: int) -> list[int]:
     """Pick `count` points as PatchCore does: each is the furthest from those taken before it."""
     rng = np.random.default_rng(0)
     projected = rng.standard_normal((_CORESET_DIMENSIONS, points.shape[1]), np.float32) @ points.T

@@ -73,8 +73,8 @@ class PatchMethod:
 
     @property
     def weights(self) -> dict[str, float]:
-        in_full = dict.fromkeys(("memory", "broad", "flaws", "patches_class"), 1.0)
-        return in_full | {"cracks": 0.7, "colours": 0.5}
+        in_full = dict.fromkeys(("memory", "broad", "cracks", "patches_class"), 1.0)
+        return in_full | {"flaws": 1.6, "colours": 0.5}
 
     def describe(self, pixels: Pixels) -> PatchDescription:
         return self._describe(working_pixels(pixels, self.zoom))

@@ -1,8 +1,7 @@
 """What the method has learned, and how that reads a picture."""
 
-from collections.abc import Callable
 from dataclasses import dataclass
-from typing import NamedTuple, Self, TypeVar
+from typing import NamedTuple, Self
 
 import cv2
 import numpy as np
@@ -17,8 +16,6 @@ from flawscope.parts.methods.patch.description import PatchDescription
 from flawscope.parts.methods.patch.maps import read_maps
 from flawscope.parts.methods.patch.memory import PatchMemory
 from flawscope.parts.methods.patch.sampling import as_patches
-
-T = TypeVar("T")
 
 
 class GoodPictures(NamedTuple):
@@ -56,6 +53,7 @@ class PatchScorer:
                 scores = score_patches(as_patches(grid)).reshape(grid.shape[:2])
                 maps[name] = cv2.resize(scores, (columns, rows))
         reading = read_maps(maps, self.border)
+        reading.look = description.pooled[: whole.shape[-1]]
         if self.colours:
             reading.novelty["colours"] = self.colours(description.colours)
         if self.examples:
@@ -84,15 +82,11 @@ class PatchScorer:
         """Read back the scorer that `store` put into `file`."""
         return cls(
             border,
-            memory=_take_if_stored(file, "memory", PatchMemory),
-            broad=_take_if_stored(file, "broad", PatchMemory),
-            flaws=_take_if_stored(file, "flaws", Perceptron),
-            cracks=_take_if_stored(file, "cracks", Perceptron),
-            colours=_take_if_stored(file, "colours", UsualColours),
-            examples=_take_if_stored(file, "examples", GoodPictures),
-            classifier=_take_if_stored(file, "patches_class", Linear),
+            memory=file.take_if_stored("memory", PatchMemory),
+            broad=file.take_if_stored("broad", PatchMemory),
+            flaws=file.take_if_stored("flaws", Perceptron),
+            cracks=file.take_if_stored("cracks", Perceptron),
+            colours=file.take_if_stored("colours", UsualColours),
+            examples=file.take_if_stored("examples", GoodPictures),
+            classifier=file.take_if_stored("patches_class", Linear),
         )
-
-
-def _take_if_stored(file: ModelFile, prefix: str, kind: Callable[..., T]) -> T | None:
-    return file.take(prefix, kind) if file.has(prefix) else None
