@@ -27,7 +27,7 @@ class Camera(Protocol):
     def __exit__(self, *_: object) -> None: ...
 
     def health(self) -> Health:
-        """Has a problem whenever it could not give a picture. Any thread may ask; it never waits."""
+        """Has a problem whenever it could not give a picture. It never waits, in any thread."""
 
     def take(self, timeout_s: float) -> Frame | Encoded:
         """Give a picture that was exposed after this call, for the trigger `plc`.
@@ -38,5 +38,5 @@ class Camera(Protocol):
     def next_frame(self, timeout_s: float) -> Frame | Encoded | None:
         """Give the oldest frame not yet given, or None if none comes, for the other triggers.
 
-        Raises as `take` does. Frames that were spoilt, or found no room, leave a gap in the numbers.
+        Raises as `take` does. Frames that were spoilt or found no room leave a gap in the numbers.
         """
