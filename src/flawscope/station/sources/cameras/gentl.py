@@ -82,6 +82,9 @@ def _stop(acquirer: ImageAcquirer) -> None:
     """A lost camera cannot be told to stop, and its buffers must be freed all the same."""
     with suppress(*_DRIVER_ERRORS):
         acquirer.stop()
+    # genicam never frees this adapter, which would keep a whole node map for each reopening.
+    if adapter := getattr(acquirer, "_chunk_adapter", None):
+        adapter.detach_node_map()
 
 
 class GenTLConnection:
