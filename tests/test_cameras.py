@@ -1,14 +1,17 @@
 """Cameras: their settings, fresh and missing frames, and being lost and found again."""
 
+import gc
 import signal
 import subprocess
 import sys
 import threading
 import time
 import tomllib
+import weakref
 from contextlib import ExitStack
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
 
 import cv2
 import numpy as np
@@ -19,8 +22,10 @@ from flawscope.cli.cameras import cameras
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.station.sources.cameras import capture, inbox, kept_open, timing, usb
 from flawscope.station.sources.cameras.camera import CameraLost
+from flawscope.station.sources.cameras.connection import Shot
 from flawscope.station.sources.cameras.opening import open_camera, wait_until_open
 from flawscope.station.sources.cameras.producers import PATH_VARIABLE, import_harvesters
+from flawscope.station.sources.cameras.rtsp import WholeFrames
 from flawscope.station.sources.cameras.settings import CameraSettings
 
 PATIENCE_S = 5
@@ -199,7 +204,7 @@ def test_frames_without_room_leave_a_gap(webcam, opened, monkeypatch):
     camera = opened("usb:0", trigger="continuous")
     first = camera.next_frame(PATIENCE_S)
     time.sleep(0.15)
-    assert until(lambda: camera.next_frame(PATIENCE_S)).number > first.number + 2
+    assert camera.next_frame(PATIENCE_S).number > first.number + 2
 
 
 def test_an_unplugged_webcam_is_reopened_with_its_settings(webcam, opened):
@@ -322,6 +327,17 @@ def test_the_simulated_camera_is_reopened_after_a_silence(viky, opened, monkeypa
     assert camera.next_frame(PATIENCE_S).pixels.shape == (400, 320, 3)
 
 
+def test_reopening_keeps_no_node_map(viky):
+    import_harvesters()
+    from flawscope.station.sources.cameras.gentl import connect_genicam
+
+    with connect_genicam(CameraSettings(camera="genicam:0", cti=viky)) as connection:
+        node_map = weakref.ref(connection._nodes)
+    del connection
+    gc.collect()
+    assert node_map() is None
+
+
 def test_a_missing_or_wrong_driver_is_told(viky, opened, monkeypatch):
     monkeypatch.delenv(PATH_VARIABLE, raising=False)
     with pytest.raises(FlawscopeError, match="with `cti`"):
@@ -405,6 +421,18 @@ def test_a_camera_waits_for_its_own_trigger_and_is_missed_meanwhile(triggered, o
 def test_what_a_triggered_camera_does_not_take_is_told(triggered, opened, keys, said):
     triggered.widest = 208
     assert said in problem(opened("genicam:42", **keys))
+
+
+def test_frames_that_a_decoder_may_have_filled_in_are_held_back():
+    decoder = SimpleNamespace()
+    stream, given = WholeFrames(decoder, decoder), []
+    for number, kind in enumerate("PPIPPPPIPP"):
+        shot = Shot(np.array(number), 0, lost_before=int(number == 5))
+        decoder.read, decoder.get = lambda _, shot=shot: shot, lambda _, kind=kind: ord(kind)
+        given.append(stream.read(0))
+    assert given.pop(0) is None
+    assert [int(shot.pixels) for shot in given if shot.pixels is not None] == [2, 3, 7, 8]
+    assert [number for number, shot in enumerate(given) if shot.spoilt] == [4, 5, 6]
 
 
 @pytest.fixture(scope="module")

@@ -6,7 +6,7 @@ import cv2
 
 from flawscope.core.arrays import Pixels
 from flawscope.station.sources.cameras.camera import CameraLost
-from flawscope.station.sources.cameras.connection import Shot, no_answer, now
+from flawscope.station.sources.cameras.connection import SILENT_S, Shot, no_answer, now
 from flawscope.station.sources.cameras.settings import CameraSettings
 from flawscope.station.sources.cameras.timing import Exposures, StampGaps, StreamClock
 
@@ -16,11 +16,6 @@ MOST_BACKLOG_S = 2.0
 """A stream that is further behind is dropped, as opening it anew is the quickest way forward."""
 CATCH_UP_S = 10.0
 """A stream that has not caught up by then has timestamps that run too fast."""
-KEY_FRAME_WAIT_S = 5.0
-"""Some encoders send no key frames, and renew the picture bit by bit within about this time."""
-
-_KEY_FRAME = ord("I")
-_NO_KEY_FRAME = "lost frames, which spoils those up to its next key frame; check the network"
 
 _FFMPEG_QUIET = "-8"
 _OPENCV_SILENT = 0
@@ -43,27 +38,21 @@ class StampedStream:
         self._exposures = Exposures(latency_s)
         self._clock, self._gaps = StreamClock(), StampGaps()
         self._opened = now()
-        self._has_begun = False
-        self._broken_at: float | None = self._opened if settings.kind == "rtsp" else None
-        """Since when a compressed stream has lacked a frame that the later ones build on."""
 
-    def read(self, wanted_after: float) -> Shot | None:
-        """Give the next frame, once the stream is whole and has caught up."""
-        if not self._capture.grab():
-            raise no_answer(self._settings)
+    def read(self, wanted_after: float) -> Shot:
+        """Give the next frame, without pixels until the stream has caught up."""
+        began = now()
+        came = self._capture.grab()
         arrived = now()
+        # When FFmpeg gives up waiting, it hands over what it has left as if that had just come.
+        if not came or arrived - began >= SILENT_S:
+            raise no_answer(self._settings)
         stamp_s = self._capture.get(cv2.CAP_PROP_POS_MSEC) / 1000
         waited_s = self._clock.waited_s(stamp_s, arrived)
         self._check_pace(waited_s)
         exposed_after = self._exposures.add(arrived - waited_s)
         lost = self._gaps.lost_before(stamp_s)
-        is_whole = self._is_whole(lost)
-        if not self._has_begun:
-            self._has_begun = self._clock.has_caught_up and is_whole
-            return None
-        if not is_whole:
-            return Shot(None, exposed_after, lost, _NO_KEY_FRAME)
-        if exposed_after < wanted_after:
+        if not self._clock.has_caught_up or exposed_after < wanted_after:
             return Shot(None, exposed_after, lost)
         return Shot(_retrieve(self._capture, self._settings), exposed_after, lost)
 
@@ -74,17 +63,6 @@ class StampedStream:
                 f"the pictures of {self._settings.name} do not keep pace with the clock; "
                 "lower its frame rate or size, fix its frame rate, and check the network"
             )
-
-    def _is_whole(self, lost: int) -> bool:
-        """A decoder fills in what it lacks with grey or with older frames, and says nothing."""
-        if lost and self._settings.kind == "rtsp":
-            self._broken_at = now()
-        if self._broken_at is not None and (
-            self._capture.get(cv2.CAP_PROP_FRAME_TYPE) == _KEY_FRAME
-            or now() > self._broken_at + KEY_FRAME_WAIT_S
-        ):
-            self._broken_at = None
-        return self._broken_at is None
 
 
 class UnstampedStream:
