@@ -103,6 +103,11 @@ class RandomLine(RuleBasedStateMachine):
         self.acknowledge = self.acknowledge if acknowledge is None else acknowledge
 
     @rule()
+    def pulse_acknowledge(self):
+        self.write(acknowledge=True)
+        self.write(acknowledge=False)
+
+    @rule()
     def a_part_comes(self):
         if self.takes_triggers:
             self.write(trigger=False)
@@ -113,12 +118,18 @@ class RandomLine(RuleBasedStateMachine):
             self.owe(len(self.owed) < QUEUE)
 
     @precondition(lambda self: self.in_hand)
-    @rule(place=st.integers(0, 2), report=st.sampled_from([PASS, FAIL, NOT_JUDGED]))
-    def answer(self, place, report):
+    @rule(
+        place=st.integers(0, 2),
+        report=st.sampled_from([PASS, FAIL, NOT_JUDGED]),
+        healthy=st.booleans(),
+    )
+    def answer(self, place, report, healthy=True):
+        was_healthy, self.line.healthy = self.line.healthy, healthy
         trigger = self.in_hand.pop(place % len(self.in_hand))
         in_time = trigger.number in self.owed and self.line.now - trigger.time <= DEADLINE
         counts = in_time and (self.line.healthy or report == NOT_JUDGED)
         assert self.line.answer(trigger, report) == counts
+        self.line.healthy = was_healthy
         if in_time:
             self.owed[trigger.number] = (
                 *self.owed[trigger.number][:2],
@@ -176,7 +187,7 @@ class RandomLine(RuleBasedStateMachine):
 
 
 TestRandomLine = RandomLine.TestCase
-TestRandomLine.settings = settings(max_examples=50, stateful_step_count=40)
+TestRandomLine.settings = settings(max_examples=120, stateful_step_count=40)
 
 
 def test_a_trigger_held_high_through_the_start_gives_no_result():
