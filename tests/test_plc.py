@@ -185,7 +185,8 @@ def test_reconnecting_or_changing_protocol_makes_no_edge(station, opcua):
 
 
 def test_polling_without_a_pause_is_slowed_but_ends_with_the_result(station, client, monkeypatch):
-    monkeypatch.setattr("flawscope.station.outputs.plc.pacing.PACE_S", 60)
+    monkeypatch.setattr("flawscope.station.outputs.plc.pacing.TOO_SOON_S", 60)
+    monkeypatch.setattr("flawscope.station.outputs.plc.pacing.LONGEST_HOLD_S", 60)
     client.trigger()
     assert not client.is_valid()
     worker = threading.Timer(0.05, station.inspect, [PASS])

@@ -7,9 +7,11 @@ from contextlib import suppress
 
 from flawscope.station.outputs.plc.handshake import Handshake
 
-PACE_S = 0.01
-"""A usual PLC cycle. The servers share Python's lock with the inspection, so each reply to a
-client that polls without a pause would delay the very result that it asks for."""
+TOO_SOON_S = 0.005
+"""Shorter than a usual PLC's cycle. The servers share Python's lock with the inspection, so each
+reply to a client that polls faster would delay the very result that it asks for."""
+LONGEST_HOLD_S = 0.025
+"""Well within any client's timeout."""
 
 
 class Pacer:
@@ -38,11 +40,10 @@ class Pacer:
             self._waiters.discard(waiter)
 
     async def hold_back(self, question: Hashable) -> None:
-        """Hold a read that was just answered with Busy, until there is news or `PACE_S` is up."""
-        if self._is_inspecting() and question in self._answered_at:
-            left_s = self._answered_at[question] + PACE_S - time.monotonic()
-            if left_s > 0:
-                await self.wait_for_change(left_s)
+        """Hold a read that was just answered with Busy, until there is news, for a while."""
+        since_s = time.monotonic() - self._answered_at.get(question, -float("inf"))
+        if since_s < TOO_SOON_S and self._is_inspecting():
+            await self.wait_for_change(LONGEST_HOLD_S)
         if self._is_inspecting():
             self._answered_at[question] = time.monotonic()
         else:
