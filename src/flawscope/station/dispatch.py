@@ -2,7 +2,6 @@
 
 import logging
 from collections.abc import Callable, Sequence
-from uuid import uuid4
 
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import Failure, Result
@@ -23,37 +22,45 @@ class Dispatcher:
         """Keep a place among the PLC's results, for a picture that the PLC did not ask for."""
         return self.plc.expect() if self.plc else None
 
+    def alive(self) -> None:
+        """Keep the PLC's heartbeat going while no pictures come."""
+        if self.plc:
+            self.plc.alive()
+
     def dispatch(
         self,
         trigger: Trigger | None,
         name: str,
         inspect: Callable[[], Sequence[Inspection]],
         *,
-        part_id: str | None = None,
         on_disk: bool = False,
     ) -> None:
         """Inspect, log and answer. Whatever goes wrong, the trigger gets exactly one answer."""
         results: list[Result] = []
         try:
             inspections = self._inspected(name, inspect)
-            if why := self._why_the_plc_gets_nothing(trigger):
-                inspections = [_withdrawn(inspections[0], why)]
-            if trigger and trigger.part_number:
-                part_id = str(trigger.part_number)
+            if why := self._why_the_plc_will_not_get_it(trigger):
+                inspections = [_withdrawn(inspection, why) for inspection in inspections]
+            part_id = str(trigger.part_number) if trigger and trigger.part_number else None
             model = self.station.line_model
             entries = self.station.record(model, inspections, part_id=part_id, on_disk=on_disk)
             results = [entry.result for entry in entries]
         except Unavailable as error:
-            logger.error("%s has no result, as %s", name, error)
+            logger.error("%s has no result: %s", name, error)
         finally:
             self.answer(trigger, results)
 
+    def refuse(self, trigger: Trigger | None, name: str, why: str) -> None:
+        """Log and answer that there was no picture to inspect."""
+        self.dispatch(trigger, name, lambda: [self.station.failed(name, why)])
+
     def answer(self, trigger: Trigger | None, results: Sequence[Result]) -> None:
-        """Tell of one board's or part's results, which are in the log."""
+        """Tell of one part's or board's results, which are in the log. Faces share an outcome."""
         if self.plc and trigger:
-            judged = results and all(result.outcome != "not_judged" for result in results)
-            if not self.plc.answer(trigger, results[0] if judged else None) and judged:
-                logger.error("The PLC was told 'not judged' for %s.", results[0].image)
+            is_judged = bool(results) and all(one.outcome != "not_judged" for one in results)
+            if not self.plc.answer(trigger, results[0] if is_judged else None) and is_judged:
+                why = trigger.why_undelivered
+                logger.error("The PLC did not get the result for %s: %s", results[0].image, why)
         for result in results:
             self._each(result)
 
@@ -63,22 +70,19 @@ class Dispatcher:
         try:
             return inspect()
         except FlawscopeError as error:
-            return [self.station.failed(self.station.line_model, name, str(error))]
+            return [self.station.failed(name, str(error))]
 
-    def _why_the_plc_gets_nothing(self, trigger: Trigger | None) -> str | None:
-        """The log must not say pass, nor an order count pieces, where the PLC was told otherwise."""
+    def _why_the_plc_will_not_get_it(self, trigger: Trigger | None) -> str | None:
+        """The log must not say pass, nor an order count pieces, if the PLC is told otherwise."""
         if trigger is None:
             return None
-        if trigger.is_answered:
-            return "its result came after the PLC's `deadline`"
-        return next(iter(self.station.problems_of_judging()), None)
+        return trigger.why_undelivered or next(iter(self.station.problems_of_judging()), None)
 
 
 def _withdrawn(inspection: Inspection, why: str) -> Inspection:
     result = inspection.result
     if result.outcome == "not_judged":
         return inspection
-    failure = Failure(
-        image=result.image, bit_depth=result.bit_depth, error=f"{result.image}: {why}"
-    )
-    return inspection._replace(id=uuid4().hex, result=failure)
+    error = f"{result.image} got no result to the PLC: {why}"
+    failure = Failure(image=result.image, bit_depth=result.bit_depth, error=error)
+    return inspection._replace(result=failure)

@@ -3,10 +3,10 @@
 import os
 import re
 from collections.abc import Collection, Mapping
-from dataclasses import dataclass, field, fields, replace
+from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar
+from typing import TYPE_CHECKING, Literal, TypeVar, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -69,6 +69,11 @@ class _Top:
 
 
 @dataclass(frozen=True)
+class _Strip:
+    line_scan: bool
+
+
+@dataclass(frozen=True)
 class _Mqtt:
     url: str = field(repr=False)
 
@@ -95,7 +100,7 @@ def _settings(content: Table, file: Path) -> StationSettings:
     source, line_scan = None, False
     if top.source is not None:
         keys = dict(top.source)
-        line_scan = keys.pop("line_scan", False) is True
+        line_scan = _checked(_Strip, {"line_scan": keys.pop("line_scan", False)}, folder).line_scan
         source = _source(keys, folder, has_plc=top.plc is not None)
     page = None
     if top.page is not None:
@@ -106,7 +111,7 @@ def _settings(content: Table, file: Path) -> StationSettings:
         name=top.name or re.sub(r"[^\w\-]", "_", file.stem),
         models=[TIMBER if is_timber else folder / top.model],
         options=_options(top, folder),
-        log=top.log,
+        log=folder / top.log,
         keep_days=top.keep_days,
         backbone=top.backbone,
         source=source,
@@ -152,14 +157,18 @@ def _checked(kind: type[T], table: Table, folder: Path, name: str = "") -> T:
     """Make the settings that a table holds. Its paths count from `folder`."""
     _refuse_unknown_keys(table, _keys(kind), name)
     where = f"in [{name}], " if name else ""
+    hints = get_type_hints(kind)
+    placed = {
+        key: folder / value
+        for key, value in table.items()
+        if isinstance(value, str) and Path in (hints[key], *get_args(hints[key]))
+    }
     try:
-        settings = TypeAdapter(kind).validate_python(table)
+        return TypeAdapter(kind).validate_python({**table, **placed})
     except ValidationError as error:
         raise FlawscopeError(f"{where}{first_problem(error)}") from None
     except FlawscopeError as error:
         raise FlawscopeError(f"{where}{error}") from error
-    paths = {key: folder / path for key, path in vars(settings).items() if isinstance(path, Path)}
-    return replace(settings, **paths)
 
 
 def _keys(kind: "type[DataclassInstance]") -> list[str]:

@@ -5,7 +5,9 @@ import logging
 import threading
 import time
 from collections.abc import Callable, Mapping, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 from pathlib import Path, PureWindowsPath
 from typing import NamedTuple, Self
 from uuid import uuid4
@@ -13,7 +15,9 @@ from uuid import uuid4
 from flawscope.boards.options import BoardOptions
 from flawscope.core.conditions import watched_figures
 from flawscope.core.errors import FlawscopeError
-from flawscope.core.pictures import Encoded, picture_hash
+from flawscope.core.frames import Passage
+from flawscope.core.inspector import Inspected
+from flawscope.core.pictures import Encoded, Picture, picture_hash
 from flawscope.core.results import Failure, Result
 from flawscope.core.several_boards import as_one_result, by_picture
 from flawscope.io.encoding import encode
@@ -33,10 +37,13 @@ from flawscope.station.versions import ModelVersions, own_timber
 
 _TICK_S = ALIVE_S / 5
 _EXPIRE_EVERY_S = 600
+_KEPT_QUALITY = 95
+"""Of the JPEG that stands for a picture without a file of its own."""
 _SEVERAL_BOARDS = (
     "The picture shows several boards.",
     "For a result for each, send it as a batch with `each_board`.",
 )
+_ONE_AT_A_TIME = ("The picture shows several boards.", "Feed them one at a time for the PLC.")
 
 logger = logging.getLogger("flawscope")
 
@@ -53,7 +60,7 @@ class Inspection(NamedTuple):
     """The picture file that the result refers to."""
     readable: bool
     joined: bool = False
-    """Whether `data` was made of several files."""
+    """Whether `data` was made here, of several files or of a camera's frames."""
 
 
 class Station:
@@ -65,9 +72,11 @@ class Station:
         """What whoever starts it should be told once."""
         self.mqtt: Publisher | None = None
         if settings.mqtt:
-            self.mqtt = Publisher(settings.mqtt, self.log, settings.sender, self.health)
+            self.mqtt = Publisher(settings.mqtt, self.log, settings.name, self.health)
         self.sources: list[Callable[[], Health]] = []
         """How to ask each source of pictures for its health."""
+        self.outputs: list[Callable[[], Health]] = [self.mqtt.health] if self.mqtt else []
+        """The same for what takes the results."""
         self.versions: dict[str, ModelVersions] = {}
         for model in settings.models:
             self._open(own_timber(self.log) if means_timber(model) else Path(model))
@@ -83,13 +92,24 @@ class Station:
         self._warnings: dict[str, list[str]] = {name: [] for name in self.versions}
         self._lock, self._ended = threading.Lock(), threading.Event()
         self._keeper = threading.Thread(target=self._keep_house, name="housekeeping", daemon=True)
+        self._encoder = ThreadPoolExecutor(1, "encoding")
         self._house_failure = ""
         self._damage_check = DamageCheck(self.log)
-        self._reporter = Reporter(self.log, settings.sender, self._own_health)
+        self._reporter = Reporter(self.log, settings.name, self._own_health)
+
+    @property
+    def line_model(self) -> str:
+        """The name of the model that judges what the source takes."""
+        return next(iter(self.versions))
+
+    @property
+    def takes_each_board(self) -> bool:
+        """Whether the source's boards are judged side by side. A PLC could not tell them apart."""
+        return self.settings.plc is None
 
     def _open(self, file: Path) -> None:
         settings = self.settings
-        self.versions[file.stem] = ModelVersions(self.log, file, settings.options, settings.sender)
+        self.versions[file.stem] = ModelVersions(self.log, file, settings.options, settings.name)
 
     def _offer_timber(self) -> None:
         """The page always has the timber model, unless the rules are for another of its job."""
@@ -103,7 +123,7 @@ class Station:
     def __enter__(self) -> Self:
         for name, versions in self.versions.items():
             versions.report_alive()
-            self.log.set_warnings(self.settings.sender, name, [], [])
+            self.log.set_warnings(self.settings.name, name, [], [])
         self._damage_check.start()
         self._reporter.start()
         if self.mqtt:
@@ -116,12 +136,13 @@ class Station:
         self._reporter.stop()
         self._damage_check.stop()
         self._keeper.join()
+        self._encoder.shutdown()
         if self.mqtt:
             self.mqtt.stop()
         with suppress(Unavailable):  # the others will find it silent soon enough
             for versions in self.versions.values():
                 versions.report_stopped()
-            self.log.share_problems(self.settings.sender, [])
+            self.log.share_problems(self.settings.name, [])
         self.log.close()
 
     def model(self, name: str) -> Model:
@@ -152,11 +173,41 @@ class Station:
                 data, picture = contents[results[0].image], pictures[results[0].image]
                 joined = bool(picture and picture.frames)
                 if picture and joined:
-                    data = encode(picture.pixels, quality=95)
+                    data = encode(picture.pixels, quality=_KEPT_QUALITY)
                 about = (model.digest, workpiece.name, data, picture is not None, joined)
-                given = results if each_board else [as_one_result(results, [*_SEVERAL_BOARDS])]
+                advice = _SEVERAL_BOARDS if self.takes_each_board else _ONE_AT_A_TIME
+                given = results if each_board else [as_one_result(results, [*advice])]
                 inspections += [Inspection(uuid4().hex, result, *about) for result in given]
         return inspections
+
+    def inspect_picture(self, picture: Picture) -> list[Inspection]:
+        """Inspect a frame that the source has taken."""
+        model = self.versions[self.line_model].in_use()
+        inspect = partial(model.inspect_picture, picture, self.settings.options)
+        return self._inspect_unfiled(model, picture, inspect)
+
+    def inspect_passage(self, passage: Passage) -> list[Inspection]:
+        """Inspect what has passed under the source's camera."""
+        model = self.versions[self.line_model].in_use()
+        inspect = partial(model.inspect_passage, passage, self.settings.options)
+        return self._inspect_unfiled(model, passage.picture, inspect)
+
+    def _inspect_unfiled(
+        self, model: Model, picture: Picture, inspect: Callable[[], list[Inspected]]
+    ) -> list[Inspection]:
+        """The picture has no file, so one is made for the log while it is being inspected."""
+        encoding = self._encoder.submit(encode, picture.pixels, quality=_KEPT_QUALITY)
+        results = [result for result, _ in inspect()]
+        if not self.takes_each_board:
+            results = [as_one_result(results, [*_ONE_AT_A_TIME])]
+        about = (model.digest, None, encoding.result(), True, True)
+        return [Inspection(uuid4().hex, result, *about) for result in results]
+
+    def failed(self, image: str, error: str, data: bytes = b"") -> Inspection:
+        """Give the source's result for a picture that could not be had or read."""
+        digest = self.versions[self.line_model].model.digest
+        failure = Failure(image=image, error=error)
+        return Inspection(uuid4().hex, failure, digest, None, data, readable=False)
 
     def record(
         self,
@@ -213,7 +264,7 @@ class Station:
             path=_storable(result.image) if on_disk and not inspection.joined else None,
             needs_review=can_keep and (review or result.needs_review),
             result=result,
-            sender=self.settings.sender,
+            sender=self.settings.name,
             keep_days=self.settings.keep_days,
         )
         keeps_picture = entry.needs_review or (can_keep and result.rejected)
@@ -234,16 +285,22 @@ class Station:
         """Say why the line is not healthy; nothing if it is."""
         return list(self.health().problems)
 
+    def problems_of_judging(self) -> list[str]:
+        """Say why no picture can be taken, judged and logged just now. This never waits."""
+        return list(self._health_of_judging().problems)
+
     def _own_health(self) -> Health:
+        return Health.of(self._health_of_judging(), *(ask() for ask in self.outputs))
+
+    def _health_of_judging(self) -> Health:
         problems = self.log.problems()
         if self._house_failure and not problems:
             problems.append(self._house_failure)
         problems += [versions.problem for versions in self.versions.values() if versions.problem]
-        parts = [*self.sources, self.mqtt.health] if self.mqtt else self.sources
-        return Health.of(Health(problems), *(ask() for ask in parts))
+        return Health.of(Health(problems), *(ask() for ask in self.sources))
 
     def _messages(self, topic: str, content: Mapping[str, object]) -> list[Message]:
-        return [Message(self.settings.sender, topic, json.dumps(content))] if self.mqtt else []
+        return [Message(self.settings.name, topic, json.dumps(content))] if self.mqtt else []
 
     def _announce_warnings(self, name: str) -> None:
         """Tell the log, the outputs and the terminal, if a warning has begun or ended."""
@@ -257,7 +314,7 @@ class Station:
                 return
             content = {"id": uuid4().hex, "time": time.time(), "model": name, "warnings": warnings}
             messages = self._messages("warnings", content)
-            self.log.set_warnings(self.settings.sender, name, warnings, messages)
+            self.log.set_warnings(self.settings.name, name, warnings, messages)
             self._warnings[name] = warnings
         for warning in warnings:
             logger.warning(warning)
@@ -269,7 +326,7 @@ class Station:
             try:
                 if time.monotonic() >= next_expiry:
                     next_expiry = time.monotonic() + _EXPIRE_EVERY_S
-                    self.log.expire(self.settings.sender, self.settings.keep_days)
+                    self.log.expire(self.settings.name, self.settings.keep_days)
                 if self._ended.wait(_TICK_S):
                     return
                 for name, versions in self.versions.items():

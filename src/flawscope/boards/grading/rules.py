@@ -2,7 +2,6 @@
 
 import math
 import os
-import tomllib
 from collections.abc import Collection
 from difflib import get_close_matches
 from pathlib import Path
@@ -21,7 +20,7 @@ from pydantic import (
 from flawscope.core.errors import FlawscopeError, first_problem
 from flawscope.core.results import REJECT
 from flawscope.io.labels.marks import kind_name
-from flawscope.io.text import read_text
+from flawscope.io.toml import read_toml
 
 PRESETS = Path(__file__).with_name("presets")
 EVERY_KIND = "all"
@@ -142,8 +141,6 @@ def read_rules(source: str | os.PathLike[str]) -> Rules:
     if path is None:
         raise FlawscopeError(f"`rules` {source} is no file, nor a preset: {', '.join(presets)}")
     try:
-        return Rules.model_validate(tomllib.loads(read_text(path, limit=2**20)))
+        return Rules.model_validate(read_toml(path))
     except ValidationError as error:
         raise FlawscopeError(f"{path}: {first_problem(error)}") from error
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise FlawscopeError(f"{path} is not valid TOML: {error}") from error

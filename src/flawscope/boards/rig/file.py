@@ -1,7 +1,6 @@
 """The rig file: TOML that people can read and edit. docs/rig.md lists its keys."""
 
 import os
-import tomllib
 from collections.abc import Iterable
 from pathlib import Path
 from typing import Any
@@ -11,7 +10,7 @@ from flawscope.boards.rig.light import Light
 from flawscope.boards.rig.rig import Rig, Span
 from flawscope.core.errors import FlawscopeError
 from flawscope.io.atomic import write_file
-from flawscope.io.text import read_text
+from flawscope.io.toml import read_toml
 
 FORMAT = 1
 
@@ -29,11 +28,9 @@ _KEYS = {
 
 def read_rig(path: str | os.PathLike[str]) -> Rig:
     """Read a rig file, or raise `FlawscopeError` naming what is wrong in it."""
-    text = read_text(Path(path), limit=2**20)
+    content = read_toml(Path(path))
     try:
-        return _rig(_entries(tomllib.loads(text)))
-    except (tomllib.TOMLDecodeError, RecursionError) as error:
-        raise FlawscopeError(f"{path} is not valid TOML: {error}") from error
+        return _rig(_entries(content))
     except FlawscopeError as error:
         raise FlawscopeError(f"{path}: {error}") from error
 

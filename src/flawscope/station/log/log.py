@@ -34,10 +34,14 @@ class Log(Database):
         if not (self._failure or self._is_locked()) or self._disk_is_full():
             return
         with suppress(Unavailable), self.impatient():
-            # Two transactions, as SQLite would not write pages that the same one frees.
-            self._write("INSERT INTO probe VALUES (zeroblob(?))", _PROBE_BYTES)
-            self._write("DELETE FROM probe")
+            self.try_writing()
             self._failure = ""
+
+    def try_writing(self) -> None:
+        """Write as much as a result takes, and remove it again; or raise `Unavailable`."""
+        # Two transactions, as SQLite would not write pages that the same one frees.
+        self._write("INSERT INTO probe VALUES (zeroblob(?))", _PROBE_BYTES)
+        self._write("DELETE FROM probe")
 
     def share_problems(self, sender: str, problems: list[str]) -> None:
         """Let the other stations know, for a while, what is wrong with this one."""

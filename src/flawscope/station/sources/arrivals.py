@@ -36,6 +36,8 @@ class Lot(NamedTuple):
     """Whether some have been overwritten and others are left from an earlier time."""
     added_to: bool
     """Whether some were inspected before, and are as they were then."""
+    is_backlog: bool
+    """Whether newer ones may have gone before it."""
 
     def unchanged(self) -> bool:
         """Whether the files are still as they were."""
@@ -48,6 +50,7 @@ class _Wait(NamedTuple):
     until: float
     overdue: bool = False
     """Whether patience has run out by then."""
+    was_backlog: bool = False
 
 
 class Arrivals:
@@ -128,12 +131,14 @@ class Arrivals:
         stamps = {path: self._pending.get(path) or self._done[path] for path in paths}
         earlier = [path for path in paths if path in self._done]
         overwritten = any(not _same(self._done[path], stamps[path]) for path in earlier)
+        wait = self._new.get(key) or self._backlog[key]
         return Lot(
             key,
             stamps,
-            overdue=(self._new.get(key) or self._backlog[key]).overdue,
+            overdue=wait.overdue,
             mixed=overwritten and any(path not in self._pending for path in paths),
             added_to=bool(earlier) and not overwritten,
+            is_backlog=key in self._backlog or wait.was_backlog,
         )
 
     def put_off(self, lot: Lot) -> None:
@@ -141,7 +146,7 @@ class Arrivals:
         since = self._unqueue_ripe(lot.key).since
         changed = [path for path, stamp in lot.stamps.items() if stamp_of(path) != stamp]
         until = time.monotonic() + self._wait if changed else since + PATIENCE_S
-        self._new[lot.key] = _Wait(since, until, overdue=not changed)
+        self._new[lot.key] = _Wait(since, until, overdue=not changed, was_backlog=lot.is_backlog)
         self.hear_of(changed)
 
     def finish(self, lot: Lot) -> None:

@@ -3,23 +3,24 @@
 import os
 import threading
 import time
-from collections.abc import Callable, Hashable, Iterator
+from collections.abc import Hashable, Iterator
 from contextlib import suppress
 from itertools import filterfalse, takewhile
 from pathlib import Path
 
 from flawscope.core.errors import FlawscopeError, require_extra
 from flawscope.core.pictures import Renamed
-from flawscope.core.results import Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.folders import is_junk_folder, is_picture
+from flawscope.station.dispatch import Dispatcher
 from flawscope.station.errors import Unavailable
 from flawscope.station.health import Health
 from flawscope.station.sources.arrivals import SETTLE_S, Arrivals, Lot
 from flawscope.station.sources.events import Events
 from flawscope.station.sources.lots import inspect_lot
+from flawscope.station.sources.settings import FolderSettings
 from flawscope.station.sources.survey import Survey, place_of
-from flawscope.station.station import Inspection, Station
+from flawscope.station.station import Inspection
 
 RESCAN_S = 0.25
 """The least pause between two searches of the folder."""
@@ -33,19 +34,25 @@ _TURN_S = 0.2
 _IDLE_S, _RETRY_S = 0.05, 1.0
 
 
+def require_watching(settings: FolderSettings) -> None:
+    """Refuse a folder that cannot be watched."""
+    require_extra("watch", "Watching a folder", "watchfiles")
+    if not settings.folder.is_dir():
+        raise FlawscopeError(f"{settings.folder} is not a folder")
+
+
 class Watcher:
-    """A picture is known by its path and content, so a name used again is a new picture.
+    """A `Source`. A picture is known by its path and content, so a name used again is a new picture.
 
     A board in several pictures is inspected once none has come for `board_wait` seconds.
     """
 
-    def __init__(self, station: Station, each: Callable[[Result], None]) -> None:
-        """Watch the folder in the station's settings. `each` sees each result that is logged."""
-        require_extra("watch", "flawscope watch", "watchfiles")
-        folder, options = station.settings.folder, station.settings.options
-        assert folder
-        self._station, self._folder, self._each = station, os.path.abspath(folder.path), each
-        [(self._name, self._versions)] = station.versions.items()
+    def __init__(self, folder: FolderSettings, dispatcher: Dispatcher) -> None:
+        require_watching(folder)
+        station, options = dispatcher.station, dispatcher.station.settings.options
+        self._station, self._dispatcher = station, dispatcher
+        self._folder = os.path.abspath(folder.folder)
+        self._versions = station.versions[station.line_model]
         self._joins = self._versions.model.joins(options)
         if (options.join or options.faces) and not self._joins:
             raise FlawscopeError("`join` and `faces` are for boards")
@@ -59,12 +66,8 @@ class Watcher:
 
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set. A folder or log that fails for a while is tried again."""
-        self._station.sources.append(self.health)
-        try:
-            with self._events:
-                self._follow(stop)
-        finally:
-            self._station.sources.remove(self.health)
+        with self._events:
+            self._follow(stop)
 
     def health(self) -> Health:
         """Say what keeps pictures from being found. Any thread may ask."""
@@ -78,6 +81,7 @@ class Watcher:
         searching, busy = self._search(), True
         while not stop.is_set():
             self._came_round = time.monotonic()
+            self._dispatcher.alive()
             try:
                 heard = list(filter(self._is_ours, self._events.take(0 if busy else _IDLE_S)))
                 self._unheard.difference_update(heard)
@@ -150,12 +154,15 @@ class Watcher:
         return bool(ripe)
 
     def _inspect(self, lot: Lot) -> tuple[Lot, list[Inspection] | None]:
-        return lot, inspect_lot(self._station, self._name, lot)
+        return lot, inspect_lot(self._station, lot)
 
     def _finish(self, lot: Lot, inspections: list[Inspection]) -> None:
-        entries = self._station.record(self._name, inspections, on_disk=True, again=lot.added_to)
-        for entry in entries:
-            self._each(entry.result)
+        name = self._versions.name
+        entries = self._station.record(name, inspections, on_disk=True, again=lot.added_to)
+        # A PLC would take an old picture's result, or a board's second, for the part at its gate.
+        is_at_the_gate = entries and not (lot.is_backlog or lot.added_to)
+        trigger = self._dispatcher.expect() if is_at_the_gate else None
+        self._dispatcher.answer(trigger, [entry.result for entry in entries])
         self._arrivals.finish(lot)
         if not self._unheard.isdisjoint(lot.stamps):  # no event came in all the time it settled
             self._unheard.difference_update(lot.stamps)

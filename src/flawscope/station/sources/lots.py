@@ -2,24 +2,22 @@
 
 import hashlib
 import os
-from pathlib import Path
 
 from flawscope.core.errors import FlawscopeError, IncompletePicture, PictureError
 from flawscope.core.pictures import Encoded
-from flawscope.core.results import Failure
 from flawscope.io.images import read_picture
 from flawscope.station.errors import Unavailable
 from flawscope.station.sources.arrivals import Lot
+from flawscope.station.sources.files import read_files
 from flawscope.station.station import Inspection, Station
 
-MOST_BYTES = 2**30
 
-
-def inspect_lot(station: Station, name: str, lot: Lot) -> list[Inspection] | None:
+def inspect_lot(station: Station, lot: Lot) -> list[Inspection] | None:
     """Give None if its files are not ready, and no inspections if they are logged already."""
+    name = station.line_model
     first, contents, refusal = min(lot.stamps), {}, None
     try:
-        contents = _read(lot)
+        contents = dict(read_files(lot.stamps))
     except FlawscopeError as error:
         refusal = error
     known_by = _digest(name, lot, contents)
@@ -32,30 +30,18 @@ def inspect_lot(station: Station, name: str, lot: Lot) -> list[Inspection] | Non
         if refusal:
             raise refusal
         _check_not_mixed(lot)
-        inspections = station.inspect(name, files)
+        inspections = station.inspect(name, files, each_board=station.takes_each_board)
     except Unavailable:
         raise
     except FlawscopeError as error:
         if not lot.overdue:
             return None
-        failure, model = Failure(image=first, error=str(error)), station.versions[name].model
-        data = contents.get(first, b"")
-        inspections = [Inspection("", failure, model.digest, None, data, readable=False)]
+        inspections = [station.failed(first, str(error), contents.get(first, b""))]
     # A failure does not say of which kind it is, so only then is a file read a second time.
     doubtful = not lot.overdue and not all(inspection.readable for inspection in inspections)
     if doubtful and any(map(_is_incomplete, files)):
         return None
     return [one._replace(id=_lasting_id(known_by, n)) for n, one in enumerate(inspections)]
-
-
-def _read(lot: Lot) -> dict[str, bytes]:
-    if sum(stamp.size for stamp in lot.stamps.values()) > MOST_BYTES:
-        raise FlawscopeError(f"{min(lot.stamps)} is over the limit of {MOST_BYTES >> 20} MB")
-    try:
-        return {path: Path(path).read_bytes() for path in lot.stamps}
-    except OSError as error:  # on Windows, the camera may still hold it
-        path = error.filename or min(lot.stamps)
-        raise FlawscopeError(f"{path} cannot be opened: {error.strerror}") from error
 
 
 def _check_not_mixed(lot: Lot) -> None:

@@ -1,9 +1,13 @@
 """What every source of pictures does for a line."""
 
 import threading
+import time
 from typing import Protocol
 
 from flawscope.station.health import Health
+
+LOOK_UP_S = 0.1
+"""The longest that a source waits for a picture before it looks whether it is to stop."""
 
 
 class Source(Protocol):
@@ -14,3 +18,8 @@ class Source(Protocol):
 
     def health(self) -> Health:
         """Say what keeps pictures from coming. Any thread may ask, and it never waits."""
+
+
+def name_for_now(number: int) -> str:
+    """Name what has no file by the date, the local time and a count."""
+    return f"{time.strftime('%Y%m%d-%H%M%S')}-{number}"

@@ -26,11 +26,18 @@ _IDLE_S = 0.25
 _FAREWELL_S = 3.0
 
 
+def require_mqtt() -> None:
+    """Say how to install the client, if it is missing."""
+    require_extra("mqtt", "Sending to MQTT", "paho")
+
+
 class Publisher:
     """A message leaves the outbox only once the broker has taken it."""
 
     def __init__(self, url: str, log: Log, sender: str, health: Callable[[], Health]) -> None:
-        require_extra("mqtt", "Sending to MQTT", "paho")
+        require_mqtt()
+        self.had_problems = False
+        """As of the last look at its health, for whoever cannot wait for one."""
         address = parse_address(url)
         self._log, self._sender, self._prefix = log, sender, address.topic
         self._offline = Packet(f"{self._prefix}/status/{sender}", "offline", retain=True)
@@ -94,6 +101,7 @@ class Publisher:
             self._full = self._log.has_unsent(self._sender, FULL_OUTBOX)
         if self._full:
             problems.append(f"the outbox is full: {FULL_OUTBOX} messages wait for the broker")
+        self.had_problems = bool(problems)
         return Health(problems, notes)
 
     def _run(self) -> None:

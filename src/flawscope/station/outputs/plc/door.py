@@ -32,7 +32,9 @@ class Door:
             ) from error
         self.address = Address(address.host, self._socket.getsockname()[1])
         """With the port that it really has."""
-        self._key, self._allowed = key, allowed
+        # A list of other PCs, kept ready for the day of going live, does not shut out this one.
+        is_for_later = address.is_loopback and not any(network.is_loopback for network in allowed)
+        self._key, self._allowed = key, () if is_for_later else allowed
         self._server: asyncio.Server | None = None
         self._connections: WeakSet[asyncio.Transport] = WeakSet()
         self._refusal, self._refusal_until = "", -float("inf")

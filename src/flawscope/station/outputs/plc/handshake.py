@@ -30,12 +30,13 @@ class Handshake:
         *,
         takes_triggers: bool,
         healthy: Callable[[], bool],
+        troubled: Callable[[], bool] = lambda: False,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self.on_change: Callable[[], None] = lambda: None
         """Called when the signals may have changed, other than by time passing."""
         self._settings, self._takes_triggers = settings, takes_triggers
-        self._healthy, self._clock = healthy, clock
+        self._healthy, self._troubled, self._clock = healthy, troubled, clock
         self._lock = threading.Condition()
         self._queue = ResultsQueue(settings.queue)
         self._untaken: deque[Trigger] = deque()
@@ -62,7 +63,7 @@ class Handshake:
                 part_number=self._part_number,
                 ready=self._warm and sound and self._queue.has_room,
                 busy=busy,
-                fault=not sound or self._queue.has_gap(now) or self._is_jammed(),
+                fault=not sound or self._queue.has_gap(now) or self._is_jammed() or self._troubled(),
                 heartbeat=self._heartbeat.count,
                 missed=self._queue.missed,
                 report=report,

@@ -22,7 +22,8 @@ class Plc:
     """A context manager, within which Modbus and OPC UA are served from their own thread.
 
     `healthy` gives the station's own health, without the PLC's. It is called often, from any
-    thread, and must not wait. `grades` and `products` give the PLC's numbers for them, from 1.
+    thread, and must not wait. `troubled` is the same for a problem that raises Fault but does not
+    keep parts from being judged. `grades` and `products` give the PLC's numbers for them, from 1.
     """
 
     def __init__(
@@ -33,12 +34,13 @@ class Plc:
         grades: Sequence[str],
         products: Sequence[str],
         healthy: Callable[[], bool],
+        troubled: Callable[[], bool] = lambda: False,
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._grades, self._products = tuple(grades), tuple(products)
         self._queue_size, self._clock = settings.queue, clock
         self._handshake = Handshake(
-            settings, takes_triggers=takes_triggers, healthy=healthy, clock=clock
+            settings, takes_triggers=takes_triggers, healthy=healthy, troubled=troubled, clock=clock
         )
         self._servers = Servers(settings, self._handshake)
         self._undelivered, self._undelivered_until = "", -float("inf")

@@ -15,6 +15,10 @@ class CameraLost(FlawscopeError):
     """The camera cannot be reached just now."""
 
 
+class Ended(FlawscopeError):
+    """A recording that stands in for a camera has no more pictures."""
+
+
 class Camera(Protocol):
     """Entering it never fails for a camera that is away: it is opened, and reopened, by itself."""
 

@@ -6,19 +6,17 @@ from itertools import cycle
 from pathlib import Path
 from typing import Self
 
-from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.frames import Frame
 from flawscope.core.pictures import Encoded
 from flawscope.io.folders import find_pictures
 from flawscope.io.video import Video
 from flawscope.station.health import Health
+from flawscope.station.sources.cameras.camera import Ended
+from flawscope.station.sources.files import read_files
 from flawscope.station.sources.settings import ReplaySettings, VideoSettings
 
-MOST_FILE_BYTES = 2**30
-
-
-class Ended(FlawscopeError):
-    """A recording has no more pictures."""
+_USUAL_FRAMES_PER_SECOND = 30
+"""For a video that states none."""
 
 
 class _Pace:
@@ -59,12 +57,8 @@ class Replay:
     def take(self, timeout_s: float) -> Encoded:
         if (path := next(self._files, None)) is None:
             raise Ended(f"the pictures in {self.name} have all been replayed")
-        try:
-            if path.stat().st_size > MOST_FILE_BYTES:
-                raise PictureError(f"{path} is over the limit of {MOST_FILE_BYTES >> 20} MB")
-            return Encoded(str(path), path.read_bytes())
-        except OSError as error:
-            raise PictureError(f"{path} cannot be opened: {error.strerror}") from error
+        [file] = read_files([str(path)])
+        return file
 
     def next_frame(self, timeout_s: float) -> Encoded | None:
         return self.take(timeout_s) if self._pace.wait(timeout_s) else None
@@ -76,7 +70,8 @@ class Playback:
     def __init__(self, settings: VideoSettings) -> None:
         self.name = settings.video.name
         self._video = Video(settings.video)
-        self._frames, self._pace = iter(self._video), _Pace(self._video.frames_per_second)
+        self._frames = iter(self._video)
+        self._pace = _Pace(self._video.frames_per_second or _USUAL_FRAMES_PER_SECOND)
 
     def __enter__(self) -> Self:
         return self

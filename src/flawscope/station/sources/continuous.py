@@ -1,0 +1,99 @@
+"""The source for a camera that runs freely, under which parts or boards pass."""
+
+import threading
+import time
+from collections import deque
+from collections.abc import Iterator
+from concurrent.futures import Future, ThreadPoolExecutor
+from functools import partial
+
+from flawscope.core.errors import PictureError
+from flawscope.core.frames import Follower, Frame, Passage
+from flawscope.core.pictures import Encoded
+from flawscope.io.images import read_picture
+from flawscope.station.dispatch import Dispatcher
+from flawscope.station.health import Health
+from flawscope.station.sources.cameras.camera import Camera, CameraLost, Ended
+from flawscope.station.sources.source import LOOK_UP_S, name_for_now
+
+_MOST_IN_HAND = 4
+"""With more waiting to be inspected, frames are left with the camera, which counts those lost."""
+_LOSS_SHOWN_S = 10.0
+_LOSING = (
+    "frames are being lost, so what passes then is not judged; "
+    "lower the camera's frame rate or size, or check its cable"
+)
+
+
+class Continuous:
+    """A `Source` that follows the frames on one thread, and inspects what has passed on another."""
+
+    def __init__(self, camera: Camera, dispatcher: Dispatcher) -> None:
+        self._camera, self._dispatcher, self._station = camera, dispatcher, dispatcher.station
+        self._streams = 0
+        self._follower = self._new_follower()
+        self._last_number: int | None = None
+        self._losing_until = 0.0
+
+    def health(self) -> Health:
+        is_losing = time.monotonic() < self._losing_until
+        return Health.of(self._camera.health(), Health(notes=[_LOSING] if is_losing else []))
+
+    def run(self, stop: threading.Event) -> None:
+        in_hand: deque[Future[None]] = deque()
+        with ThreadPoolExecutor(1, "inspecting") as worker:
+            for passed in self._follow(stop):
+                self._dispatcher.alive()
+                in_hand.extend(self._hand_over(worker, one) for one in passed)
+                while in_hand and (len(in_hand) > _MOST_IN_HAND or in_hand[0].done()):
+                    in_hand.popleft().result()
+        for inspecting in in_hand:
+            inspecting.result()
+
+    def _follow(self, stop: threading.Event) -> Iterator[list[Passage] | list[PictureError]]:
+        """Give, for each frame or short wait, what has passed or why something was not seen."""
+        while not stop.is_set():
+            try:
+                taken = self._camera.next_frame(LOOK_UP_S)
+                yield self._add(taken) if taken else []
+            except Ended:
+                break
+            except CameraLost:
+                yield self._break_off()
+            except PictureError as error:
+                yield self._break_off()
+                yield [error]
+        yield self._follower.finish()
+
+    def _add(self, taken: Frame | Encoded) -> list[Passage]:
+        expected = 0 if self._last_number is None else self._last_number + 1
+        if isinstance(taken, Encoded):
+            picture = read_picture(taken, bit_depth=self._station.settings.options.bit_depth)
+            taken = Frame(picture.pixels, expected)
+        if expected and taken.number > expected:
+            self._losing_until = time.monotonic() + _LOSS_SHOWN_S
+        self._last_number = taken.number
+        return self._follower.add(taken)
+
+    def _break_off(self) -> list[Passage]:
+        if self._last_number is None:
+            return []
+        in_view = self._follower.finish()
+        self._follower, self._last_number = self._new_follower(), None
+        return in_view
+
+    def _new_follower(self) -> Follower:
+        station = self._station
+        self._streams += 1
+        return station.versions[station.line_model].model.follow(
+            name_for_now(self._streams),
+            station.settings.options,
+            line_scan=station.settings.line_scan,
+        )
+
+    def _hand_over(self, worker: ThreadPoolExecutor, passed: Passage | PictureError) -> Future[None]:
+        dispatcher, trigger = self._dispatcher, self._dispatcher.expect()
+        if isinstance(passed, PictureError):
+            return worker.submit(dispatcher.refuse, trigger, self._camera.name, str(passed))
+        inspect = partial(self._station.inspect_passage, passed)
+        return worker.submit(dispatcher.dispatch, trigger, passed.picture.name, inspect)

@@ -1,0 +1,118 @@
+"""Sources that give one picture for each trigger: the PLC's, or the camera's own."""
+
+import threading
+import time
+from collections.abc import Sequence
+from functools import partial
+
+from flawscope.core.errors import FlawscopeError, PictureError
+from flawscope.core.frames import Frame
+from flawscope.core.pictures import Encoded, Picture
+from flawscope.station.dispatch import Dispatcher
+from flawscope.station.health import Health
+from flawscope.station.outputs.plc.plc import Trigger
+from flawscope.station.sources.cameras.camera import Camera, CameraLost, Ended
+from flawscope.station.sources.source import LOOK_UP_S, name_for_now
+from flawscope.station.station import Inspection
+
+_MOST_LOST_RESULTS = 1000
+"""A longer gap is a camera whose count has jumped, and not so many parts."""
+
+
+class TriggeredByPlc:
+    """A `Source` that takes a picture whenever the PLC asks."""
+
+    def __init__(self, camera: Camera, dispatcher: Dispatcher) -> None:
+        self._camera, self._dispatcher = camera, dispatcher
+        self._has_ended = False
+
+    def health(self) -> Health:
+        return self._camera.health()
+
+    def run(self, stop: threading.Event) -> None:
+        plc = self._dispatcher.plc
+        assert plc
+        while not (stop.is_set() or self._has_ended):
+            if trigger := plc.next_trigger(LOOK_UP_S):
+                self._answer(trigger)
+
+    def _answer(self, trigger: Trigger) -> None:
+        name = name_for_now(trigger.number)
+        try:
+            taken = self._take(trigger)
+        except FlawscopeError as error:
+            self._has_ended = isinstance(error, Ended)
+            self._dispatcher.refuse(trigger, name, str(error))
+        else:
+            _dispatch(self._dispatcher, trigger, name, taken)
+
+    def _take(self, trigger: Trigger) -> Frame | Encoded:
+        plc = self._dispatcher.station.settings.plc
+        assert plc
+        # A picture taken now would show another part.
+        if trigger.why_undelivered:
+            raise PictureError(f"no picture was taken, as {trigger.why_undelivered}")
+        return self._camera.take(trigger.time + plc.deadline - time.monotonic())
+
+
+class TriggeredByCamera:
+    """A `Source` for which each frame shows one part or board. A lost frame is a part not seen."""
+
+    def __init__(self, camera: Camera, dispatcher: Dispatcher) -> None:
+        self._camera, self._dispatcher = camera, dispatcher
+        self._next_number: int | None = None
+        self._count = 0
+
+    def health(self) -> Health:
+        return self._camera.health()
+
+    def run(self, stop: threading.Event) -> None:
+        while not stop.is_set():
+            self._dispatcher.alive()
+            try:
+                taken = self._camera.next_frame(LOOK_UP_S)
+            except Ended:
+                return
+            except CameraLost:  # how many parts pass meanwhile cannot be known
+                self._next_number = None
+            except PictureError as error:
+                self._refuse(str(error))
+                if self._next_number is not None:
+                    self._next_number += 1
+            else:
+                if taken:
+                    self._take_in(taken)
+
+    def _take_in(self, taken: Frame | Encoded) -> None:
+        if isinstance(taken, Frame):
+            lost = 0 if self._next_number is None else taken.number - self._next_number
+            for _ in range(min(lost, _MOST_LOST_RESULTS)):
+                self._refuse(
+                    f"{self._camera.name} took a picture that was lost on the way; "
+                    "trigger less often, or check its cable"
+                )
+            self._next_number = taken.number + 1
+        _dispatch(self._dispatcher, self._dispatcher.expect(), self._next_name(), taken)
+
+    def _refuse(self, why: str) -> None:
+        self._dispatcher.refuse(self._dispatcher.expect(), self._next_name(), why)
+
+    def _next_name(self) -> str:
+        self._count += 1
+        return name_for_now(self._count)
+
+
+def _dispatch(
+    dispatcher: Dispatcher, trigger: Trigger | None, name: str, taken: Frame | Encoded
+) -> None:
+    inspect = partial(_inspect, dispatcher, name, taken)
+    is_file = isinstance(taken, Encoded)
+    dispatcher.dispatch(trigger, taken.name if is_file else name, inspect, on_disk=is_file)
+
+
+def _inspect(dispatcher: Dispatcher, name: str, taken: Frame | Encoded) -> Sequence[Inspection]:
+    station = dispatcher.station
+    if isinstance(taken, Encoded):
+        return station.inspect(station.line_model, [taken], each_board=station.takes_each_board)
+    height, width = taken.pixels.shape[:2]
+    return station.inspect_picture(Picture(name, taken.pixels, (0, 0, width, height)))
