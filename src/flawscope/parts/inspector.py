@@ -12,6 +12,7 @@ import numpy as np
 from flawscope.core.arrays import Pixels
 from flawscope.core.conditions import Ranges, measure_conditions
 from flawscope.core.errors import FlawscopeError, PictureError
+from flawscope.core.frames import Follower, Passage
 from flawscope.core.inspector import Inspected, ThresholdChart, Workpiece, inspect_safely
 from flawscope.core.pictures import NamedFile, Picture, Source
 from flawscope.core.progress import Progress
@@ -29,6 +30,7 @@ from flawscope.parts.deciding.naming import name_class
 from flawscope.parts.deciding.regions import as_regions
 from flawscope.parts.deciding.specks import without_specks
 from flawscope.parts.deciding.thresholds import Escapes, Thresholds
+from flawscope.parts.following import PartFollower
 from flawscope.parts.methods.ensemble import Ensemble
 from flawscope.parts.preparation.checks import NotJudged
 from flawscope.parts.preparation.views import Preparation
@@ -135,6 +137,24 @@ class PartInspector:
         [file] = workpiece.files
         read = partial(self._read, file, options)
         return inspect_safely(file.name, read, lambda picture: [self._judge(picture)])
+
+    def follow(self, name: str, options: Options, *, line_scan: bool = False) -> Follower:
+        """Start to find each part that passes through the stream called `name`."""
+        if line_scan:
+            raise FlawscopeError(
+                "`line_scan` is for boards. A model of parts needs whole pictures: leave it out"
+            )
+        return PartFollower(name, self.preparation, self.examples.values())
+
+    def inspect_passage(self, passage: Passage, options: Options) -> list[Inspected]:
+        """Judge a part that has passed, unless there is a doubt about it."""
+
+        def judge_unless_doubted(picture: Picture) -> list[PartResult]:
+            if passage.doubt:
+                return [_not_judged(picture, self.recipe, passage.doubt)]
+            return [self._judge(picture)]
+
+        return inspect_safely(passage.picture.name, lambda: passage.picture, judge_unless_doubted)
 
     def check(self, options: Options) -> None:
         """Any options suit a model of parts."""

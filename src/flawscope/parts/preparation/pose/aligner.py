@@ -24,7 +24,7 @@ _TIP_AREA = 0.05
 """Less than this at the frame is not even a tip."""
 _MOSTLY_IN_VIEW = 0.7
 """A part at the frame with less of its area is cut off, and its pose cannot be trusted."""
-_SEVERAL_AREA = 1.4
+SEVERAL_AREA = 1.4
 """Two parts have this many times the area of one, even if they overlap."""
 _SECOND_PART_AREA = 0.25
 """And at least this much of one's area lies clear of the first part's hull."""
@@ -88,6 +88,16 @@ class Aligner:
         width, height = self._looks.window_size
         return int(width), int(height)
 
+    @property
+    def looks(self) -> Looks:
+        """How a good part stands out from its background."""
+        return self._looks
+
+    @property
+    def shape(self) -> Shape | None:
+        """A good part's shape, if parts are aligned."""
+        return self._shape
+
     def find(self, pixels: Pixels) -> Pose | Trouble:
         """Find the part in a grey or RGB picture."""
         scene = look_at(pixels)
@@ -105,7 +115,7 @@ class Aligner:
         placement = template.place(view_of(scene, silhouette.centre, shape.cell_size))
         to_picture = placement.to_picture(silhouette.centre, shape.cell_size)
         hull = apply(to_picture, shape.hull)
-        if area > _SEVERAL_AREA and self._is_several(silhouette, shape, hull / scene.pixel_size):
+        if area > SEVERAL_AREA and self._is_several(silhouette, shape, hull / scene.pixel_size):
             return SEVERAL_PARTS
         if at_frame and (area < _MOSTLY_IN_VIEW or _overhangs(shape, hull, scene.size)):
             return CUT_OFF

@@ -51,10 +51,10 @@ def cut_window(
     mirror = with_mirror & ~cv2.warpAffine(part, matrix, size, flags=nearest)
     if not cv2.countNonZero(mirror):
         return window
-    return cv2.copyTo(_paint(window, with_mirror, background), mirror, window)
+    return cv2.copyTo(without_part(window, with_mirror, background), mirror, window)
 
 
-def _paint(window: Pixels, part: Pixels, background: Array) -> Pixels:
+def without_part(window: Pixels, part: Pixels, background: Array) -> Pixels:
     """Give the window as it might look without the part: what is round it, spread inwards."""
     height, width = part.shape
     size = [math.ceil(_PAINT_CELLS * side / max(width, height)) for side in (width, height)]

@@ -43,6 +43,8 @@ class Scene:
     fine: Pixels
     coarse: Pixels
     """Half the size of `fine`."""
+    background: Pixels
+    """`coarse` as it would be with nothing in view."""
     difference: Pixels
     """How far each pixel of `coarse` is from the background, in its most different channel."""
     grain: float
@@ -82,9 +84,10 @@ def look_at(pixels: Pixels) -> Scene:
 
     grid = surface.clip(0, 255).round().astype(np.uint8)
     grid = grid.reshape(_SAMPLES_PER_SIDE, _SAMPLES_PER_SIDE, -1)
-    difference = strongest_channel(cv2.absdiff(coarse, cv2.resize(grid, (columns, rows))))
+    background = cv2.resize(grid, (columns, rows))
+    difference = strongest_channel(cv2.absdiff(coarse, background))
     size = np.array([width, height], float)
-    return Scene(size, fine, coarse, difference, grain, _PLACES[clear], surface[clear])
+    return Scene(size, fine, coarse, background, difference, grain, _PLACES[clear], surface[clear])
 
 
 def strongest_channel(values: Array) -> Array:

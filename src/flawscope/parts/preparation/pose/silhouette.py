@@ -9,7 +9,7 @@ import numpy as np
 from flawscope.core.arrays import Array, Pixels
 from flawscope.parts.preparation.pose.scene import Scene
 
-_THRESHOLD_GRAINS = 4.5
+THRESHOLD_GRAINS = 4.5
 """The background's own noise and texture hardly ever reach this many times its grain."""
 _SHARP_STEP_SHARE = 0.35
 """A sharp edge climbs this share of its piece's level within three thumbnail pixels."""
@@ -17,7 +17,7 @@ _LEAST_SHARP_SHARE = 0.25
 """A piece with fewer sharp pixels for each of its outline is a shadow or a patch of light."""
 _LEAST_PIECE_SHARE = 0.15
 """A piece with less of the largest one's area is dirt."""
-_LEAST_PIECE_PX = 12
+LEAST_PIECE_PX = 12
 """A piece with fewer thumbnail pixels is too small to have a pose."""
 _NEIGHBOURS = np.ones((3, 3), np.uint8)
 
@@ -48,9 +48,9 @@ class Silhouette:
 
 def find_silhouette(scene: Scene, threshold: float) -> Silhouette | None:
     """Find what differs from the background by more than its grain, and by `threshold` levels."""
-    threshold = max(threshold, _THRESHOLD_GRAINS * scene.grain)
+    threshold = max(threshold, THRESHOLD_GRAINS * scene.grain)
     _, differs = cv2.threshold(scene.difference, threshold, 1, cv2.THRESH_BINARY)
-    steps = cv2.morphologyEx(scene.difference, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+    steps = steps_in(scene.difference)
     _, sharp = cv2.threshold(steps, threshold, 1, cv2.THRESH_BINARY)
     pieces = _pieces(
         cv2.morphologyEx(differs, cv2.MORPH_CLOSE, _NEIGHBOURS), scene.difference, steps, threshold
@@ -79,17 +79,36 @@ def find_silhouette(scene: Scene, threshold: float) -> Silhouette | None:
 
 def _pieces(differs: Pixels, difference: Pixels, steps: Pixels, threshold: float) -> list[Array]:
     """Give the outlines of what is neither dirt nor shadow, largest first."""
-    outlines, _ = cv2.findContours(differs, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)
-    # An outline runs through its pixels' centres, so half of each lies outside it.
-    areas = [cv2.contourArea(outline) + len(outline) / 2 for outline in outlines]
+    outlines = outlines_of(differs)
+    areas = [area_within(outline) for outline in outlines]
     pieces: list[Array] = []
-    least_area = float(_LEAST_PIECE_PX)
+    least_area = float(LEAST_PIECE_PX)
     for index in np.argsort(areas)[::-1]:
         if areas[index] < least_area:
             break
-        piece = cv2.drawContours(np.zeros_like(differs), [outlines[index]], 0, 1, cv2.FILLED)
-        sharp = steps > max(threshold, _SHARP_STEP_SHARE * cv2.mean(difference, piece)[0])
-        if cv2.countNonZero(piece & sharp) >= _LEAST_SHARP_SHARE * len(outlines[index]):
+        if has_sharp_edges(outlines[index], difference, steps, threshold):
             pieces.append(outlines[index])
             least_area = max(least_area, _LEAST_PIECE_SHARE * areas[index])
     return pieces
+
+
+def outlines_of(mask: Pixels) -> list[Array]:
+    """Give every pixel of the outline of each piece of a mask."""
+    return list(cv2.findContours(mask, cv2.RETR_EXTERNAL, cv2.CHAIN_APPROX_NONE)[0])
+
+
+def area_within(outline: Array) -> float:
+    """Count a piece's pixels. Its outline runs through their centres, and so halves them."""
+    return cv2.contourArea(outline) + len(outline) / 2
+
+
+def steps_in(difference: Pixels) -> Pixels:
+    """Give how much the difference climbs within three pixels of each place."""
+    return cv2.morphologyEx(difference, cv2.MORPH_GRADIENT, _NEIGHBOURS)
+
+
+def has_sharp_edges(outline: Array, difference: Pixels, steps: Pixels, threshold: float) -> bool:
+    """Tell a thing from a shadow or a patch of light."""
+    piece = cv2.drawContours(np.zeros_like(difference), [outline], 0, 1, cv2.FILLED)
+    sharp = steps > max(threshold, _SHARP_STEP_SHARE * cv2.mean(difference, piece)[0])
+    return cv2.countNonZero(piece & sharp) >= _LEAST_SHARP_SHARE * len(outline)
