@@ -190,7 +190,7 @@ def test_each_part_that_fills_the_view_is_given_once_when_it_does(seams, seed):
 
 
 def test_close_parts_get_their_own_verdicts_as_they_pass_the_middle(brackets):
-    good, broken = sprite(angle=30), sprite(angle=30, flaw="stain")
+    good, broken = sprite(angle=30), sprite(angle=30, flaw="third_missing")
     things = [(good, 0, 0), (broken, 64, 0), (good, 128, 0)]
     travels = np.arange(-128, 256, 8)
     given = follow(brackets, conveyed(things, travels))

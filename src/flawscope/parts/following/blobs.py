@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
 import cv2
 import numpy as np
@@ -12,10 +12,14 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.parts.following import doubts
 from flawscope.parts.preparation.pose.silhouette import area_within
 
+MOST_AREA_RATIO = 1.6
+"""What has more than this many times a part's area is not one part, even with its shadow."""
 _DIRT_SHARE = 0.1
 """Of a part's area. What is smaller is dirt on the belt."""
 _NEARLY_WHOLE_SHARE = 0.9
 """Of its area: so much must show of a part that reaches the frame in training too."""
+_CUT_PX = 2
+"""An outline that is nearer to the frame may be the frame's cut."""
 _WIDEST_SEAM_PX = 8
 """A line from one side of the view to another that is no wider belongs to the belt."""
 
@@ -28,7 +32,7 @@ class Blob:
     view_size: Array
     """The thumbnail's width and height."""
 
-    def joined(self, other: Self) -> "Blob":
+    def joined(self, other: "Blob") -> "Blob":
         """Take both as one thing."""
         return Blob([*self.outlines, *other.outlines], self.view_size)
 
@@ -62,6 +66,16 @@ class Blob:
     def is_free(self) -> bool:
         """Whether it is clear of the frame."""
         return not self.clipped.any()
+
+    @cached_property
+    def own_sides(self) -> Array:
+        """Which sides of `box` move with the thing, and are not set by where the frame cuts it."""
+        if self.is_free:
+            return np.ones((2, 2), bool)
+        room = np.minimum(self.points, self.view_size - 1 - self.points).min(axis=1)
+        inner = self.points[room >= _CUT_PX]
+        sides = self.box - [[0], [1]]
+        return (inner[:, None] == sides).any(axis=0)
 
     @property
     def spans(self) -> Array:

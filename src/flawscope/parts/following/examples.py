@@ -6,9 +6,8 @@ import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
 from flawscope.io.images import read_picture, resize, to_grey, to_rgb
-from flawscope.parts.following.blobs import Blob, Usual
+from flawscope.parts.following.blobs import MOST_AREA_RATIO, Blob, Usual
 from flawscope.parts.preparation.light import MOST_GAIN
-from flawscope.parts.preparation.pose.aligner import SEVERAL_AREA
 
 _MOST_EXAMPLES = 24
 """So many show how much the place varies, and are quickly looked at."""
@@ -53,7 +52,7 @@ def _measure(parts: list[Blob], size: Array) -> Usual:
     reaches_frame = not all(part.is_free for part in parts)
     return Usual(
         area=float(np.median(areas)),
-        most_area=np.inf if reaches_frame else SEVERAL_AREA * max(areas),
+        most_area=np.inf if reaches_frame else MOST_AREA_RATIO * max(areas),
         place=place,
         leeway=spread + _SHIFT_SHARE * size + _ROUNDING_PX,
         extent=np.median(boxes[:, 1] - boxes[:, 0], axis=0),

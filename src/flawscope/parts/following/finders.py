@@ -8,12 +8,11 @@ import numpy as np
 from flawscope.core.arrays import Pixels
 from flawscope.parts.following import doubts
 from flawscope.parts.following.belt import Belt
-from flawscope.parts.following.blobs import Blob, Usual, mask_of
+from flawscope.parts.following.blobs import MOST_AREA_RATIO, Blob, Usual, mask_of
 from flawscope.parts.following.examples import Examples
 from flawscope.parts.preparation import light
 from flawscope.parts.preparation.checks import Limits, NotJudged, contrast
 from flawscope.parts.preparation.pose import Aligner
-from flawscope.parts.preparation.pose.aligner import SEVERAL_AREA
 from flawscope.parts.preparation.pose.scene import Scene, look_at
 from flawscope.parts.preparation.pose.silhouette import (
     LEAST_PIECE_PX,
@@ -37,6 +36,8 @@ _ONE_PART_AREA, _ONE_PART_DIAMETER = 1.25, 1.1
 """Pieces that together have no more than this many times the usual may be one part."""
 _DARKNESS_SHARE = 0.4
 """Of the least light in training. In less, parts may not stand out at all."""
+_MOSTLY_CLEAR_SHARE = 0.7
+"""With less of the view clear, the fitted background may have been bent by the parts."""
 _PLAIN_SHARE = 0.995
 _MOST_PLAIN_GRAIN_LEVELS = 12
 """So much of an empty belt is smooth, but for a grain of up to so much."""
@@ -71,7 +72,7 @@ class SilhouetteFinder:
         if scene.coarse.mean() < self._darkest:
             raise NotJudged(light.TOO_DARK)
         belt, usual = self._known = self._known or (Belt(scene), self._usual(scene))
-        belt.update(scene, shows_belt=True)
+        belt.update(scene, shows_belt=_clear_share(scene) >= _MOSTLY_CLEAR_SHARE)
         difference = belt.difference(scene.coarse)
         pieces = _silhouettes(difference, max(self._aligner.looks.threshold, belt.noise))
         blobs = _without_dirt(self._grouped(pieces, usual, scene), usual)
@@ -86,7 +87,7 @@ class SilhouetteFinder:
         area = looks.area / scene.pixel_size.prod()
         return Usual(
             area=area,
-            most_area=SEVERAL_AREA * area,
+            most_area=MOST_AREA_RATIO * area,
             place=np.array(scene.coarse.shape[1::-1]) / 2,
             leeway=np.full(2, np.inf),
             extent=np.zeros(2),
@@ -137,14 +138,18 @@ class DifferenceFinder:
 
     def _is_empty(self, scene: Scene) -> bool:
         """An empty belt is plain, and is not what a good part looks like."""
-        is_smooth = (scene.difference <= THRESHOLD_GRAINS * scene.grain).mean() >= _PLAIN_SHARE
-        if not is_smooth or scene.grain > _MOST_PLAIN_GRAIN_LEVELS:
+        if _clear_share(scene) < _PLAIN_SHARE or scene.grain > _MOST_PLAIN_GRAIN_LEVELS:
             return False
         is_plainer = contrast(scene.coarse) < _PLAINER_SHARE * self._least_contrast
         return is_plainer or not self._examples.are_as_bright_as(scene.coarse)
 
     def _measured_on(self, belt: Belt, scene: Scene) -> tuple[Belt, Usual]:
         return belt, self._examples.usual(scene.coarse, lambda pixels: _unlike(belt, pixels))
+
+
+def _clear_share(scene: Scene) -> float:
+    """Give the share of the view that lies on its smooth background."""
+    return float((scene.difference <= THRESHOLD_GRAINS * scene.grain).mean())
 
 
 def _unlike(belt: Belt, thumbnail: Pixels) -> list[Blob]:

@@ -12,7 +12,7 @@ from flawscope.core.pictures import Picture
 from flawscope.parts.following import doubts
 from flawscope.parts.following.examples import Examples
 from flawscope.parts.following.finders import DifferenceFinder, Finder, SilhouetteFinder
-from flawscope.parts.following.neighbours import paint_out
+from flawscope.parts.following.isolating import by_itself
 from flawscope.parts.following.tracker import Tracker, Update
 from flawscope.parts.following.tracks import Shot, Sight, Track
 from flawscope.parts.preparation.ignoring import check_mask_fits
@@ -168,13 +168,7 @@ class PartFollower:
         return self._passage(shot.pixels if doubt else self._alone(shot), doubt)
 
     def _alone(self, shot: Shot) -> Pixels:
-        neighbours = [blob for blob in shot.sight.blobs if blob is not shot.blob]
-        if not neighbours:
-            return shot.pixels
-        pixels = shot.pixels.copy()
-        x0, y0, x1, y1 = self._preparation.limits.roi or (0, 0, *pixels.shape[1::-1])
-        paint_out(pixels[y0:y1, x0:x1], shot.sight.scene, shot.blob, neighbours)
-        return pixels
+        return by_itself(shot, self._preparation.limits.roi)
 
     def _passage(self, pixels: Pixels, doubt: str | None) -> Passage:
         self._count += 1

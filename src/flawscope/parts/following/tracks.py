@@ -1,5 +1,6 @@
 """One thing on its way through the view: how it moves, and the best frame of it so far."""
 
+from collections import deque
 from dataclasses import dataclass
 from functools import cached_property
 from typing import NamedTuple
@@ -12,6 +13,8 @@ from flawscope.parts.preparation.pose.scene import Scene
 
 _STILL_PX, _STILL_FRAMES = 1.5, 8
 """A thing has stopped when it has stayed within so far for so long."""
+_STEPS = 3
+"""The velocity is the median of so many steps, since an outline may jump in one frame."""
 _HEADING_PX = 4
 """After so far its direction is known."""
 _MOST_OVERRUN_SHARE = 0.25
@@ -62,6 +65,7 @@ class Track:
         self.is_thing = False
         """False while it may still be a seam or dirt."""
         self.was_free = False
+        self.most_area = blob.area
         self.unseen_frames = 0
         self.refusals = 0
         """How many of its shots the model has found blurred or badly lit."""
@@ -70,15 +74,18 @@ class Track:
         self._lengths_given_up = 0
         self._seen_frames = 0
         self._diameter = blob.diameter
+        self._steps: deque[Array] = deque(maxlen=_STEPS)
         self._travel: Array = np.zeros(2)
         self._wander: Array = np.zeros(2)
         self._still_frames = 0
 
-    def move(self, blob: Blob, place: Array, step: Array, frames: int) -> None:
-        """Go on to a blob, which is `step` further after so many frames."""
+    def move(self, blob: Blob, place: Array, step: Array) -> None:
+        """Go on to a blob, which is `step` further on."""
+        self._steps.append(step / self.unseen_frames)
+        self.velocity = np.median(self._steps, axis=0)
+        self._travel = self._travel + self.velocity * self.unseen_frames
         self._overrun += step * (blob.spans & self.blob.spans) / blob.view_size
-        self.blob, self.place, self.velocity = blob, place, step / frames
-        self._travel = self._travel + step
+        self.blob, self.place = blob, place
         self._wander = self._wander + step
         self._still_frames += 1
         if np.hypot(*self._wander) > _STILL_PX:
@@ -90,6 +97,7 @@ class Track:
         self.unseen_frames = 0
         self._seen_frames += 1
         self._diameter = max(self._diameter, blob.diameter)
+        self.most_area = max(self.most_area, blob.area)
         self.was_free |= blob.is_free
         self.is_thing |= not (blob.is_seam or usual.is_dirt(blob))
         if self.is_given:
@@ -110,6 +118,11 @@ class Track:
     def was_seen_well(self) -> bool:
         """Whether there is a frame by which to judge it."""
         return self.shot is not None and self.shot.doubt is None
+
+    @property
+    def area_alone(self) -> float:
+        """Its area when it was seen well; infinite if it never was."""
+        return self.shot.blob.area if self.shot and self.was_seen_well else np.inf
 
     @property
     def has_stopped(self) -> bool:

@@ -24,7 +24,7 @@ _TIP_AREA = 0.05
 """Less than this at the frame is not even a tip."""
 _MOSTLY_IN_VIEW = 0.7
 """A part at the frame with less of its area is cut off, and its pose cannot be trusted."""
-SEVERAL_AREA = 1.4
+_SEVERAL_AREA = 1.4
 """Two parts have this many times the area of one, even if they overlap."""
 _SECOND_PART_AREA = 0.25
 """And at least this much of one's area lies clear of the first part's hull."""
@@ -115,7 +115,7 @@ class Aligner:
         placement = template.place(view_of(scene, silhouette.centre, shape.cell_size))
         to_picture = placement.to_picture(silhouette.centre, shape.cell_size)
         hull = apply(to_picture, shape.hull)
-        if area > SEVERAL_AREA and self._is_several(silhouette, shape, hull / scene.pixel_size):
+        if area > _SEVERAL_AREA and self._is_several(silhouette, shape, hull / scene.pixel_size):
             return SEVERAL_PARTS
         if at_frame and (area < _MOSTLY_IN_VIEW or _overhangs(shape, hull, scene.size)):
             return CUT_OFF

@@ -1,4 +1,4 @@
-"""Painting belt over the other things in view, so that a part is judged by itself."""
+"""Making a frame show one part by itself, as the training pictures do."""
 
 from collections.abc import Sequence
 
@@ -6,9 +6,11 @@ import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
-from flawscope.parts.following.blobs import Blob, mask_of
+from flawscope.parts.following.blobs import Blob, Usual, mask_of
+from flawscope.parts.following.tracks import Shot
 from flawscope.parts.preparation.pose.cutting import without_part
 from flawscope.parts.preparation.pose.scene import Scene
+from flawscope.parts.preparation.window import Window
 
 _SHADOW_PX = 12
 """So far round a neighbour is painted too, for its shadow and its pale edges."""
@@ -16,8 +18,20 @@ _SAMPLE_PX = 8
 """The grain of the paint is taken from up to so far round the clearest place in view."""
 
 
-def paint_out(pixels: Pixels, scene: Scene, part: Blob, neighbours: Sequence[Blob]) -> None:
-    """Change `pixels`, which `scene` shows. Nothing that is nearer to the part is touched."""
+def by_itself(shot: Shot, roi: Window | None) -> Pixels:
+    """Give a copy of a shot's frame with only its part in it. The part is not changed."""
+    pixels, sight = shot.pixels.copy(), shot.sight
+    x0, y0, x1, y1 = roi or (0, 0, *pixels.shape[1::-1])
+    window = pixels[y0:y1, x0:x1]
+    if neighbours := [blob for blob in sight.blobs if blob is not shot.blob]:
+        _paint_out(window, sight.scene, shot.blob, neighbours)
+    if sight.usual.extent.any():
+        _mirror_over_belt(window, sight.scene, shot.blob, sight.usual)
+    return pixels
+
+
+def _paint_out(pixels: Pixels, scene: Scene, part: Blob, neighbours: Sequence[Blob]) -> None:
+    """Paint belt over the neighbours, but over nothing that is nearer to the part."""
     shape, size = scene.coarse.shape, pixels.shape[1::-1]
     to_part, to_others = (_distance_to(mask_of(blobs, shape)) for blobs in ([part], neighbours))
     to_any = np.minimum(to_part, to_others)
@@ -29,6 +43,22 @@ def paint_out(pixels: Pixels, scene: Scene, part: Blob, neighbours: Sequence[Blo
     paint = cv2.subtract(cv2.add(cv2.resize(smooth, size), lighter), darker)
     where = cv2.resize(painted, size, interpolation=cv2.INTER_NEAREST)
     pixels[:] = cv2.copyTo(paint, where, np.ascontiguousarray(pixels))
+
+
+def _mirror_over_belt(pixels: Pixels, scene: Scene, part: Blob, usual: Usual) -> None:
+    """Hide the strip of belt beside a part that should fill the view, but is a little off.
+
+    Training moves its pictures by as much, and mirrors them in the same way.
+    """
+    should_fill = usual.extent >= part.view_size - 1
+    is_shifted = should_fill & (part.clipped[0] != part.clipped[1])
+    margins = abs(part.box - [(0, 0), part.view_size]) + 1
+    (left, top), (right, bottom) = np.where(
+        is_shifted & ~part.clipped, np.ceil(margins * scene.pixel_size), 0
+    ).astype(int)
+    height, width = pixels.shape[:2]
+    inner = pixels[top : height - bottom, left : width - right]
+    pixels[:] = cv2.copyMakeBorder(inner, top, bottom, left, right, cv2.BORDER_REFLECT)
 
 
 def _distance_to(mask: Pixels) -> Array:
