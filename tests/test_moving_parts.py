@@ -189,6 +189,11 @@ def test_each_part_that_fills_the_view_is_given_once_when_it_does(seams, seed):
     check_welds(seams, seed)
 
 
+def test_the_strip_of_belt_beside_a_part_that_nearly_fills_the_view_is_hidden(seams):
+    [(_, passage)] = follow(seams, welds_conveyed([(weld(100), 0, 0)], np.arange(-117, 60, 6)))
+    assert passage.picture.pixels.min() > 50
+
+
 def test_close_parts_get_their_own_verdicts_as_they_pass_the_middle(brackets):
     good, broken = sprite(angle=30), sprite(angle=30, flaw="third_missing")
     things = [(good, 0, 0), (broken, 64, 0), (good, 128, 0)]
@@ -307,6 +312,18 @@ def restless_belt(frames, **scene):
 def test_an_empty_belt_gives_nothing(brackets, seams):
     assert follow(brackets, restless_belt(100)) == []
     assert follow(seams, restless_belt(100, size=WELD_SIZE, belt=(60, 60, 60))) == []
+
+
+def test_a_part_on_a_seam_is_not_taken_for_the_seam(brackets):
+    things = [(solid(np.full((400, 4), 70)), 0, 0), (sprite(), 0, 0)]
+    given = follow(brackets, conveyed(things, right_through(step=12), degrees=45))
+    assert outcomes(brackets, given) == ["not_judged"]
+
+
+def test_a_part_is_found_straight_after_the_view_was_covered(brackets):
+    things = [(solid(np.full((300, 300), 90)), 0, 0), (sprite(), 260, 0)]
+    *of_the_cover, last = doubts_in(follow(brackets, conveyed(things, range(-260, 300, 8))))
+    assert of_the_cover and all(of_the_cover) and last is None
 
 
 def test_memory_stays_flat(brackets):

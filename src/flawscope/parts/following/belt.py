@@ -25,7 +25,9 @@ _LEAST_CLEAR_SHARE = 0.1
 class Belt:
     """The smooth background of the last frame that showed it well."""
 
-    def __init__(self, scene: Scene) -> None:
+    def __init__(self, scene: Scene, *, may_be_covered: bool) -> None:
+        """`may_be_covered` says that a plain view of another brightness may be a part."""
+        self._may_be_covered = may_be_covered
         self._colours = scene.background.astype(np.float32)
         self._grain = scene.grain
         self._disagreements = 0
@@ -33,12 +35,12 @@ class Belt:
 
     def update(self, scene: Scene, *, shows_belt: bool) -> bool:
         """Take in a frame, and say whether its background is a new kind of belt."""
-        grain, level = scene.grain, scene.background.mean()
-        known = self._colours.mean()
+        grain, level, known = scene.grain, scene.background.mean(), self._colours.mean()
         is_as_bright = known / MOST_GAIN - grain <= level <= known * MOST_GAIN + grain
-        agrees = is_as_bright and grain <= _GRAIN_RATIO * self._grain
+        has_its_level = is_as_bright or not self._may_be_covered
+        agrees = has_its_level and grain <= _GRAIN_RATIO * self._grain
         self._disagreements = self._disagreements + 1 if shows_belt and not agrees else 0
-        is_clearer = _GRAIN_RATIO * grain < self._grain and is_as_bright
+        is_clearer = has_its_level and _GRAIN_RATIO * grain < self._grain
         is_new = shows_belt and (is_clearer or self._disagreements > _PATIENCE_FRAMES)
         self._is_fresh = is_new or (shows_belt and agrees)
         if self._is_fresh:

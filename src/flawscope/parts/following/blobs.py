@@ -92,8 +92,8 @@ class Blob:
 
     @property
     def is_seam(self) -> bool:
-        """Whether it is a thin line from one side of the view to another."""
-        return self.clipped.sum() >= 2 and self.area / self.diameter <= _WIDEST_SEAM_PX
+        """Whether it is a thin, straight line from one side of the view to another."""
+        return self.clipped.sum() >= 2 and min(cv2.minAreaRect(self.points)[1]) <= _WIDEST_SEAM_PX
 
     def distance_to(self, point: Array) -> float:
         """Say how far a point is from it, which is nothing for a point inside."""

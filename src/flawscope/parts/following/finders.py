@@ -8,30 +8,20 @@ import numpy as np
 from flawscope.core.arrays import Pixels
 from flawscope.parts.following import doubts
 from flawscope.parts.following.belt import Belt
-from flawscope.parts.following.blobs import MOST_AREA_RATIO, Blob, Usual, mask_of
+from flawscope.parts.following.blobs import MOST_AREA_RATIO, Blob, Usual
 from flawscope.parts.following.examples import Examples
+from flawscope.parts.following.pieces import find_pale_things, find_pieces, find_silhouettes
 from flawscope.parts.preparation import light
 from flawscope.parts.preparation.checks import Limits, NotJudged, contrast
 from flawscope.parts.preparation.pose import Aligner
 from flawscope.parts.preparation.pose.scene import Scene, look_at
 from flawscope.parts.preparation.pose.silhouette import (
-    LEAST_PIECE_PX,
     THRESHOLD_GRAINS,
-    area_within,
-    has_sharp_edges,
-    outlines_of,
-    steps_in,
 )
 from flawscope.parts.preparation.pose.view import PART_CELLS
 
-_CRACK_PX = 3
-"""Pieces of a silhouette with less than this between them are one."""
 _GAP_PX = 9
-"""The same where the shape is unknown. Stretches of such a part may look like the belt."""
-_DARKER_THAN_SHADOW = 3
-"""What differs by this many times the threshold is a thing, even with blurred edges."""
-_LEAST_PALE_SHARE = 0.4
-"""Of a part's area. What is smaller and hardly stands out is a stain on the belt."""
+"""Where the shape is unknown, pieces with less than this between them are one part."""
 _ONE_PART_AREA, _ONE_PART_DIAMETER = 1.25, 1.1
 """Pieces that together have no more than this many times the usual may be one part."""
 _DARKNESS_SHARE = 0.4
@@ -71,12 +61,14 @@ class SilhouetteFinder:
     def find(self, scene: Scene) -> Found:
         if scene.coarse.mean() < self._darkest:
             raise NotJudged(light.TOO_DARK)
-        belt, usual = self._known = self._known or (Belt(scene), self._usual(scene))
+        if self._known is None:
+            self._known = Belt(scene, may_be_covered=False), self._usual(scene)
+        belt, usual = self._known
         belt.update(scene, shows_belt=_clear_share(scene) >= _MOSTLY_CLEAR_SHARE)
         difference = belt.difference(scene.coarse)
-        pieces = _silhouettes(difference, max(self._aligner.looks.threshold, belt.noise))
+        pieces = find_silhouettes(difference, max(self._aligner.looks.threshold, belt.noise))
         blobs = _without_dirt(self._grouped(pieces, usual, scene), usual)
-        return Found(blobs + _pale_things(difference, belt.noise, blobs, usual), usual)
+        return Found(blobs + find_pale_things(difference, belt.noise, blobs, usual), usual)
 
     def _usual(self, scene: Scene) -> Usual:
         looks, shape = self._aligner.looks, self._aligner.shape
@@ -130,7 +122,7 @@ class DifferenceFinder:
         if self._known is None:
             if not is_empty:
                 raise NotJudged(doubts.NO_BELT)
-            self._known = self._measured_on(Belt(scene), scene)
+            self._known = self._measured_on(Belt(scene, may_be_covered=True), scene)
         belt, usual = self._known
         if belt.update(scene, shows_belt=is_empty):
             belt, usual = self._known = self._measured_on(belt, scene)
@@ -153,46 +145,12 @@ def _clear_share(scene: Scene) -> float:
 
 
 def _unlike(belt: Belt, thumbnail: Pixels) -> list[Blob]:
-    return _pieces(belt.difference(thumbnail), belt.noise_in_any_light, _GAP_PX)
+    return find_pieces(belt.difference(thumbnail), belt.noise_in_any_light, _GAP_PX)
 
 
 def _in_example(thumbnail: Pixels, threshold: float) -> list[Blob]:
     difference = cv2.resize(look_at(thumbnail).difference, thumbnail.shape[1::-1])
-    return _silhouettes(difference, threshold)
-
-
-def _pieces(difference: Pixels, threshold: float, gap: int) -> list[Blob]:
-    """Give what differs by more than `threshold`, with gaps of less than `gap` closed."""
-    differs = (difference > threshold).view(np.uint8)
-    # Without a border, closing would also join a piece to the frame.
-    padded = cv2.copyMakeBorder(differs, gap, gap, gap, gap, cv2.BORDER_CONSTANT)
-    closed = cv2.morphologyEx(padded, cv2.MORPH_CLOSE, np.ones((gap, gap), np.uint8))
-    size = np.array(difference.shape[::-1])
-    outlines = outlines_of(closed[gap:-gap, gap:-gap])
-    return [Blob([outline], size) for outline in outlines if area_within(outline) >= LEAST_PIECE_PX]
-
-
-def _silhouettes(difference: Pixels, threshold: float) -> list[Blob]:
-    """Give the pieces that are no shadows."""
-    steps = steps_in(difference)
-    return [
-        piece
-        for piece in _pieces(difference, threshold, _CRACK_PX)
-        if cv2.mean(difference, mask_of([piece], steps.shape))[0] > _DARKER_THAN_SHADOW * threshold
-        or has_sharp_edges(piece.outlines[0], difference, steps, threshold)
-    ]
-
-
-def _pale_things(difference: Pixels, noise: float, found: list[Blob], usual: Usual) -> list[Blob]:
-    """Give what stands out less than good parts do, as a discoloured one may."""
-    taken, steps = mask_of(found, difference.shape), steps_in(difference)
-    return [
-        piece
-        for piece in _pieces(difference, noise, _CRACK_PX)
-        if piece.area >= _LEAST_PALE_SHARE * usual.area
-        and not (mask_of([piece], taken.shape) & taken).any()
-        and has_sharp_edges(piece.outlines[0], difference, steps, noise)
-    ]
+    return find_silhouettes(difference, threshold)
 
 
 def _without_dirt(blobs: list[Blob], usual: Usual) -> list[Blob]:

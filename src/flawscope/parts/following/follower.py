@@ -107,8 +107,8 @@ class PartFollower:
         return passages
 
     def _may_have_missed(self, update: Update, sight: Sight, frames: int) -> bool:
-        speed = max(self._top_speed or _FASTEST_PX, _SLOWEST_PX)
-        could_cross = _SPEED_MARGIN * speed * frames > min(sight.scene.coarse.shape[:2])
+        speed = max(_SPEED_MARGIN * self._top_speed or _FASTEST_PX, _SLOWEST_PX)
+        could_cross = speed * frames > min(sight.scene.coarse.shape[:2])
         could_be_replaced = any(
             track.is_given and track.has_stopped and speed * frames > track.blob.diameter
             for track in self._tracker.tracks

@@ -51,11 +51,10 @@ def _mirror_over_belt(pixels: Pixels, scene: Scene, part: Blob, usual: Usual) ->
     Training moves its pictures by as much, and mirrors them in the same way.
     """
     should_fill = usual.extent >= part.view_size - 1
-    is_shifted = should_fill & (part.clipped[0] != part.clipped[1])
-    margins = abs(part.box - [(0, 0), part.view_size]) + 1
-    (left, top), (right, bottom) = np.where(
-        is_shifted & ~part.clipped, np.ceil(margins * scene.pixel_size), 0
-    ).astype(int)
+    is_smaller = ~part.clipped.any(axis=0)
+    # One more is taken all round, as a strip that is narrower does not show on the thumbnail.
+    margins = (abs(part.box - [(0, 0), part.view_size]) + 1) * (should_fill & ~is_smaller)
+    (left, top), (right, bottom) = np.ceil(margins * scene.pixel_size).astype(int)
     height, width = pixels.shape[:2]
     inner = pixels[top : height - bottom, left : width - right]
     pixels[:] = cv2.copyMakeBorder(inner, top, bottom, left, right, cv2.BORDER_REFLECT)
