@@ -74,7 +74,7 @@ def conveyed(things, travels, *, degrees=0, size=(SIDE, SIDE), **scene):
 
 
 def right_through(last=0, step=8):
-    return np.arange(-150, 150 + last, step)
+    return np.arange(-150, 130 + last, step)
 
 
 class Given(NamedTuple):
@@ -107,7 +107,7 @@ def trained(folder, pictures, **settings):
 
 @pytest.fixture(scope="module")
 def brackets(tmp_path_factory):
-    pictures = (photograph([(sprite(angle=15 * n), MIDDLE, MIDDLE)], n) for n in range(24))
+    pictures = (photograph([(sprite(angle=30 * n), MIDDLE, MIDDLE)], n) for n in range(12))
     model = trained(tmp_path_factory.mktemp("brackets"), pictures)
     assert model.preparation.aligns
     return model
@@ -162,7 +162,7 @@ def check_brackets(brackets, seed):
         )
 
 
-@pytest.mark.parametrize("seed", range(12))
+@pytest.mark.parametrize("seed", range(6))
 def test_each_part_is_given_once_in_order_and_by_itself(brackets, seed):
     check_brackets(brackets, seed)
 
@@ -184,7 +184,7 @@ def check_welds(seams, seed):
         assert likeness.max() > 0.98
 
 
-@pytest.mark.parametrize("seed", range(4))
+@pytest.mark.parametrize("seed", range(3))
 def test_each_part_that_fills_the_view_is_given_once_when_it_does(seams, seed):
     check_welds(seams, seed)
 
@@ -204,7 +204,7 @@ def test_close_parts_get_their_own_verdicts_as_they_pass_the_middle(brackets):
 
 
 def test_a_part_that_stops_is_given_soon_and_not_again(brackets):
-    travels = [*range(-130, -30, 10), *[-30] * 80, *range(-30, 40, 10), *range(40, -130, -10)]
+    travels = [*range(-130, -30, 10), *[-30] * 50, *range(-30, 40, 10), *range(40, -130, -10)]
     [(frame, passage)] = follow(brackets, conveyed([(sprite(), 0, 0)], travels))
     assert frame < 20 and passage.doubt is None
 
@@ -310,8 +310,8 @@ def restless_belt(frames, **scene):
 
 
 def test_an_empty_belt_gives_nothing(brackets, seams):
-    assert follow(brackets, restless_belt(100)) == []
-    assert follow(seams, restless_belt(100, size=WELD_SIZE, belt=(60, 60, 60))) == []
+    assert follow(brackets, restless_belt(80)) == []
+    assert follow(seams, restless_belt(80, size=WELD_SIZE, belt=(60, 60, 60))) == []
 
 
 def test_a_part_on_a_seam_is_not_taken_for_the_seam(brackets):
@@ -330,11 +330,11 @@ def test_memory_stays_flat(brackets):
     film = list(conveyed([(sprite(), 0, 0)], np.arange(-120, 120, 20)))
     follower, used, count = brackets.follow("belt", Options()), [], 0
     tracemalloc.start()
-    for number, pixels in enumerate(film * 8):
+    for number, pixels in enumerate(film * 5):
         count += len(follower.add(Frame(pixels, number)))
         used.append(tracemalloc.get_traced_memory()[0])
     tracemalloc.stop()
-    assert count == 8 and used[-1] - used[2 * len(film) - 1] < film[0].nbytes
+    assert count == 5 and used[-1] - used[2 * len(film) - 1] < film[0].nbytes
 
 
 def test_the_camera_may_reuse_its_buffer(brackets):

@@ -77,7 +77,7 @@ class Blob:
         sides = self.box - [[0], [1]]
         return (inner[:, None] == sides).any(axis=0)
 
-    @property
+    @cached_property
     def spans(self) -> Array:
         """Whether it runs right through the view, along x and along y."""
         return self.clipped.all(axis=0)
@@ -126,8 +126,11 @@ class Usual(NamedTuple):
 
     def place_of(self, blob: Blob) -> Array:
         """Give the middle of a blob, counting what the frame is likely to hide of it."""
-        hidden = np.maximum(self.extent - (blob.box[1] - blob.box[0]), 0)
-        return blob.box.mean(axis=0) + hidden / 2 * (1.0 * blob.clipped[1] - blob.clipped[0])
+        low, high = blob.box
+        if blob.is_free:
+            return (low + high) / 2
+        hidden = np.maximum(self.extent - (high - low), 0)
+        return (low + high) / 2 + hidden / 2 * (1.0 * blob.clipped[1] - blob.clipped[0])
 
     def doubt_about(self, blob: Blob) -> str | None:
         """Say why a frame that shows this blob cannot be judged, if it cannot."""

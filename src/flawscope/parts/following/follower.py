@@ -1,7 +1,6 @@
 """Deciding when each thing in view is given, and with which frame."""
 
 from collections.abc import Iterable
-from contextlib import suppress
 
 import numpy as np
 
@@ -146,10 +145,11 @@ class PartFollower:
 
     def _is_fit(self, shot: Shot) -> bool:
         """Say whether the model would judge a shot. One that is blurred is worth waiting out."""
-        with suppress(PictureError):
+        try:
             self._preparation(_as_picture(self._name, self._alone(shot)))
-            return True
-        return False
+        except PictureError:
+            return False
+        return True
 
     def _owed_ahead_of(self, track: Track) -> list[Track]:
         ahead = [

@@ -25,7 +25,8 @@ def rejoined(blobs: list[Blob], shifts: Shifts, usual: Usual) -> list[Blob]:
     for track, shift in shifts.items():
         if len(blobs) < 2 or track.blob.area > usual.most_area:
             continue
-        pieces = [blob for blob in blobs if lies_on(blob, track.blob, -shift)]
+        near = [blob for blob in blobs if _boxes_meet(track.blob, blob, shift, _NEAR_PX)]
+        pieces = [blob for blob in near if len(near) > 1 and lies_on(blob, track.blob, -shift)]
         if len(pieces) > 1 and sum(piece.area for piece in pieces) <= usual.most_area:
             blobs = [blob for blob in blobs if blob not in pieces] + [reduce(Blob.joined, pieces)]
     return blobs
@@ -57,8 +58,7 @@ def match(blobs: list[Blob], shifts: Shifts, usual: Usual) -> dict[Track, Blob]:
 
 def lies_on(blob: Blob, other: Blob, shift: Array) -> bool:
     """Say whether `other` covers most of what is in view of a blob that is moved by `shift`."""
-    low, high = blob.box + shift
-    if (low > other.box[1] + _NEAR_PX).any() or (high < other.box[0] - _NEAR_PX).any():
+    if not _boxes_meet(blob, other, shift, _NEAR_PX):
         return False
     points = blob.points[:: len(blob.points) // _PROBES + 1] + shift
     in_view = points[((points >= 0) & (points < blob.view_size)).all(axis=1)]
@@ -83,5 +83,10 @@ def _may_become(track: Track, blob: Blob) -> bool:
     """A part that is leaving must not take over the next one, which would then go unjudged."""
     if track.blob.is_free or not track.is_given:
         return True
-    (low, high), slack = track.blob.box, _NEAR_PX + abs(track.velocity)
-    return bool((blob.box[0] < high + slack).all() and (blob.box[1] > low - slack).all())
+    return _boxes_meet(track.blob, blob, np.zeros(2), _NEAR_PX + np.hypot(*track.velocity))
+
+
+def _boxes_meet(blob: Blob, other: Blob, shift: Array, slack: float) -> bool:
+    left, top, right, bottom = (blob.box + shift).ravel().tolist()
+    x0, y0, x1, y1 = other.box.ravel().tolist()
+    return max(left - x1, top - y1, x0 - right, y0 - bottom) <= slack

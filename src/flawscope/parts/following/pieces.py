@@ -50,11 +50,11 @@ def find_pale_things(
     difference: Pixels, noise: float, found: list[Blob], usual: Usual
 ) -> list[Blob]:
     """Give what stands out less than good parts do, as a discoloured one may."""
-    taken, steps = mask_of(found, difference.shape), steps_in(difference)
+    taken = mask_of(found, difference.shape)
     return [
         piece
         for piece in find_pieces(difference, noise, _CRACK_PX)
         if piece.area >= _LEAST_PALE_SHARE * usual.area
         and not (mask_of([piece], taken.shape) & taken).any()
-        and has_sharp_edges(piece.outlines[0], difference, steps, noise)
+        and has_sharp_edges(piece.outlines[0], difference, steps_in(difference), noise)
     ]

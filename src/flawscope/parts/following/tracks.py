@@ -82,7 +82,8 @@ class Track:
     def move(self, blob: Blob, place: Array, step: Array) -> None:
         """Go on to a blob, which is `step` further on."""
         self._steps.append(step / self.unseen_frames)
-        self.velocity = np.median(self._steps, axis=0)
+        is_full = len(self._steps) == _STEPS
+        self.velocity = np.sort(self._steps, axis=0)[_STEPS // 2] if is_full else self._steps[-1]
         self._travel = self._travel + self.velocity * self.unseen_frames
         self._overrun += step * (blob.spans & self.blob.spans) / blob.view_size
         self.blob, self.place = blob, place
@@ -99,7 +100,7 @@ class Track:
         self._diameter = max(self._diameter, blob.diameter)
         self.most_area = max(self.most_area, blob.area)
         self.was_free |= blob.is_free
-        self.is_thing |= not (blob.is_seam or usual.is_dirt(blob))
+        self.is_thing = self.is_thing or not (blob.is_seam or usual.is_dirt(blob))
         if self.is_given:
             return
         distance = float(np.hypot(*(self.place - usual.place)))
