@@ -341,7 +341,7 @@ def test_the_camera_may_reuse_its_buffer(brackets):
     buffer = photograph([])
 
     def overwritten():
-        for buffer[:] in conveyed([(sprite(angle=30), 0, 0)], right_through()):
+        for buffer[:] in conveyed([(sprite(angle=30), 0, 0)], [0, 0, 200, 200, 200]):
             yield buffer
 
     assert outcomes(brackets, follow(brackets, overwritten())) == ["pass"]
