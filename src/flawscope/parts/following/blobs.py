@@ -80,7 +80,7 @@ class Blob:
     @cached_property
     def spans(self) -> Array:
         """Whether it runs right through the view, along x and along y."""
-        return self.clipped.all(axis=0)
+        return self.clipped[0] & self.clipped[1]
 
     @property
     def contact(self) -> Array | None:
