@@ -5,7 +5,9 @@ import sys
 from pathlib import Path
 from typing import NamedTuple
 
+import cv2
 import pytest
+from camera_rigs import TriggeredCamera, Webcam
 from helpers import FLAWSCOPE, write_welds
 from hypothesis import settings
 
@@ -14,6 +16,8 @@ from flawscope import parts
 from flawscope.cli.main import main
 from flawscope.demo.boards import Flaw, generate_board
 from flawscope.features.patches.backbone import fetch
+from flawscope.station.sources.cameras import usb
+from flawscope.station.sources.cameras.producers import PATH_VARIABLE, import_harvesters
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
@@ -115,3 +119,29 @@ def serve(start):
         return process.stderr.readline().split(" at ")[1].strip(), process
 
     return launch
+
+
+@pytest.fixture
+def webcam(monkeypatch, tmp_path):
+    rig = Webcam()
+    monkeypatch.setattr(cv2, "VideoCapture", rig)
+    monkeypatch.setattr(usb, "ON_WINDOWS", False)
+    monkeypatch.setattr(usb, "LINUX_DEVICES", tmp_path)
+    yield rig
+    rig.reads.set()
+
+
+@pytest.fixture
+def viky():
+    """The simulated camera that comes with the genicam package."""
+    return Path(pytest.importorskip("genicam").__file__).with_name("viky.cti")
+
+
+@pytest.fixture
+def triggered(monkeypatch, viky):
+    import_harvesters()
+    rig = TriggeredCamera()
+    monkeypatch.setenv(PATH_VARIABLE, str(viky.parent))
+    monkeypatch.setattr("flawscope.station.sources.cameras.gentl.searched", rig.searched)
+    monkeypatch.setattr("flawscope.station.sources.cameras.gentl.ASK_EVERY_S", 0.01)
+    return rig

@@ -21,7 +21,9 @@ from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.io.atomic import write_file
 from flawscope.io.labels.yolo import format_labels
+from flawscope.station.dispatch import Dispatcher
 from flawscope.station.settings import PageSettings, StationSettings
+from flawscope.station.sources.folder import Watcher
 from flawscope.station.station import Station
 from flawscope.web.app import create_app
 
@@ -85,6 +87,12 @@ def write_many(folder, count):
 
 def station_of(log, *models, **settings):
     return Station(StationSettings(models=models, log=log, **settings))
+
+
+def watcher_of(station, each):
+    watcher = Watcher(station.settings.source, Dispatcher(station, None, each))
+    station.sources.append(watcher.health)
+    return watcher
 
 
 def submit(station, model, data, name="a.png", **notes):

@@ -16,7 +16,7 @@ from types import SimpleNamespace
 import cv2
 import numpy as np
 import pytest
-from camera_rigs import NetworkCamera, TriggeredCamera, Webcam, now, number_in, until
+from camera_rigs import NetworkCamera, now, number_in, until
 
 from flawscope.cli.cameras import cameras
 from flawscope.core.errors import FlawscopeError, PictureError
@@ -46,32 +46,6 @@ def opened(monkeypatch):
             return entered
 
         yield enter
-
-
-@pytest.fixture
-def webcam(monkeypatch, tmp_path):
-    rig = Webcam()
-    monkeypatch.setattr(cv2, "VideoCapture", rig)
-    monkeypatch.setattr(usb, "ON_WINDOWS", False)
-    monkeypatch.setattr(usb, "LINUX_DEVICES", tmp_path)
-    yield rig
-    rig.reads.set()
-
-
-@pytest.fixture
-def viky():
-    """The simulated camera that comes with the genicam package."""
-    return Path(pytest.importorskip("genicam").__file__).with_name("viky.cti")
-
-
-@pytest.fixture
-def triggered(monkeypatch, viky):
-    import_harvesters()
-    rig = TriggeredCamera()
-    monkeypatch.setenv(PATH_VARIABLE, str(viky.parent))
-    monkeypatch.setattr("flawscope.station.sources.cameras.gentl.searched", rig.searched)
-    monkeypatch.setattr("flawscope.station.sources.cameras.gentl.ASK_EVERY_S", 0.01)
-    return rig
 
 
 def problem(camera):

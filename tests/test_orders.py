@@ -8,7 +8,7 @@ from itertools import pairwise
 
 import numpy as np
 import pytest
-from helpers import client_of, logged, png, save, station_of, submit, wait_for
+from helpers import client_of, logged, png, save, station_of, submit, wait_for, watcher_of
 from made_results import decide, decide_board, defect, face
 
 from flawscope.boards.grading.products import Product, read_products
@@ -18,8 +18,7 @@ from flawscope.core.pictures import Encoded
 from flawscope.demo.boards import generate_board
 from flawscope.station.errors import Unavailable
 from flawscope.station.log.log import Log
-from flawscope.station.settings import FolderSettings
-from flawscope.station.sources.folder import Watcher
+from flawscope.station.sources.settings import FolderSettings
 
 CLEAR = generate_board([]).pixels
 """400 mm long, which gives three rails."""
@@ -140,7 +139,9 @@ def test_two_stations_at_once_never_overfill_an_order(tmp_path, products):
     options = options_for(products)
     with (
         station_of(tmp_path, "timber", options=options) as server,
-        station_of(tmp_path, "timber", options=options, folder=FolderSettings(tmp_path)) as watcher,
+        station_of(
+            tmp_path, "timber", options=options, name="watch", source=FolderSettings(tmp_path)
+        ) as watcher,
         ThreadPoolExecutor(4) as pool,
     ):
         entries = pool.map(lambda one: submit(one, "timber", png(CLEAR)), [server, watcher] * 3)
@@ -166,10 +167,10 @@ def test_a_result_counts_once_and_only_if_it_is_logged(tmp_path, products, monke
 
 def test_a_late_frame_does_not_count_its_board_twice(tmp_path, products):
     (folder := tmp_path / "in").mkdir()
-    settings = {"options": options_for(products, join="(.*)_"), "folder": FolderSettings(folder, 0)}
+    settings = {"options": options_for(products, join="(.*)_"), "source": FolderSettings(folder, 0)}
     results, stop = [], threading.Event()
     with station_of(tmp_path, "timber", **settings) as station:
-        watching = threading.Thread(target=Watcher(station, results.append).run, args=[stop])
+        watching = threading.Thread(target=watcher_of(station, results.append).run, args=[stop])
         watching.start()
         try:
             planned = []

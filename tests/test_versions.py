@@ -16,7 +16,7 @@ from flawscope import FlawscopeError
 from flawscope.boards.inspector import SHIPPED
 from flawscope.boards.options import BoardOptions
 from flawscope.demo.parts import generate_weld
-from flawscope.station.settings import FolderSettings
+from flawscope.station.sources.settings import FolderSettings
 from flawscope.station.versions import go_back
 
 GRADED = BoardOptions().changed(mm_per_px=0.5, rules="appearance")
@@ -91,7 +91,7 @@ def test_two_stations_agree_whatever_is_done(tmp_path_factory, weld_model, steps
     data, expected = png(generate_weld(0)[0]), original.digest
     with (
         station_of(folder / "log", file) as server,
-        station_of(folder / "log", file, folder=FolderSettings(folder)) as watcher,
+        station_of(folder / "log", file, name="watch", source=FolderSettings(folder)) as watcher,
     ):
         for number, (step, watcher_looks) in enumerate(steps[:6], 1):
             original.with_rates(review=0.05 * number).save(other)
@@ -138,7 +138,7 @@ def test_a_new_kind_sends_its_boards_to_review(tmp_path, timber, board):
 def test_a_station_that_cannot_follow_a_switch_judges_nothing(tmp_path, timber, resins, board):
     with (
         station_of(tmp_path, "timber", options=GRADED) as server,
-        station_of(tmp_path, "timber", folder=FolderSettings(tmp_path)) as watcher,
+        station_of(tmp_path, "timber", name="watch", source=FolderSettings(tmp_path)) as watcher,
     ):
         server.versions["timber"].report_stopped()  # as if it had hung for a while
         watcher.versions["timber"].switch(resins, "retrained")

@@ -5,13 +5,13 @@ import time
 
 import numpy as np
 import pytest
-from helpers import FLAWSCOPE, logged, png, station_of, wait_for, write_many
+from helpers import FLAWSCOPE, logged, png, station_of, wait_for, watcher_of, write_many
 
 from flawscope.boards.options import BoardOptions
 from flawscope.demo.parts import generate_weld
-from flawscope.station.settings import FolderSettings
 from flawscope.station.sources import arrivals
 from flawscope.station.sources import folder as watch
+from flawscope.station.sources.settings import FolderSettings
 
 
 def test_watch_survives_being_killed(start, tmp_path, weld_model):
@@ -40,8 +40,10 @@ def watched(tmp_path, weld_model, monkeypatch):
     monkeypatch.setattr(watch, "RESCAN_S", 0.3)
     (tmp_path / "in").mkdir()
     stop, results = threading.Event(), []
-    with station_of(tmp_path, weld_model, folder=FolderSettings(tmp_path / "in")) as station:
-        watcher = watch.Watcher(station, results.append)
+    with station_of(
+        tmp_path, weld_model, name="watch", source=FolderSettings(tmp_path / "in")
+    ) as station:
+        watcher = watcher_of(station, results.append)
         thread = threading.Thread(target=watcher.run, args=[stop])
         yield thread, tmp_path / "in", results
         stop.set()
@@ -78,9 +80,9 @@ def test_watch_joins_frames_and_faces(tmp_path, board, cli, monkeypatch):
     options = BoardOptions(join=join, faces=faces).changed(mm_per_px=0.5, rules="appearance")
     frames = np.array_split(board.pixels, 2)  # the cut runs through a knot
     with station_of(
-        tmp_path, "timber", options=options, folder=FolderSettings(folder, 1)
+        tmp_path, "timber", options=options, name="watch", source=FolderSettings(folder, 1)
     ) as station:
-        thread = threading.Thread(target=watch.Watcher(station, results.append).run, args=[stop])
+        thread = threading.Thread(target=watcher_of(station, results.append).run, args=[stop])
         thread.start()
         try:
             for face in ("top", "back"):

@@ -10,14 +10,14 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from helpers import client_of, logged, png, station_of, wait_for, write_many
+from helpers import client_of, logged, png, station_of, wait_for, watcher_of, write_many
 from PIL import Image
 
 from flawscope.demo.parts import generate_weld
 from flawscope.station import health
-from flawscope.station.settings import FolderSettings
 from flawscope.station.sources import arrivals, events, survey, writers
 from flawscope.station.sources import folder as watch
+from flawscope.station.sources.settings import FolderSettings
 from flawscope.station.station import Station
 
 WELD = generate_weld(0)[0]
@@ -45,8 +45,10 @@ def watching(tmp_path, weld_model, monkeypatch):
     @contextmanager
     def run(folder, each=lambda result: None):
         stop = threading.Event()
-        with station_of(tmp_path, weld_model, folder=FolderSettings(folder)) as station:
-            thread = threading.Thread(target=watch.Watcher(station, each).run, args=[stop])
+        with station_of(
+            tmp_path, weld_model, name="watch", source=FolderSettings(folder)
+        ) as station:
+            thread = threading.Thread(target=watcher_of(station, each).run, args=[stop])
             thread.start()
             try:
                 yield station

@@ -135,6 +135,13 @@ class BoardInspector:
     def group(self, files: Sequence[NamedFile], options: BoardOptions) -> list[Workpiece]:
         return group_into_boards(files, join=options.join, faces=options.faces)
 
+    def inspect_picture(self, picture: Picture, options: BoardOptions) -> list[Inspected]:
+        def judge(picture: Picture) -> Sequence[BoardResult]:
+            results = self.inspect_faces(picture, options)
+            return options.decisions.apply(results) if options.decisions else results
+
+        return inspect_safely(picture.name, lambda: picture, judge)
+
     def inspect_workpiece(self, workpiece: Workpiece, options: BoardOptions) -> list[Inspected]:
         faces = [self._inspect_frames(frames, options) for frames in workpiece.faces]
         if len(faces) > 1:  # which board on one face is which on another cannot be told

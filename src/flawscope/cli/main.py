@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from flawscope.cli import boards, parts, rig, station
+from flawscope.cli import boards, cameras, demo_line, parts, rig, station
 from flawscope.cli import options as o
 from flawscope.cli.batches import inspect_paths
 from flawscope.cli.terminal import note, progress_bar, show
@@ -39,8 +39,14 @@ def _top(
 @app.command()
 def demo(
     out: Annotated[Path, Option(metavar="DIR", help="Where to write.")] = Path("flawscope-demo"),
+    line: Annotated[
+        bool, Option("--line", help="Run a simulated belt, camera and PLC, until Ctrl-C.")
+    ] = False,
 ) -> None:
     """Do both jobs on generated pictures, offline, and write a report."""
+    if line:
+        demo_line.run_demo_line(out / "line")
+        return
     from flawscope.boards.options import BoardOptions
     from flawscope.demo import files
     from flawscope.io.output_folders import claim_folder
@@ -83,6 +89,8 @@ def info(
     show(model_facts(model, load(model).describe()))
 
 
+app.command()(station.run)
+app.command()(cameras.cameras)
 app.command()(station.serve)
 app.command()(station.watch)
 app.command()(station.versions)

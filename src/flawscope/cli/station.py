@@ -1,32 +1,65 @@
-"""`flawscope serve`, `watch`, `versions` and `boards order`."""
+"""`flawscope run`, `serve`, `watch`, `versions` and `boards order`."""
 
-import logging
-import signal
-import threading
 import time
-from collections.abc import Callable, Iterator
-from contextlib import closing, contextmanager
+from contextlib import closing
 from dataclasses import replace
-from logging.handlers import MemoryHandler
+from itertools import chain
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Context, Option
+from typer import Argument, Context, Exit, Option
 
 from flawscope.boards.grading.saw import Saw
 from flawscope.cli import options as o
-from flawscope.cli.terminal import note, show, with_flags
-from flawscope.core.errors import FlawscopeError, require_extra
+from flawscope.cli.terminal import show, with_flags, with_keys
+from flawscope.core.errors import FlawscopeError
 
 if TYPE_CHECKING:
-    from flawscope.core.results import Result
     from flawscope.station.log.log import Log
     from flawscope.station.settings import StationSettings
-    from flawscope.station.station import Station
 
 LogFolder = Annotated[Path, Option("--log", "--out", metavar="DIR", help="Where the log is kept.")]
 Mqtt = Annotated[str | None, o.option("URL", "Publish to mqtt://HOST[:PORT][/TOPIC].")]
 KeepDays = Annotated[float, Option(metavar="N", help="How long uncorrected pictures are kept.")]
+
+
+def run(
+    file: Annotated[Path, Argument(metavar="STATION.toml", help="What to connect, and how.")],
+    check: Annotated[bool, Option("--check", help="Try every connection, and exit.")] = False,
+    jsonl: o.Jsonl = False,
+    threads: o.Threads = None,
+) -> None:
+    """Take pictures from a camera, and give the results to a PLC, the page and MQTT."""
+    from flawscope.cli.running import run_station
+    from flawscope.station.file import read_station_file
+
+    try:
+        settings = read_station_file(file)
+        if check:
+            _check(settings)
+        else:
+            run_station(settings, reword=with_keys, jsonl=jsonl)
+    except FlawscopeError as error:
+        raise FlawscopeError(with_keys(str(error))) from error
+
+
+def _check(settings: "StationSettings") -> None:
+    from flawscope.cli.running import open_page
+    from flawscope.station.check import attempt_check, check_station
+
+    def page() -> str:
+        assert settings.page
+        with open_page(settings.page) as server:
+            return f"it can be served at {server.address}"
+
+    is_right = True
+    of_the_page = [attempt_check("Page", page)] if settings.page else []
+    for checked in chain(check_station(settings), of_the_page):
+        mark = "ok" if checked.is_right else "WRONG"
+        print(f"{mark:<6}{checked.part}: {with_keys(checked.said)}", flush=True)
+        is_right &= checked.is_right
+    if not is_right:
+        raise Exit(2)
 
 
 def serve(
@@ -63,24 +96,12 @@ def serve(
     threads: o.Threads = None,
 ) -> None:
     """Inspect over HTTP, and serve the operator's page."""
-    require_extra(
-        "serve",
-        "flawscope serve",
-        "fastapi",
-        "uvicorn",
-        "httptools",
-        "prometheus_client",
-        "python_multipart",
-    )
+    from flawscope.cli.running import run_station
     from flawscope.station.settings import PageSettings
-    from flawscope.station.station import Station
-    from flawscope.web.server import serve
 
     page = PageSettings(host=host, port=port, token=token, max_upload_mb=max_upload_mb)
     settings = replace(_settings(context, model or []), page=page, backbone=backbone)
-    with _announcing() as announce, Station(settings) as station:
-        names = ", ".join(station.versions)
-        serve(station, page, lambda address: announce(station, f"Serving {names} at {address}"))
+    run_station(settings, reword=with_flags)
 
 
 def watch(
@@ -111,30 +132,12 @@ def watch(
     threads: o.Threads = None,
 ) -> None:
     """Inspect each picture that appears in a folder, until Ctrl-C."""
-    from flawscope.boards.grading.orders import count_pieces
-    from flawscope.report.boards.orders import describe_order
-    from flawscope.report.tables import result_name, why_for_review
-    from flawscope.station.settings import FolderSettings
-    from flawscope.station.sources.folder import Watcher
-    from flawscope.station.station import Station
-
-    def each(result: "Result") -> None:
-        said = f"{result_name(result)}: {result.headline}"
-        if why := result.why_not_judged or why_for_review(result):
-            said += f". {with_flags(why)}"
-        print(result.to_json() if jsonl else said, flush=True)
-        if count_pieces([result]) and (lines := station.order.lines()):
-            note(describe_order(lines))
+    from flawscope.cli.running import run_station
+    from flawscope.station.sources.settings import FolderSettings
 
     settings = _settings(context, [model or "timber"])
-    settings = replace(settings, folder=FolderSettings(folder, board_wait))
-    stop = threading.Event()
-    with _announcing() as announce, Station(settings) as station:
-        watcher = Watcher(station, each)
-        for number in (signal.SIGINT, signal.SIGTERM):
-            signal.signal(number, lambda *_: stop.set())
-        announce(station, f"Watching {folder}; results go to {log}")
-        watcher.run(stop)
+    settings = replace(settings, name="watch", source=FolderSettings(folder, board_wait))
+    run_station(settings, reword=with_flags, jsonl=jsonl)
 
 
 def versions(
@@ -142,7 +145,7 @@ def versions(
     use: Annotated[str | None, o.option("VERSION", "Go back to this version.")] = None,
     model: Annotated[str | None, o.option("NAME", "Only this model, such as timber.")] = None,
 ) -> None:
-    """List every model that serve and watch have used, or go back to one."""
+    """List every model that a station has used, or go back to one."""
     from flawscope.report.tables import Table
     from flawscope.station.versions import go_back
 
@@ -165,15 +168,15 @@ def versions(
     ]
     show(Table("Versions, newest first", ("Model", "Version", "Since", "Why", "File", ""), rows))
     if not rows:
-        print("The log has no versions of that yet. They are noted when serve or watch starts.")
+        print("The log has no versions of that yet. They are noted when a station starts.")
 
 
 def order(
-    products: Annotated[Path, o.option("FILE", "The product list that serve or watch was given.")],
+    products: Annotated[Path, o.option("FILE", "The product list that the station was given.")],
     new: Annotated[bool, Option("--new", help="Set the order back to no pieces.")] = False,
     log: LogFolder = Path("flawscope-log"),
 ) -> None:
-    """Show how far serve and watch have filled an order, or start it anew."""
+    """Show how far the stations have filled an order, or start it anew."""
     from flawscope.boards.grading.products import read_products
     from flawscope.report.boards.orders import order_table
     from flawscope.station.order import RunningOrder
@@ -207,25 +210,3 @@ def _settings(context: Context, models: list[str]) -> "StationSettings":
         keep_days=given["keep_days"],
         mqtt=given["mqtt"],
     )
-
-
-@contextmanager
-def _announcing() -> Iterator[Callable[["Station", str], None]]:
-    """Hold back the station's messages until it is announced: scripts read the first line."""
-    logger, held = logging.getLogger("flawscope"), MemoryHandler(capacity=1)
-    terminal = logging.StreamHandler()
-
-    def announce(station: "Station", started: str) -> None:
-        for line in (started, *station.notices):
-            note(line)
-        # Uvicorn closes every handler as it starts, and a closed MemoryHandler passes nothing on.
-        logger.handlers = [terminal if one is held else one for one in logger.handlers]
-        held.setTarget(terminal)
-        held.flush()
-
-    logger.addHandler(held)
-    try:
-        yield announce
-    finally:
-        logger.removeHandler(held)
-        logger.removeHandler(terminal)

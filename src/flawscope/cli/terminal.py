@@ -13,6 +13,8 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 200
 _LOG_STEPS = 5
+_SETTING = re.compile(r"(?<![^\s(])`([a-z_]+)`(?!\.?[\w/\\])")
+"""A setting stands as a word by itself, which backticks within a file's name do not."""
 
 
 def show(*tables: "Table") -> None:
@@ -50,8 +52,12 @@ def with_flags(message: str) -> str:
     def flag(match: re.Match[str]) -> str:
         return f"--{match[1].replace('_', '-')}"
 
-    # A setting stands as a word by itself, which backticks within a file's name do not.
-    return re.sub(r"(?<![^\s(])`([a-z_]+)`(?!\.?[\w/\\])", flag, message)
+    return _SETTING.sub(flag, message)
+
+
+def with_keys(message: str) -> str:
+    """The same for a station file, where a setting keeps its name."""
+    return _SETTING.sub(r"'\1'", message)
 
 
 def note(message: str) -> None:

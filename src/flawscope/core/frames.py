@@ -25,6 +25,10 @@ class Passage(NamedTuple):
 class Follower(Protocol):
     """Finds each board or part in one stream exactly once. It belongs to one thread."""
 
+    @property
+    def problem(self) -> str | None:
+        """Why it cannot see what passes, for as long as that lasts."""
+
     def add(self, frame: Frame) -> list[Passage]:
         """Take in the next frame, and give whatever has now passed. This must be quick."""
 

@@ -92,6 +92,9 @@ class Inspector(Protocol[OptionsT]):
     def group(self, files: Sequence[NamedFile], options: OptionsT) -> list[Workpiece]:
         """Sort pictures into the workpieces that they show."""
 
+    def inspect_picture(self, picture: Picture, options: OptionsT) -> list[Inspected]:
+        """Like `inspect_workpiece`, for a picture that comes from a camera and has no file."""
+
     def inspect_workpiece(self, workpiece: Workpiece, options: OptionsT) -> list[Inspected]:
         """Give a result for each face, or for each of the boards in one picture, side by side.
 

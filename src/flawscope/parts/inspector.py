@@ -133,6 +133,9 @@ class PartInspector:
     def group(self, files: Sequence[NamedFile], options: Options) -> list[Workpiece]:
         return [Workpiece.alone(file) for file in files]
 
+    def inspect_picture(self, picture: Picture, options: Options) -> list[Inspected]:
+        return self.inspect_passage(Passage(picture), options)
+
     def inspect_workpiece(self, workpiece: Workpiece, options: Options) -> list[Inspected]:
         [file] = workpiece.files
         read = partial(self._read, file, options)

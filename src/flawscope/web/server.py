@@ -1,8 +1,8 @@
-"""Listening for HTTP until the process is told to stop."""
+"""Listening for HTTP until the station stops."""
 
-import signal
 import socket
-from collections.abc import Callable
+import threading
+from typing import Self
 
 import uvicorn
 
@@ -14,25 +14,46 @@ from flawscope.web.app import create_app
 from flawscope.web.connections import ClosingWhenIdle
 
 
-def serve(station: Station, page: PageSettings, announce: Callable[[str], None]) -> None:
-    """Serve a station. `announce` is given the address once it can be reached."""
-    app, is_ipv6 = create_app(station, page), ":" in page.host
-    try:
-        listener = socket.create_server(
-            (page.host, page.port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET
+class Server:
+    """Making one takes the port, or says why it cannot. As a context manager it gives it back."""
+
+    def __init__(self, page: PageSettings) -> None:
+        self._page, is_ipv6 = page, ":" in page.host
+        try:
+            self._listener = socket.create_server(
+                (page.host, page.port), family=socket.AF_INET6 if is_ipv6 else socket.AF_INET
+            )
+        except OSError as error:
+            raise FlawscopeError(
+                f"cannot listen on {page.host} port {page.port}: {error.strerror}"
+            ) from error
+        # Accepted connections inherit this; without it, an answer's body waits for an ACK.
+        self._listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        host = f"[{page.host}]" if is_ipv6 else page.host
+        self.address = f"http://{host}:{self._listener.getsockname()[1]}/"
+
+    def __enter__(self) -> Self:
+        return self
+
+    def __exit__(self, *_: object) -> None:
+        self._listener.close()
+
+    def serve(self, station: Station, *, until: threading.Event) -> None:
+        """Answer requests until the event is set, or a signal comes, which is then passed on."""
+        config = uvicorn.Config(
+            create_app(station, self._page),
+            http=ClosingWhenIdle,
+            log_level="warning",
+            timeout_graceful_shutdown=20,
         )
-    except OSError as error:
-        raise FlawscopeError(
-            f"cannot listen on {page.host} port {page.port}: {error.strerror}"
-        ) from error
-    # Accepted connections inherit this; without it, an answer's body waits for an ACK.
-    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
-    host = f"[{page.host}]" if is_ipv6 else page.host
-    announce(f"http://{host}:{listener.getsockname()[1]}/")
-    # Uvicorn raises the signal again once it has stopped; the log must still be closed.
-    signal.signal(signal.SIGTERM, lambda *_: None)
-    config = uvicorn.Config(
-        app, http=ClosingWhenIdle, log_level="warning", timeout_graceful_shutdown=20
-    )
-    with one_blas_thread():
-        uvicorn.Server(config).run([listener])
+        with one_blas_thread():
+            _Stoppable(config, until).run([self._listener])
+
+
+class _Stoppable(uvicorn.Server):
+    def __init__(self, config: uvicorn.Config, stop: threading.Event) -> None:
+        super().__init__(config)
+        self._stop = stop
+
+    async def on_tick(self, counter: int) -> bool:
+        return await super().on_tick(counter) or self._stop.is_set()

@@ -54,7 +54,7 @@ class PartFollower:
         self._shape: tuple[int, ...] | None = None
         self._last_number: int | None = None
         self._top_speed = 0.0
-        self._is_blind = False
+        self.problem: str | None = None
 
     def add(self, frame: Frame) -> list[Passage]:
         """Take in the next frame, and give whatever has now passed."""
@@ -63,9 +63,9 @@ class PartFollower:
         try:
             sight = self._see(frame.pixels)
         except PictureError as cause:
-            if not self._is_blind:
+            if not self.problem:
                 passages.append(self._passage(frame.pixels.copy(), str(cause)))
-            self._is_blind = True
+            self.problem = self.problem or str(cause)
             return passages
 
         frames = None if self._last_number is None else max(frame.number - self._last_number, 1)
@@ -74,7 +74,7 @@ class PartFollower:
         passages += self._give_due(sight)
         speeds = [np.hypot(*track.velocity) for track in self._tracker.tracks if track.is_thing]
         self._top_speed = max([self._top_speed, *speeds])
-        self._last_number, self._is_blind = frame.number, False
+        self._last_number, self.problem = frame.number, None
         return passages
 
     def finish(self) -> list[Passage]:
@@ -100,7 +100,7 @@ class PartFollower:
             self._give(track, doubts.LOST_FRAMES if has_gap and not track.was_seen_well else None)
             for track in _in_order(gone)
         ]
-        is_told = self._is_blind or any(passage.doubt for passage in passages)
+        is_told = self.problem or any(passage.doubt for passage in passages)
         if has_gap and not is_told and self._may_have_missed(update, sight, frames):
             passages.append(self._passage(sight.pixels, doubts.LOST_FRAMES))
         return passages

@@ -37,7 +37,9 @@ class Continuous:
 
     def health(self) -> Health:
         is_losing = time.monotonic() < self._losing_until
-        return Health.of(self._camera.health(), Health(notes=[_LOSING] if is_losing else []))
+        problem = self._follower.problem
+        own = Health([problem] if problem else [], [_LOSING] if is_losing else [])
+        return Health.of(self._camera.health(), own)
 
     def run(self, stop: threading.Event) -> None:
         in_hand: deque[Future[None]] = deque()
@@ -91,7 +93,9 @@ class Continuous:
             line_scan=station.settings.line_scan,
         )
 
-    def _hand_over(self, worker: ThreadPoolExecutor, passed: Passage | PictureError) -> Future[None]:
+    def _hand_over(
+        self, worker: ThreadPoolExecutor, passed: Passage | PictureError
+    ) -> Future[None]:
         dispatcher, trigger = self._dispatcher, self._dispatcher.expect()
         if isinstance(passed, PictureError):
             return worker.submit(dispatcher.refuse, trigger, self._camera.name, str(passed))

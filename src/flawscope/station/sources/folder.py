@@ -42,7 +42,7 @@ def require_watching(settings: FolderSettings) -> None:
 
 
 class Watcher:
-    """A `Source`. A picture is known by its path and content, so a name used again is a new picture.
+    """A `Source`. A picture is known by its path and content, so a name may be used again.
 
     A board in several pictures is inspected once none has come for `board_wait` seconds.
     """

@@ -25,17 +25,19 @@ class FolderSettings:
             raise FlawscopeError(f"`board_wait` must be from 0 to {LONGEST_BOARD_WAIT_S} seconds")
         if self.trigger == "plc":
             raise FlawscopeError(
-                'nothing ties a file in a watched folder to a trigger, so `trigger` cannot be "plc". '
+                'nothing ties a watched file to a trigger, so `trigger` cannot be "plc". '
                 "Leave it out, and the PLC gets a result for each new picture; or use `replay`"
             )
 
 
 @dataclass(frozen=True)
 class VideoSettings:
-    """A video file, played once at its own speed."""
+    """A video file, played at its own speed."""
 
     video: Path
     trigger: Trigger = "continuous"
+    loop: bool = False
+    """Whether it starts again at its end."""
 
 
 @dataclass(frozen=True)

@@ -106,8 +106,10 @@ def _dispatch(
     dispatcher: Dispatcher, trigger: Trigger | None, name: str, taken: Frame | Encoded
 ) -> None:
     inspect = partial(_inspect, dispatcher, name, taken)
-    is_file = isinstance(taken, Encoded)
-    dispatcher.dispatch(trigger, taken.name if is_file else name, inspect, on_disk=is_file)
+    if isinstance(taken, Encoded):
+        dispatcher.dispatch(trigger, taken.name, inspect, on_disk=True)
+    else:
+        dispatcher.dispatch(trigger, name, inspect)
 
 
 def _inspect(dispatcher: Dispatcher, name: str, taken: Frame | Encoded) -> Sequence[Inspection]:

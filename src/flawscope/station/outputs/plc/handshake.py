@@ -57,13 +57,14 @@ class Handshake:
             now = self._advance()
             sound, busy, report = self._is_sound(), bool(self._queue.unanswered), self._shown()
             self._a_result_was_read |= for_client and report != NOTHING
+            is_behind = self._queue.has_gap(now) or self._is_jammed()
             return Signals(
                 trigger=bool(self._trigger),
                 acknowledge=bool(self._acknowledge),
                 part_number=self._part_number,
                 ready=self._warm and sound and self._queue.has_room,
                 busy=busy,
-                fault=not sound or self._queue.has_gap(now) or self._is_jammed() or self._troubled(),
+                fault=not sound or is_behind or self._troubled(),
                 heartbeat=self._heartbeat.count,
                 missed=self._queue.missed,
                 report=report,

@@ -65,12 +65,12 @@ class Replay:
 
 
 class Playback:
-    """A `Camera` that plays a video once."""
+    """A `Camera` that plays a video."""
 
     def __init__(self, settings: VideoSettings) -> None:
-        self.name = settings.video.name
+        self.name, self._settings = settings.video.name, settings
         self._video = Video(settings.video)
-        self._frames = iter(self._video)
+        self._frames = self._play()
         self._pace = _Pace(self._video.frames_per_second or _USUAL_FRAMES_PER_SECOND)
 
     def __enter__(self) -> Self:
@@ -89,3 +89,14 @@ class Playback:
 
     def next_frame(self, timeout_s: float) -> Frame | None:
         return self.take(timeout_s) if self._pace.wait(timeout_s) else None
+
+    def _play(self) -> Iterator[Frame]:
+        first_number = 0
+        while True:
+            for pixels, number in self._video:
+                yield Frame(pixels, first_number + number)
+            if not self._settings.loop:
+                return
+            first_number += number + 1
+            self._video.close()
+            self._video = Video(self._settings.video)
