@@ -7,6 +7,7 @@ from pathlib import Path
 import board_accuracy
 import commands
 import headlines
+import line
 import other_rigs
 import outlines
 import painted_flaws
@@ -31,6 +32,8 @@ SPEED = {
     "helpers": commands.helper_processes,
     "http": serving.overhead,
     "soak": serving.soak,
+    "triggers": line.triggers,
+    "fast-belt": line.fast_belt,
 }
 ACCURACY = {
     "net-accuracy": board_accuracy.detection,

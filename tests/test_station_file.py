@@ -95,6 +95,7 @@ def test_the_trigger_follows_from_the_source(tmp_path, source, alone, with_a_plc
         ('name = "a/b"\n[page]', "'name' may have"),
         ('source = "usb:0"', "source: .*dictionary"),
         ('model = "C:\\models\\welds.flaw"', r"not valid TOML: .*line 1.* with / in place"),
+        ('log = "C:\\temp\\new"\n[page]', "'log' holds a control character; write /"),
         ('model = "gone.flaw"\n[source]\nreplay = "."', "gone.flaw"),
         ('[source]\nreplay = "gone"', "gone does not exist"),
         ('[source]\nfolder = "gone"', "gone is not a folder"),

@@ -157,6 +157,9 @@ def _checked(kind: type[T], table: Table, folder: Path, name: str = "") -> T:
     """Make the settings that a table holds. Its paths count from `folder`."""
     _refuse_unknown_keys(table, _keys(kind), name)
     where = f"in [{name}], " if name else ""
+    for key, value in table.items():
+        if isinstance(value, str) and re.search(r"[\0-\x1f]", value):  # as "C:\new" does
+            raise FlawscopeError(f"{where}`{key}` holds a control character; write / for \\")
     hints = get_type_hints(kind)
     placed = {
         key: folder / value
