@@ -1,7 +1,8 @@
 """The one way a picture of a board becomes a result."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -19,19 +20,22 @@ from flawscope.boards.geometry.board import SEVERAL, FoundBoard, find_boards
 from flawscope.boards.geometry.face import Face, straighten
 from flawscope.boards.geometry.joining import check_joined_size, join_frames
 from flawscope.boards.geometry.scale import WORKING_MM
+from flawscope.boards.grading.orders import count_pieces
 from flawscope.boards.grouping import group_into_boards
 from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
 from flawscope.boards.sight.unseen import find_unseen
 from flawscope.core.conditions import Ranges, measure_conditions
-from flawscope.core.errors import FlawscopeError
+from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.failures import attempt
+from flawscope.core.frames import Follower, Passage
 from flawscope.core.inspector import Inspected, ThresholdChart, Workpiece, inspect_safely
 from flawscope.core.pictures import NamedFile, Picture, Source, name_of
 from flawscope.core.progress import Progress
 from flawscope.core.results import BoardResult, Failure, Job, Result
 from flawscope.core.retraining import Lesson, Retrained
 from flawscope.core.several_boards import as_one_result
+from flawscope.io.folders import is_video
 from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
 
@@ -73,11 +77,43 @@ class BoardInspector:
         return options.decisions.decide(result) if options.decisions else result
 
     def inspect_all(self, source: Source, **keywords: Unpack[BoardKeywords]) -> list[BoardResult]:
-        """Like `inspect`, with a result for each board. A picture with none gives one too."""
+        """Like `inspect`, with a result for each board. A picture with none gives one too.
+
+        The path of a video gives all that `inspect_video` does.
+        """
+        if isinstance(source, str | os.PathLike) and is_video(Path(source)):
+            return list(self.inspect_video(source, **keywords))
         options = BoardOptions().changed(**keywords)
         results = self.inspect_faces(source, options)
         decisions = options.decisions
         return decisions.keep_to_order(decisions.apply(results)) if decisions else results
+
+    def inspect_video(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        line_scan: bool = False,
+        **keywords: Unpack[BoardKeywords],
+    ) -> Iterator[BoardResult]:
+        """Give a result for each board as it passes. With `line_scan`, the frames abut.
+
+        If the video is damaged, or shows no board, `PictureError` follows the last result.
+        """
+        from flawscope.core.streams import inspect_passages
+        from flawscope.io.video import passages_in
+
+        options, name = BoardOptions().changed(**keywords), os.fspath(path)
+        follower = self.follow(name, options, line_scan=line_scan)
+        passages = passages_in(Path(path), follower, name=name)
+        planned: Counter[str] = Counter()
+        for inspected in inspect_passages(
+            name, passages, partial(self.inspect_passage, options=options)
+        ):
+            boards = [_or_raise(result) for result, _ in inspected]
+            if options.decisions:
+                boards = options.decisions.keep_to_order(boards, planned)
+                planned += count_pieces(boards)
+            yield from boards
 
     def inspect_face(self, source: Source, options: BoardOptions) -> BoardResult:
         """Like `inspect_faces`, for a picture that should show one board."""
@@ -184,6 +220,25 @@ class BoardInspector:
             partial(self.inspect_faces, options=options),
         )
 
+    def follow(self, name: str, options: BoardOptions, *, line_scan: bool = False) -> Follower:
+        from flawscope.boards.following.follower import BoardFollower
+
+        line_axis = options.rig.camera.travel_axis if options.rig else None
+        if line_scan:
+            line_axis = line_axis or options.length_axis or "y"
+        scale = options.corrected_scale
+        return BoardFollower(name, rig=options.rig, mm_per_px=scale, line_axis=line_axis)
+
+    def inspect_passage(self, passage: Passage, options: BoardOptions) -> list[Inspected]:
+        from flawscope.boards.following.doubts import withhold
+
+        def judge(picture: Picture) -> Sequence[BoardResult]:
+            results = self.inspect_faces(picture, options.for_built_boards())
+            results = withhold(results, passage.doubt)
+            return options.decisions.apply(results) if options.decisions else results
+
+        return inspect_safely(passage.picture.name, lambda: passage.picture, judge)
+
     def check(self, options: BoardOptions) -> None:
         if options.rules:
             options.rules.check(self.kinds)
@@ -250,6 +305,12 @@ class BoardInspector:
             file.setting("usual", Ranges),
             file.digest,
         )
+
+
+def _or_raise(result: Result) -> BoardResult:
+    if not isinstance(result, BoardResult):
+        raise PictureError(result.why_not_judged)
+    return result
 
 
 def _as_face_of(board: Workpiece, result: Result) -> BoardResult | Failure:

@@ -88,6 +88,20 @@ class BoardOptions(Options):
         corrected = self.rig.correct(picture)
         return corrected._replace(mm_per_px=corrected.mm_per_px or self.mm_per_px)
 
+    @property
+    def corrected_scale(self) -> Scale | None:
+        """The size of the pixels in which boards are looked for, if it is known."""
+        return (self.rig and self.rig.corrected_scale) or self.mm_per_px
+
+    def for_built_boards(self) -> Self:
+        """Give the options for pictures that were built from frames.
+
+        An area camera's rig has then been applied already, to each frame.
+        """
+        if self.rig is None or self.rig.camera.travel_axis:
+            return self
+        return replace(self, rig=None, mm_per_px=self.corrected_scale)
+
     def changed(self, **given: Unpack[BoardKeywords]) -> Self:
         """Give these options with some replaced. A keyword that is None changes nothing."""
         if unknown := given.keys() - BoardKeywords.__optional_keys__:

@@ -8,6 +8,7 @@ from typing import NamedTuple, Protocol, Self, TypeVar
 
 from flawscope.core.conditions import Ranges
 from flawscope.core.failures import attempt
+from flawscope.core.frames import Follower, Passage
 from flawscope.core.pictures import NamedFile, Picture
 from flawscope.core.progress import Progress
 from flawscope.core.results import Failure, Job, Result
@@ -94,6 +95,18 @@ class Inspector(Protocol[OptionsT]):
 
     def inspect_workpiece(self, workpiece: Workpiece, options: OptionsT) -> list[Inspected]:
         """Give a result for each face, or for each of the boards in one picture, side by side.
+
+        A bad picture gets a `Failure`, and raises nothing.
+        """
+
+    def follow(self, name: str, options: OptionsT, *, line_scan: bool = False) -> Follower:
+        """Give what finds each workpiece in the stream called `name`.
+
+        With `line_scan`, the frames abut, and do not overlap.
+        """
+
+    def inspect_passage(self, passage: Passage, options: OptionsT) -> list[Inspected]:
+        """Give a result for each workpiece in what a follower gave, in its picture's pixels.
 
         A bad picture gets a `Failure`, and raises nothing.
         """

@@ -1,6 +1,7 @@
-"""Which files in a folder are pictures to inspect."""
+"""Which files in a folder are pictures or videos to inspect."""
 
 import glob
+import logging
 import os
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,23 +17,30 @@ _READ = "jpg jpeg jpe jfif png bmp dib tif tiff webp gif pgm ppm pbm pnm"
 # These are listed too, so that each gets an error and is not silently left out.
 _NOT_READ = "heic heif hif avif jxl jp2 j2k psd tga exr hdr pcx dcm raw dng cr2 cr3 nef arw orf rw2"
 _SUFFIXES = {f".{suffix}" for suffix in f"{_READ} {_NOT_READ}".split()}
+_VIDEOS = "mp4 m4v mov avi mkv webm wmv mpg mpeg mts m2ts flv 3gp ogv mjpg mjpeg h264 h265 hevc"
+_VIDEO_SUFFIXES = {f".{suffix}" for suffix in _VIDEOS.split()}
 _JUNK_FOLDERS = {"__MACOSX", "@eaDir", "$RECYCLE.BIN", "System Volume Information"}
 
 
-def find_pictures(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
-    """Each picture that `paths` name, once. Folders are searched to any depth."""
+def find_pictures(paths: Iterable[str | os.PathLike[str]], *, videos: bool = False) -> list[Path]:
+    """Each picture that `paths` name, once. Folders are searched to any depth.
+
+    With `videos`, those of a folder or a wildcard that gives no pictures are taken instead.
+    """
     found: dict[str, Path] = {}
     for given in map(Path, paths):
         # Windows shells leave wildcards to the program.
         matches = [given] if given.exists() else natural_order(map(Path, glob.glob(str(given))))
         if not matches:
             raise FlawscopeError(f"{given} does not exist")
-        pictures = [
-            file
-            for match in matches
-            for file in (walk(match) if match.is_dir() else [match])
-            if file == given or is_picture(file)
-        ]
+        files = [file for match in matches for file in (walk(match) if match.is_dir() else [match])]
+        pictures = [file for file in files if file == given or is_picture(file)]
+        if videos and (clips := [file for file in files if file != given and is_video(file)]):
+            if pictures:
+                logging.getLogger("flawscope").warning(
+                    "Videos among pictures are passed over unless named, such as %s.", clips[0]
+                )
+            pictures = pictures or clips
         if not pictures:
             raise FlawscopeError(f"there are no pictures in {given}")
         for picture in pictures:
@@ -43,6 +51,11 @@ def find_pictures(paths: Iterable[str | os.PathLike[str]]) -> list[Path]:
 def is_picture(path: Path) -> bool:
     """Whether the name is a picture's."""
     return path.suffix.lower() in _SUFFIXES and not path.name.startswith(".")
+
+
+def is_video(path: Path) -> bool:
+    """Whether the name is a video's."""
+    return path.suffix.lower() in _VIDEO_SUFFIXES and not path.name.startswith(".")
 
 
 def is_junk_folder(path: Path) -> bool:

@@ -98,6 +98,13 @@ def locate(
     return found
 
 
+def wood_cells(pixels: Pixels) -> Array:
+    """Give a coarse mask over the picture that is 1 on boards. It is quicker than `locate`."""
+    maps = _Maps(pixels, rectangle(np.array([0.0, 0, *pixels.shape[1::-1]])), zoom=1)
+    mask = np.zeros(maps.shape, np.uint8)
+    return cv2.fillPoly(mask, maps.rims, 1) if maps.rims else mask
+
+
 def whole_picture(pixels: Pixels, length_axis: Axis) -> Location:
     """Take all of a picture for one board."""
     height, width = pixels.shape[:2]
@@ -124,7 +131,8 @@ class _Maps:
         self._size = np.array(pixels.shape[1::-1])
         self._cell = self._size / self._logits.shape[:0:-1]
         self._view = view
-        seen = np.zeros(self._logits.shape[1:], np.float32)
+        self.shape = self._logits.shape[1:]
+        seen = np.zeros(self.shape, np.float32)
         cv2.fillPoly(seen, [(view / self._cell).astype(np.int32)], 1)
         self._wood = sigmoid(self._logits[thumbnail.WOOD]) * seen
         self._is_seam = self._logits[thumbnail.SEAM] > 0

@@ -76,8 +76,7 @@ class Rig:
         grid = self.grid(picture.size)
         x0, y0, x1, y1 = grid.region
         pixels = picture.pixels[y0:y1, x0:x1]
-        if self.light or not self.camera.is_square_on:
-            tables = _tables(self, 1 if pixels.ndim == 2 else 3)
+        if tables := self.tables(pixels):
             if self.camera.travel_axis:
                 pixels = _apply_in_strips(tables, pixels, "yx".index(self.camera.travel_axis))
             else:
@@ -86,6 +85,12 @@ class Rig:
             picture, pixels=np.ascontiguousarray(pixels), visible=(0, 0, *grid.size)
         )
         return Corrected(corrected, grid.mm_per_px, grid.view)
+
+    def tables(self, like: Pixels) -> Tables | None:
+        """Give what corrects the region of such pictures; None if cutting it out is all."""
+        if not self.light and self.camera.is_square_on:
+            return None
+        return _tables(self, 1 if like.ndim == 2 else 3)
 
     def map_back(self, result: BoardResult, original: Picture) -> BoardResult:
         """Give a result from `correct(original)` in the pixels of `original`.
@@ -109,6 +114,11 @@ class Rig:
         """Give the map between a picture of this size and its corrected picture."""
         (x0, x1), (y0, y1) = self.region_x or (0, size[0]), self.region_y or (0, size[1])
         return Grid.over(self.camera, np.array([x0, y0, x1, y1]))
+
+    @property
+    def corrected_scale(self) -> Scale | None:
+        """The size of a corrected picture's pixels, if the camera's is known."""
+        return self.grid(self._table_size).mm_per_px
 
     def check_size(self, picture: Picture) -> None:
         """Refuse a picture that this rig's camera cannot have taken."""

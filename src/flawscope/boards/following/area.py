@@ -1,0 +1,142 @@
+"""Boards under an area camera, whose frames overlap."""
+
+import cv2
+import numpy as np
+
+from flawscope.boards.following import doubts
+from flawscope.boards.following.gaps import Cut, GapCutter
+from flawscope.boards.following.lookout import Lookout
+from flawscope.boards.following.stitching import Sighting, Stitcher
+from flawscope.boards.following.tracking import STEP, Motion, Step, Tracker
+from flawscope.boards.following.view import View
+from flawscope.boards.rig import Rig
+from flawscope.core.arrays import Array, Pixels, Scale
+from flawscope.io.images import to_grey
+
+_SLOW = 0.1
+"""Of the view, in one frame. While wood moves less, every second frame is passed over."""
+_LEAST_UNFOLLOWED_SHARE = 0.04
+"""Of the view. Less wood than this, that comes and goes, only peeped in at the border."""
+_MOST_UNFOLLOWED_FRAMES = 100
+"""Wood that cannot be followed at all is reported this often, even if the view never empties."""
+
+
+class AreaCamera:
+    """Follows the wood from when it comes into an empty view until the view is empty again.
+
+    Each frame is compared with a key frame, and becomes the next one once the wood has moved by a
+    step. So wood that stands or creeps adds neither pixels nor errors. The way in which it travels
+    is taken from its first step.
+    """
+
+    def __init__(self, first: Pixels, rig: Rig | None, scale: Scale) -> None:
+        self._view, self._scale = View(first, rig), scale
+        self._lookout = Lookout(starts_empty=True)
+        self._key: Sighting | None = None
+        self._tracker: Tracker | None = None
+        self._stitcher: Stitcher | None = None
+        self._frames_since_key = 0
+        self._is_slow = False
+        self._dropped: str | None = None
+        """The doubt, if frames were dropped since the key frame."""
+        self._cause = doubts.BEGAN
+        """Why a board's leading end would have passed unseen before the key frame."""
+        self._unfollowed: Sighting | None = None
+        self._unfollowed_frames = 0
+
+    def note_dropped_frames(self) -> None:
+        """Put the wood in doubt that crosses the middle of the view before the next key frame."""
+        self._dropped = doubts.DROPPED
+
+    def add(self, pixels: Pixels) -> list[Cut]:
+        """Take in the next frame."""
+        self._frames_since_key += 1
+        if self._is_slow:
+            self._is_slow = False
+            return []
+        small = self._view.small(pixels)
+        grey = to_grey(small)
+        motion = self._tracker.follow(grey) if self._tracker else Motion.LOST
+        if motion is Motion.STILL:
+            self._is_slow = True
+            return []
+        wood = self._lookout.find_wood(small)
+        if self._key is None and not wood.any():
+            return self._watch_the_empty_belt(small, pixels)
+
+        sighting = Sighting(pixels.copy(), grey.copy(), wood)
+        cuts = self._step(sighting, motion) if isinstance(motion, Step) else self._leap(sighting)
+        self._key, self._dropped, self._frames_since_key = sighting, None, 0
+        if wood.any():
+            along = self._stitcher.along if self._stitcher else None
+            self._tracker = Tracker(sighting.grey, wood, along)
+            return cuts
+        return cuts + self._end(self._cause, with_what_is_coming=True)
+
+    def finish(self) -> list[Cut]:
+        """Give what is still in view."""
+        if self._key and self._stitcher is None and self._unfollowed is None:
+            return [Cut(self._whole(self._key.pixels), doubts.ENDED)]
+        return self._end(doubts.ENDED, with_what_is_coming=True)
+
+    def _watch_the_empty_belt(self, small: Pixels, pixels: Pixels) -> list[Cut]:
+        self._dropped = None
+        stranger = self._lookout.stranger(small, pixels)
+        return [] if stranger is None else [Cut(self._whole(stranger), doubts.NOT_A_BOARD)]
+
+    def _step(self, sighting: Sighting, step: Step) -> list[Cut]:
+        assert self._key
+        along, across = np.multiply(step.shift, self._view.factor).tolist()
+        self._is_slow = abs(along) / self._frames_since_key < _SLOW * self._view.size[step.axis]
+        if self._stitcher is None:
+            stretch = self._scale[step.axis] / self._scale[1 - step.axis]
+            cutter = GapCutter(along=step.axis, stretch=stretch, began=self._cause)
+            self._stitcher = Stitcher(
+                self._key, self._view, cutter, along=step.axis, is_turned=along > 0
+            )
+            self._unfollowed, self._unfollowed_frames = None, 0
+        cuts = self._stitcher.step(sighting, along, across, self._dropped)
+        if self._stitcher.travel < -STEP * self._view.size[step.axis]:
+            self._stitcher = None  # the first step was one of backing, so all begins anew
+        else:
+            self._cause = doubts.LOST
+        return cuts
+
+    def _leap(self, sighting: Sighting) -> list[Cut]:
+        """Go on from a frame in which the key frame's wood was not found."""
+        if self._key is None:
+            self._cause = self._dropped or self._cause
+            return []
+        self._cause = self._dropped or doubts.LOST
+        if self._stitcher and self._stitcher.has_reached_the_middle(self._key.wood):
+            guess = STEP * self._view.size[self._stitcher.along]
+            return self._stitcher.leap(sighting, guess, self._cause)
+        # Nothing of this wood has been built, so nothing is lost if it can be followed from here.
+        key = self._key
+        cuts = self._end(self._cause, with_what_is_coming=False) if self._stitcher else []
+        if self._unfollowed is None or _share(key.wood) > _share(self._unfollowed.wood):
+            self._unfollowed = key
+        self._unfollowed_frames += 1
+        if self._unfollowed_frames >= _MOST_UNFOLLOWED_FRAMES:
+            cuts += self._report_unfollowed()
+        return cuts
+
+    def _end(self, doubt: str, *, with_what_is_coming: bool) -> list[Cut]:
+        stitcher = self._stitcher
+        self._key = self._tracker = self._stitcher = None
+        if stitcher is None:
+            return self._report_unfollowed()
+        return stitcher.finish(doubt, with_what_is_coming=with_what_is_coming)
+
+    def _report_unfollowed(self) -> list[Cut]:
+        seen, self._unfollowed, self._unfollowed_frames = self._unfollowed, None, 0
+        if seen is None or _share(seen.wood) < _LEAST_UNFOLLOWED_SHARE:
+            return []
+        return [Cut(self._whole(seen.pixels), self._cause)]
+
+    def _whole(self, pixels: Pixels) -> Pixels:
+        return np.ascontiguousarray(self._view.strip(pixels, 0, 0, self._view.size[0]))
+
+
+def _share(mask: Array) -> float:
+    return cv2.countNonZero(mask) / mask.size

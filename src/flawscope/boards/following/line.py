@@ -1,0 +1,75 @@
+"""Boards under a line camera, whose frames abut."""
+
+import numpy as np
+
+from flawscope.boards.following import doubts
+from flawscope.boards.following.gaps import Cut, GapCutter
+from flawscope.boards.following.lookout import Lookout
+from flawscope.boards.following.view import shrink
+from flawscope.boards.rig import Rig
+from flawscope.core.arrays import Pixels, Scale
+
+_FEWEST_LINES = 32
+"""In a quarter of the window."""
+
+
+class LineCamera:
+    """Looks for wood in a window that slides over the lines, and cuts them at the gaps.
+
+    The window is about half as long as the lines are wide. The board finder is surest in its
+    middle half, so that is handed on each time.
+    """
+
+    def __init__(self, first: Pixels, rig: Rig | None, scale: Scale, *, along: int) -> None:
+        self._along = along
+        region = rig and (rig.region_x if along else rig.region_y)
+        self._region = slice(*region) if region else slice(None)
+        self._width = first.shape[along]
+        self._quarter = max(self._width // 8, _FEWEST_LINES)
+        stretch = scale[along] / scale[1 - along]
+        self._cutter = GapCutter(along=along, stretch=stretch, began=doubts.BEGAN)
+        self._lookout = Lookout(starts_empty=False)
+        self._window = self._as_lines(first)[:0]
+        self._handed_on = 0
+        """How many of the window's lines the cutter has."""
+        self._received = 0
+
+    def note_dropped_frames(self) -> None:
+        """Put the wood on either side of the missing lines in doubt."""
+        self._cutter.doubt(self._received - 1, self._received, doubts.DROPPED)
+
+    def add(self, pixels: Pixels) -> list[Cut]:
+        """Take in the next frame."""
+        lines = self._as_lines(pixels)
+        self._received += len(lines)
+        self._window = np.concatenate([self._window, lines])
+        cuts = []
+        while len(self._window) >= 4 * self._quarter:
+            cuts += self._hand_on(self._window[: 4 * self._quarter], 3 * self._quarter)
+            self._window, self._handed_on = self._window[2 * self._quarter :], self._quarter
+        return cuts
+
+    def finish(self) -> list[Cut]:
+        """Give what is left."""
+        cuts = []
+        if (count := len(self._window)) > self._handed_on:
+            filled_up = self._window.take(range(4 * self._quarter), axis=0, mode="clip")
+            cuts = self._hand_on(filled_up, count)
+        return cuts + self._cutter.finish(doubts.ENDED)
+
+    def _hand_on(self, window: Pixels, stop: int) -> list[Cut]:
+        small, _ = shrink(np.ascontiguousarray(window[:, self._region]))
+        wood = self._lookout.find_wood(small)
+        rows = np.arange(self._handed_on, stop) * len(wood) // len(window)
+        columns = np.arange(self._width)[self._region]
+        whole_lines = np.zeros((len(rows), self._width), np.uint8)
+        whole_lines[:, self._region] = wood[rows][
+            :, np.arange(len(columns)) * wood.shape[1] // len(columns)
+        ]
+        cuts = self._cutter.add(window[self._handed_on : stop].copy(), whole_lines)
+        if not wood.any() and (stranger := self._lookout.stranger(small, window)) is not None:
+            cuts.append(Cut(np.ascontiguousarray(self._as_lines(stranger)), doubts.NOT_A_BOARD))
+        return cuts
+
+    def _as_lines(self, pixels: Pixels) -> Pixels:
+        return pixels if self._along else pixels.swapaxes(0, 1)
