@@ -48,7 +48,7 @@ class Journal:
             with closing(database):
                 if not resume:
                     database.execute("DELETE FROM done")
-                yield cls(database, repr((task.model.digest, task.options)))
+                yield cls(database, repr((task.model.digest, task.options, task.line_scan)))
         except sqlite3.Error as error:
             in_use = getattr(error, "sqlite_errorcode", 0) & 0xFF == sqlite3.SQLITE_BUSY
             hint = "; is another run writing there?" if in_use else ""

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from flawscope.boards.options import BoardOptions
-from flawscope.core.inspector import Workpiece
+from flawscope.core.inspector import Inspected, Workpiece
 from flawscope.core.results import Failure, Result
 from flawscope.core.several_boards import by_picture
 from flawscope.io.encoding import encode, suffix_for
@@ -33,9 +33,14 @@ class Task:
     model: Model
     options: BoardOptions
     draw: bool
+    line_scan: bool = False
+    """Whether the frames of videos abut."""
 
     def __call__(self, workpiece: Workpiece) -> list[Drawn]:
-        inspected = self.model.inspect_workpiece(workpiece, self.options)
+        return self.drawn(self.model.inspect_workpiece(workpiece, self.options))
+
+    def drawn(self, inspected: list[Inspected]) -> list[Drawn]:
+        """Give the results with their overlays, and without their pictures."""
         pictures = {result.image: picture for result, picture in inspected}
         drawn = []
         for first, *others in by_picture(result for result, _ in inspected):

@@ -25,8 +25,9 @@ def inspect_paths(
     jsonl: bool = False,
     resume: bool = False,
     cluster: str | None = None,
+    line_scan: bool = False,
 ) -> None:
-    """Inspect every picture that `paths` name."""
+    """Inspect every picture and video that `paths` name."""
     from flawscope.batch.helper_processes import with_helpers
     from flawscope.batch.run import run_batch
     from flawscope.batch.task import Executor
@@ -37,7 +38,7 @@ def inspect_paths(
         if jsonl:
             print(result.to_json(), flush=True)
 
-    pictures = find_pictures(paths)
+    pictures = find_pictures(paths, videos=True)
     with ExitStack() as contexts:
         executor: Executor = with_helpers
         if cluster:
@@ -50,6 +51,7 @@ def inspect_paths(
             pictures,
             out=out,
             resume=resume,
+            line_scan=line_scan,
             executor=executor,
             each=each,
             progress=contexts.enter_context(progress_bar()),

@@ -22,7 +22,7 @@ app = o.group("Find knots and other defects in timber.")
 @app.command()
 def inspect(
     context: Context,
-    paths: o.Paths,
+    paths: o.PathsOrVideos,
     model: o.BoardModel = None,
     mm_per_px: o.MmPerPx = None,
     board_width: o.BoardWidth = None,
@@ -32,6 +32,7 @@ def inspect(
     jsonl: o.Jsonl = False,
     join: o.Join = None,
     faces: o.Faces = None,
+    line_scan: o.LineScan = False,
     rules: o.Rules = None,
     products: o.Products = None,
     kerf: o.Kerf = Saw.kerf,
@@ -48,7 +49,16 @@ def inspect(
     from flawscope.models import load_as
 
     inspector, options = load_as(BoardInspector, model), o.board_options(context)
-    inspect_paths(inspector, options, paths, out=out, jsonl=jsonl, resume=resume, cluster=cluster)
+    inspect_paths(
+        inspector,
+        options,
+        paths,
+        out=out,
+        jsonl=jsonl,
+        resume=resume,
+        cluster=cluster,
+        line_scan=line_scan,
+    )
 
 
 @app.command()

@@ -44,6 +44,9 @@ def option(metavar: str, about: str, **more: Any) -> Any:
 
 
 Paths = Annotated[list[Path], Argument(metavar="PATH", help="Pictures, or folders of them.")]
+PathsOrVideos = Annotated[
+    list[Path], Argument(metavar="PATH", help="Pictures, videos, or folders of them.")
+]
 Data = Annotated[Path, Argument(metavar="DATA", help="The data set's folder or zip.")]
 Out = Annotated[Path | None, option("DIR", "Write a report and its files to this folder.")]
 ModelOut = Annotated[Path, option("M", "Where to save the model, such as mine.flaw.")]
@@ -77,6 +80,9 @@ BoardWidth = Annotated[
 ]
 Join = Annotated[
     str | None, option("REGEX", "Join, end to end, the frames whose first capture agrees.")
+]
+LineScan = Annotated[
+    bool, Option("--line-scan", help="The videos are from a line camera: their frames abut.")
 ]
 Faces = Annotated[
     str | None, option("REGEX", "Grade together the faces whose first capture agrees.")
