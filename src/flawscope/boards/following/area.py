@@ -15,8 +15,8 @@ from flawscope.io.images import to_grey
 
 _SLOW = 0.1
 """Of the view, in one frame. While wood moves less, every second frame is passed over."""
-_LEAST_UNFOLLOWED_SHARE = 0.04
-"""Of the view. Less wood than this, that comes and goes, only peeped in at the border."""
+_BORDER = 1 / 5
+"""Of the view. Wood that comes no farther in, and goes again, has not passed."""
 _MOST_UNFOLLOWED_FRAMES = 100
 """Wood that cannot be followed at all is reported this often, even if the view never empties."""
 
@@ -114,7 +114,7 @@ class AreaCamera:
         # Nothing of this wood has been built, so nothing is lost if it can be followed from here.
         key = self._key
         cuts = self._end(self._cause, with_what_is_coming=False) if self._stitcher else []
-        if self._unfollowed is None or _share(key.wood) > _share(self._unfollowed.wood):
+        if self._unfollowed is None or key.wood.sum() > self._unfollowed.wood.sum():
             self._unfollowed = key
         self._unfollowed_frames += 1
         if self._unfollowed_frames >= _MOST_UNFOLLOWED_FRAMES:
@@ -130,7 +130,7 @@ class AreaCamera:
 
     def _report_unfollowed(self) -> list[Cut]:
         seen, self._unfollowed, self._unfollowed_frames = self._unfollowed, None, 0
-        if seen is None or _share(seen.wood) < _LEAST_UNFOLLOWED_SHARE:
+        if seen is None or _only_peeps_in(seen.wood):
             return []
         return [Cut(self._whole(seen.pixels), self._cause)]
 
@@ -138,5 +138,7 @@ class AreaCamera:
         return np.ascontiguousarray(self._view.strip(pixels, 0, 0, self._view.size[0]))
 
 
-def _share(mask: Array) -> float:
-    return cv2.countNonZero(mask) / mask.size
+def _only_peeps_in(wood: Array) -> bool:
+    x, y, width, height = cv2.boundingRect(wood)
+    low, high = np.divide([(x, y), (x + width, y + height)], wood.shape[::-1])
+    return bool((high < _BORDER).any() or (low > 1 - _BORDER).any())

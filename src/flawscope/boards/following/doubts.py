@@ -18,7 +18,10 @@ DROPPED = (
     "Frames were lost while the board passed. "
     "Check the camera's cable, and that the PC is not overloaded; or lower the frame rate."
 )
-BEGAN = "The frames began after the board's leading end had passed. Run it through again."
+BEGAN = (
+    "The board's leading end was not seen: the frames began too late, or it came too fast. "
+    "Run it through again."
+)
 ENDED = "The frames ended before the whole board had passed. Run it through again."
 TOO_CLOSE = (
     "Two boards follow with almost no gap, or a line in the belt's colour runs across one. "

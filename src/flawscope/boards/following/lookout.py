@@ -8,7 +8,7 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.io.images import to_grey
 
 _CHANGE_LEVELS = 14
-"""In a small copy, noise changes no pixel by as much."""
+"""In a smoothed small copy, noise changes no pixel by as much."""
 _STILL_SHARE = 0.005
 """What has changed in a smaller share of its pixels has not moved."""
 _AROUND = np.ones((5, 5), np.uint8)
@@ -41,9 +41,9 @@ class Lookout:
 
     def find_wood(self, small: Pixels) -> Array:
         """Give a mask as large as `small` that is 1 on wood."""
-        grey = to_grey(small)
+        grey = cv2.blur(to_grey(small), (3, 3))
         if self._empty is None and self._starts_empty:
-            self._empty = grey.copy()
+            self._empty = grey
         changed = np.ones(grey.shape, bool)
         if self._empty is not None:
             changed = cv2.absdiff(grey, self._empty) > _CHANGE_LEVELS
@@ -52,7 +52,7 @@ class Lookout:
         cells = wood_cells(small)
         wood = cv2.resize(cells, grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
         if not cells.any():
-            self._empty = grey.copy()
+            self._empty = grey
         for piece in pieces_of(wood):
             if changed[cv2.dilate(piece, _AROUND).view(bool)].mean() < _STILL_SHARE:
                 wood = wood - piece

@@ -14,12 +14,13 @@ _COARSER = 2
 _SHADES_PX = 31
 """In the coarser pixels. What is longer may be uneven light."""
 _STRONG_LEVELS = 4
-"""Glare, dirt and rollers that stand out by more keep any shift from being confirmed."""
+"""Glare, dirt and rollers that stand out by more drown the wood's own shades."""
 _FARTHEST = 0.4
 """Of the view. Beyond it, so little overlaps that any two spots seem to match."""
+_SLACK_PX = 4
 _AS_ALIKE = 0.08
 """Correlations that differ by less cannot choose between two shifts."""
-_CONFIRMING, _OVERRULING = 0.6, 0.75
+_CONFIRMING, _OVERRULING = 0.55, 0.75
 """The correlations that it takes to pick one of several shifts, and to throw out the only one."""
 
 
@@ -28,23 +29,26 @@ class Shades:
 
     def __init__(self, grey: Pixels, wood: Array) -> None:
         self._wood = _coarser(wood)
-        self._shades = _shades(grey) * self._wood
+        self._lane = self._wood.max(axis=1, keepdims=True)
+        self._in_lane = _shades(grey) * self._lane
+        self._shades = self._in_lane * self._wood
         self._correlator = Correlator(self._shades)
 
     def choose(self, shifts: list[int], grey: Pixels) -> list[int]:
         """Give those of the `shifts` along the rows that the shades in a later frame allow."""
         now = _shades(grey)
         likeness, along = self._likeness(now), self._correlator.along * _COARSER
-        own = [likeness[np.abs(along - shift) <= _COARSER].max() for shift in shifts]
+        own = [likeness[np.abs(along - shift) <= _SLACK_PX].max() for shift in shifts]
         least = max(own) - _AS_ALIKE
-        what_stood = np.vdot(self._shades, now) / max(np.count_nonzero(self._wood), 1)
-        if len(shifts) > 1 and what_stood < _STRONG_LEVELS**2:
-            least = max(least, _CONFIRMING)
-        # What stands still matches itself as well forwards as backwards, and so drops out.
-        of_what_moved = likeness - likeness[::-1].clip(0)
-        best = of_what_moved[np.abs(along) <= _FARTHEST * grey.shape[1]].max()
-        if best > _OVERRULING:
-            least = max(least, best - 2 * _AS_ALIKE)
+        what_stood = np.vdot(self._in_lane, now) / max(self._lane.sum() * now.shape[1], 1)
+        if what_stood < _STRONG_LEVELS**2:
+            # What stands still matches itself as well forwards as backwards, and so drops out.
+            of_what_moved = likeness - likeness[::-1].clip(0)
+            best = of_what_moved[np.abs(along) <= _FARTHEST * grey.shape[1]].max()
+            if best > _OVERRULING:
+                least = max(least, best - 2 * _AS_ALIKE)
+            if len(shifts) > 1:
+                least = max(least, _CONFIRMING)
         return [shift for shift, alike in zip(shifts, own, strict=True) if alike >= least]
 
     def _likeness(self, now: Array) -> Array:

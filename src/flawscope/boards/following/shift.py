@@ -22,7 +22,8 @@ _LEAST_STRENGTH = 14.0
 """Pictures of different wood seldom match with more than half of this."""
 _LEAST_STILL_STRENGTH = 7.0
 """At one given shift, they seldom match with more than a third of this."""
-_PEAK_PX = 5
+_PEAK_PX = 7
+"""A peak and its side lobes reach so far."""
 _MOST_RIVALS, _RIVAL_SHARE = 5, 0.3
 """A peak with this share of the best one's strength is its rival."""
 _STANDS_OUT = 1.6
