@@ -134,17 +134,25 @@ def _say_knots(
     for board, result, is_counted in zip(boards, results, counted, strict=True):
         if not is_counted:
             continue
-        boxes = [np.multiply(mark.box, timber.SCALE * 2) for mark in board.marks if is_knot(mark.kind)]
+        boxes = [
+            np.multiply(mark.box, timber.SCALE * 2) for mark in board.marks if is_knot(mark.kind)
+        ]
         knots = [d for d in result.defects if is_knot(d.kind) and isinstance(d, MeasuredDefect)]
         left_mm, is_mirrored = board.edges_mm()[0], result.board.length_axis == "x"
         waiting = list(range(len(boxes)))
         for knot in knots:
             across = result.board.width_mm - knot.across_mm if is_mirrored else knot.across_mm
-            near = [i for i, box in enumerate(boxes) if _is_at(box, left_mm + across, knot.along_mm)]
+            near = [
+                i for i, box in enumerate(boxes) if _is_at(box, left_mm + across, knot.along_mm)
+            ]
             if new := [i for i in near if i in waiting]:
                 waiting.remove(new[0])
             twice += bool(near and not new)
-        labels, hits, found = labels + len(boxes), hits + len(boxes) - len(waiting), found + len(knots)
+        labels, hits, found = (
+            labels + len(boxes),
+            hits + len(boxes) - len(waiting),
+            found + len(knots),
+        )
     say(
         f"{name}, knots",
         f"recall {hits / max(labels, 1):.3f} ({hits} of {labels}), {found} found, {twice} twice",
@@ -152,4 +160,7 @@ def _say_knots(
 
 
 def _is_at(box_mm: Array, x: float, y: float) -> bool:
-    return bool((box_mm[:2] - _SAME_KNOT_MM <= (x, y)).all() and (box_mm[2:] + _SAME_KNOT_MM >= (x, y)).all())
+    return bool(
+        (box_mm[:2] - _SAME_KNOT_MM <= (x, y)).all()
+        and (box_mm[2:] + _SAME_KNOT_MM >= (x, y)).all()
+    )

@@ -138,7 +138,9 @@ def _film(path: Path) -> int:
         for seed in range(_BOARDS_IN_VIDEO)
     )
     belt, frames = Belt(size=(1280, 720), gap=600), 0
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*"mp4v"), _FRAMES_PER_SECOND, belt.size)
+    writer = cv2.VideoWriter(
+        str(path), cv2.VideoWriter.fourcc(*"mp4v"), _FRAMES_PER_SECOND, belt.size
+    )
     for frame in belt_frames(boards, varying_speeds(_PIXELS_A_FRAME), belt):
         writer.write(cv2.cvtColor(frame.pixels, cv2.COLOR_RGB2BGR))
         frames += 1

@@ -1,7 +1,5 @@
 """Cameras to test with. Each writes a frame's number into it, and notes when it was exposed."""
 
-import os
-import shutil
 import socket
 import subprocess
 import threading
@@ -12,7 +10,7 @@ from types import SimpleNamespace
 
 import cv2
 import numpy as np
-import pytest
+from helpers import needs_program
 
 now = time.perf_counter
 BITS = 12
@@ -256,9 +254,7 @@ class NetworkCamera:
     RATE = 50
 
     def __init__(self, folder):
-        self._program = shutil.which("mediamtx")
-        if self._program is None:
-            (pytest.fail if os.environ.get("CI") else pytest.skip)("mediamtx is not installed")
+        self._program = needs_program("mediamtx")
         self.port, self._feed_port = _free_port(socket.SOCK_STREAM), _free_port(socket.SOCK_DGRAM)
         self.url = f"rtsp://line:{self.PASSWORD}@127.0.0.1:{self.port}/belt"
         self.exposed_at = {}

@@ -131,7 +131,9 @@ def test_a_board_that_is_too_fast_is_reported(results_of):
 
 
 def test_what_is_no_board_is_reported(results_of):
-    stranger, board = results_of(frames([np.full((120, 100, 3), (30, 60, 200), "u1"), 150], gap=400))
+    stranger, board = results_of(
+        frames([np.full((120, 100, 3), (30, 60, 200), "u1"), 150], gap=400)
+    )
     assert_not_judged(stranger, doubts.NOT_A_BOARD)
     assert_is_plank(board, 150)
 

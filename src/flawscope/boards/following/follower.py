@@ -18,6 +18,9 @@ class BoardFollower:
     camera. `add` raises `PictureError` for a frame that the rig's camera cannot have taken.
     """
 
+    problem = None
+    """Whatever it cannot follow gives a passage with a doubt."""
+
     def __init__(
         self, name: str, *, rig: Rig | None, mm_per_px: Scale | None, line_axis: Axis | None
     ) -> None:
