@@ -97,4 +97,4 @@ def test_the_demonstration_of_a_line(start):
     assert "result 1: the gate lets it through; the saw cuts out" in line
     feed = wait_for(lambda: httpx.get(f"{page}api/models/timber").json()["feed"])
     assert httpx.get(f"{page}api/models/timber/pictures/{feed[-1]['id']}").status_code == 200
-    assert "grade A" in process.stdout.readline()
+    assert "grade 0" in process.stdout.readline()

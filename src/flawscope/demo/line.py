@@ -8,7 +8,7 @@ from flawscope.core.arrays import Pixels
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.threads import parallel_map
 from flawscope.demo.belt import Belt, belt_frames, varying_speeds
-from flawscope.demo.boards import generate_board, random_flaws
+from flawscope.demo.boards import Flaw, generate_board, random_flaws
 from flawscope.demo.files import BOARD_MM_PER_PX, write_products
 from flawscope.io.atomic import write_file
 
@@ -16,7 +16,8 @@ _BELT = Belt(size=(640, 360), gap=400)
 _FRAMES_PER_SECOND = 30
 _PIXELS_A_FRAME = 24
 _BOARD_LENGTH_MM = 1000
-_FLAWS_OF_EACH_BOARD = (0, 2, 9, 1, 4)
+_FLAWS_OF_EACH_BOARD = (0, 2, 1, 9, 4)
+_REJECTED_BOARD, _RUINOUS = 2, Flaw("dead_knot", 500, 70, 75, 85)
 
 _STATION = f"""\
 model = "timber"
@@ -60,6 +61,8 @@ def _film_belt(path: Path) -> None:
 
 def _board(number: int) -> Pixels:
     flaws = random_flaws(number, _FLAWS_OF_EACH_BOARD[number], _BOARD_LENGTH_MM)
+    if number == _REJECTED_BOARD:
+        flaws = [_RUINOUS]
     scale = (BOARD_MM_PER_PX, BOARD_MM_PER_PX)
     return generate_board(
         flaws, length_mm=_BOARD_LENGTH_MM, mm_per_px=scale, margin_mm=(0, 0), seed=number
