@@ -4,7 +4,7 @@ import time
 from collections.abc import Iterator, Sequence
 from contextlib import closing
 from dataclasses import dataclass
-from itertools import cycle
+from itertools import cycle, islice
 from pathlib import Path
 
 import cv2
@@ -23,7 +23,7 @@ from flawscope.core.results import BoardResult, MeasuredBoard, MeasuredDefect, i
 from flawscope.demo.belt import Belt, belt_frames, varying_speeds
 from flawscope.io.video import Video
 
-_BOARDS, _FRAMES_A_BOARD = 30, (2, 5, 8, 12)
+_BOARDS, _FRAMES_A_BOARD = 60, (2, 5, 8, 12)
 _SAME_KNOT_MM = 5
 """A finding this near a label's box, or within it, has found it."""
 _LENGTH_SHARE = 0.02
@@ -50,13 +50,13 @@ def moving_boards(setting: Setting) -> None:
     """Results a board, lengths, knots and time, for each kind of video."""
     flawscope.set_threads(1)
     model, boards = setting.timber_model(), list(_stacks(setting))
-    stills = [model.inspect(_on_a_belt(board), mm_per_px=timber.SCALE) for board in boards]
-    say("still, judged", share(still.outcome != "not_judged" for still in stills))
-    _say_knots("still", boards, stills, [True] * len(boards))
     for name, clip in _CLIPS.items():
         path = _record(boards, clip, setting.scratch / f"belt{clip.suffix}")
         runs_along_x = clip.belt.direction in ("left", "right")
         options = BoardOptions(mm_per_px=timber.SCALE[::-1] if runs_along_x else timber.SCALE)
+        # The network finds slightly other knots in a turned picture, so both lie the same way.
+        pictures = (np.rot90(_on_a_belt(board), int(runs_along_x)) for board in boards)
+        stills = [model.inspect_face(pixels, options) for pixels in pictures]
         results, frame_ms = _inspect(model, path, options, setting.failures)
         say(f"{name}, results", f"{len(results)} for {len(boards)} boards")
         say(f"{name}, following", f"{frame_ms.mean():.1f} ms a frame, at most {frame_ms.max():.0f}")
@@ -67,11 +67,11 @@ def moving_boards(setting: Setting) -> None:
             _say_lengths(name, boards, results)
             measured = [isinstance(result.board, MeasuredBoard) for result in results]
             _say_knots(name, boards, results, measured)
-            _say_knots(f"{name}, those boards still", boards, stills, measured)
+            _say_knots(f"{name}, the same boards still", boards, stills, measured)
 
 
 def _stacks(setting: Setting) -> Iterator[Shot]:
-    counts = [count for count, _ in zip(cycle(_FRAMES_A_BOARD), range(setting.count(_BOARDS)))]
+    counts = list(islice(cycle(_FRAMES_A_BOARD), setting.count(_BOARDS)))
     frames = iter(timber.shots(setting, sum(counts)))
     for count in counts:
         yield timber.stack([next(frames) for _ in range(count)])
@@ -134,17 +134,25 @@ def _say_knots(
     for board, result, is_counted in zip(boards, results, counted, strict=True):
         if not is_counted:
             continue
-        boxes = [np.multiply(mark.box, timber.SCALE * 2) for mark in board.marks if is_knot(mark.kind)]
+        boxes = [
+            np.multiply(mark.box, timber.SCALE * 2) for mark in board.marks if is_knot(mark.kind)
+        ]
         knots = [d for d in result.defects if is_knot(d.kind) and isinstance(d, MeasuredDefect)]
         left_mm, is_mirrored = board.edges_mm()[0], result.board.length_axis == "x"
         waiting = list(range(len(boxes)))
         for knot in knots:
             across = result.board.width_mm - knot.across_mm if is_mirrored else knot.across_mm
-            near = [i for i, box in enumerate(boxes) if _is_at(box, left_mm + across, knot.along_mm)]
+            near = [
+                i for i, box in enumerate(boxes) if _is_at(box, left_mm + across, knot.along_mm)
+            ]
             if new := [i for i in near if i in waiting]:
                 waiting.remove(new[0])
             twice += bool(near and not new)
-        labels, hits, found = labels + len(boxes), hits + len(boxes) - len(waiting), found + len(knots)
+        labels, hits, found = (
+            labels + len(boxes),
+            hits + len(boxes) - len(waiting),
+            found + len(knots),
+        )
     say(
         f"{name}, knots",
         f"recall {hits / max(labels, 1):.3f} ({hits} of {labels}), {found} found, {twice} twice",
@@ -152,4 +160,7 @@ def _say_knots(
 
 
 def _is_at(box_mm: Array, x: float, y: float) -> bool:
-    return bool((box_mm[:2] - _SAME_KNOT_MM <= (x, y)).all() and (box_mm[2:] + _SAME_KNOT_MM >= (x, y)).all())
+    return bool(
+        (box_mm[:2] - _SAME_KNOT_MM <= (x, y)).all()
+        and (box_mm[2:] + _SAME_KNOT_MM >= (x, y)).all()
+    )

@@ -30,7 +30,9 @@ def plank(length_mm, width_mm=100):
 def frames(lengths=(600, 150), speeds=None, **belt):
     size = SIZE[::-1] if belt.get("direction") in ("up", "down") else SIZE
     boards = [plank(one) if isinstance(one, int) else one for one in lengths]
-    return belt_frames(boards, speeds or varying_speeds(24), Belt(**{"size": size, "gap": 80} | belt))
+    return belt_frames(
+        boards, speeds or varying_speeds(24), Belt(**{"size": size, "gap": 80} | belt)
+    )
 
 
 def assert_is_plank(result, length_mm):

@@ -58,6 +58,19 @@ def test_a_belt_may_stop_creep_and_back(results_of):
     assert_both(results_of(frames(speeds=speeds)))
 
 
+def test_a_board_that_backs_into_view_again_counts_once(results_of):
+    there_and_back = list(frames([150], repeat(24)))
+    back = there_and_back[:-10:-1]
+    stream = [*there_and_back, *back, *reversed(back)]
+    [result] = results_of(Frame(frame.pixels, number) for number, frame in enumerate(stream))
+    assert_is_plank(result, 150)
+
+
+def test_the_belt_may_be_reversed_between_boards(results_of):
+    stream = chain(frames([600]), frames([150], direction="left"))
+    assert_both(results_of(Frame(frame.pixels, number) for number, frame in enumerate(stream)))
+
+
 def test_dirt_glare_and_uneven_light_neither_pin_the_wood_nor_mark_it(results_of):
     y, x = np.mgrid[: SIZE[1], : SIZE[0]]
     light = 1 - 1.2 * (x / SIZE[0] - 0.3) ** 2
@@ -131,7 +144,9 @@ def test_a_board_that_is_too_fast_is_reported(results_of):
 
 
 def test_what_is_no_board_is_reported(results_of):
-    stranger, board = results_of(frames([np.full((120, 100, 3), (30, 60, 200), "u1"), 150], gap=400))
+    stranger, board = results_of(
+        frames([np.full((120, 100, 3), (30, 60, 200), "u1"), 150], gap=400)
+    )
     assert_not_judged(stranger, doubts.NOT_A_BOARD)
     assert_is_plank(board, 150)
 
@@ -186,6 +201,11 @@ def line_frames(lines_each, gap=40):
 @pytest.mark.parametrize("lines_each", [1, 50, 700])
 def test_a_line_cameras_strip_is_cut_at_the_gaps(lines_each, results_of):
     assert_both(results_of(line_frames(lines_each), line_scan=True))
+
+
+def test_single_lines_are_not_taken_for_an_area_cameras_frames(results_of):
+    with pytest.raises(PictureError, match="give `line_scan`"):
+        results_of(line_frames(1))
 
 
 def test_a_line_cameras_rig_says_which_way_the_lines_follow(results_of):

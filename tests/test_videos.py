@@ -16,7 +16,9 @@ from flawscope.io.video import Video
 
 def write_video(path, pictures, codec):
     pictures = list(pictures)
-    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*codec), 25, pictures[0].shape[1::-1])
+    writer = cv2.VideoWriter(
+        str(path), cv2.VideoWriter_fourcc(*codec), 25, pictures[0].shape[1::-1]
+    )
     for pixels in pictures:
         writer.write(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
     writer.release()
@@ -35,7 +37,9 @@ def test_a_video_among_pictures_gives_a_result_and_an_overlay_for_each_board(
     clips, cli, tmp_path, monkeypatch
 ):
     video = shutil.copy(clips / "belt.mp4", tmp_path / "bränn 板 %d.mp4")
-    picture = save(np.pad(plank(150), ((30, 30), (30, 30), (0, 0)), constant_values=18), tmp_path / "a.png")
+    picture = save(
+        np.pad(plank(150), ((30, 30), (30, 30), (0, 0)), constant_values=18), tmp_path / "a.png"
+    )
     out = tmp_path / "out"
     command = ("boards", "inspect", video, picture, "--mm-per-px", 1, "--jsonl", "--out", out)
     ran = cli(*command)
@@ -56,7 +60,9 @@ def test_a_video_among_pictures_gives_a_result_and_an_overlay_for_each_board(
 
 def test_python_gives_each_board_and_fills_an_order_only_once(clips, timber, tmp_path):
     (tmp_path / "order.csv").write_text("name,length_mm,price,quantity\nblock,50,1,2\n")
-    long, short = timber.inspect_all(clips / "belt.avi", mm_per_px=1, products=tmp_path / "order.csv")
+    long, short = timber.inspect_all(
+        clips / "belt.avi", mm_per_px=1, products=tmp_path / "order.csv"
+    )
     assert_is_plank(long, 600)
     assert (len(long.pieces), len(short.pieces), short.board_number) == (2, 0, 2)
 

@@ -1,7 +1,6 @@
 """The one way a picture of a board becomes a result."""
 
 import os
-from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
@@ -20,7 +19,6 @@ from flawscope.boards.geometry.board import SEVERAL, FoundBoard, find_boards
 from flawscope.boards.geometry.face import Face, straighten
 from flawscope.boards.geometry.joining import check_joined_size, join_frames
 from flawscope.boards.geometry.scale import WORKING_MM
-from flawscope.boards.grading.orders import count_pieces
 from flawscope.boards.grouping import group_into_boards
 from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
@@ -72,6 +70,8 @@ class BoardInspector:
         plan. The other keywords are `min_score`, `length_axis`, `bit_depth` and `saw`.
         A picture that cannot be read raises `PictureError`.
         """
+        if _names_a_video(source):
+            raise PictureError(f"{source!s} is a video; give it to inspect_video or inspect_all")
         options = BoardOptions().changed(**keywords)
         result = self.inspect_face(source, options)
         return options.decisions.decide(result) if options.decisions else result
@@ -81,8 +81,8 @@ class BoardInspector:
 
         The path of a video gives all that `inspect_video` does.
         """
-        if isinstance(source, str | os.PathLike) and is_video(Path(source)):
-            return list(self.inspect_video(source, **keywords))
+        if _names_a_video(source):
+            return list(self.inspect_video(name_of(source), **keywords))
         options = BoardOptions().changed(**keywords)
         results = self.inspect_faces(source, options)
         decisions = options.decisions
@@ -99,21 +99,10 @@ class BoardInspector:
 
         If the video is damaged, or shows no board, `PictureError` follows the last result.
         """
-        from flawscope.core.streams import inspect_passages
-        from flawscope.io.video import passages_in
+        from flawscope.boards.videos import boards_in_video
 
-        options, name = BoardOptions().changed(**keywords), os.fspath(path)
-        follower = self.follow(name, options, line_scan=line_scan)
-        passages = passages_in(Path(path), follower, name=name)
-        planned: Counter[str] = Counter()
-        for inspected in inspect_passages(
-            name, passages, partial(self.inspect_passage, options=options)
-        ):
-            boards = [_or_raise(result) for result, _ in inspected]
-            if options.decisions:
-                boards = options.decisions.keep_to_order(boards, planned)
-                planned += count_pieces(boards)
-            yield from boards
+        options = BoardOptions().changed(**keywords)
+        return boards_in_video(self, os.fspath(path), options, line_scan=line_scan)
 
     def inspect_face(self, source: Source, options: BoardOptions) -> BoardResult:
         """Like `inspect_faces`, for a picture that should show one board."""
@@ -307,10 +296,8 @@ class BoardInspector:
         )
 
 
-def _or_raise(result: Result) -> BoardResult:
-    if not isinstance(result, BoardResult):
-        raise PictureError(result.why_not_judged)
-    return result
+def _names_a_video(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike) and is_video(Path(source))
 
 
 def _as_face_of(board: Workpiece, result: Result) -> BoardResult | Failure:

@@ -15,6 +15,8 @@ from flawscope.io.images import to_grey
 
 _SLOW = 0.1
 """Of the view, in one frame. While wood moves less, every second frame is passed over."""
+_FARTHEST_RETURN = 0.7
+"""Of the view. Wood that comes back farther shows that the belt now runs the other way."""
 _BORDER = 1 / 5
 """Of the view. Wood that comes no farther in, and goes again, has not passed."""
 _MOST_UNFOLLOWED_FRAMES = 100
@@ -35,6 +37,9 @@ class AreaCamera:
         self._key: Sighting | None = None
         self._tracker: Tracker | None = None
         self._stitcher: Stitcher | None = None
+        self._way: tuple[int, bool] | None = None
+        """The axis along which the last boards travelled, and whether they had to be turned."""
+        self._is_returning = False
         self._frames_since_key = 0
         self._is_slow = False
         self._dropped: str | None = None
@@ -71,7 +76,7 @@ class AreaCamera:
             along = self._stitcher.along if self._stitcher else None
             self._tracker = Tracker(sighting.grey, wood, along)
             return cuts
-        return cuts + self._end(self._cause, with_what_is_coming=True)
+        return cuts + self._end(self._cause, with_what_is_coming=False)
 
     def finish(self) -> list[Cut]:
         """Give what is still in view."""
@@ -85,22 +90,30 @@ class AreaCamera:
         return [] if stranger is None else [Cut(self._whole(stranger), doubts.NOT_A_BOARD)]
 
     def _step(self, sighting: Sighting, step: Step) -> list[Cut]:
-        assert self._key
         along, across = np.multiply(step.shift, self._view.factor).tolist()
         self._is_slow = abs(along) / self._frames_since_key < _SLOW * self._view.size[step.axis]
-        if self._stitcher is None:
-            stretch = self._scale[step.axis] / self._scale[1 - step.axis]
-            cutter = GapCutter(along=step.axis, stretch=stretch, began=self._cause)
-            self._stitcher = Stitcher(
-                self._key, self._view, cutter, along=step.axis, is_turned=along > 0
-            )
-            self._unfollowed, self._unfollowed_frames = None, 0
+        self._stitcher = self._stitcher or self._begin(step.axis, is_turned=along > 0)
         cuts = self._stitcher.step(sighting, along, across, self._dropped)
-        if self._stitcher.travel < -STEP * self._view.size[step.axis]:
-            self._stitcher = None  # the first step was one of backing, so all begins anew
+        views = self._stitcher.travel / self._view.size[step.axis]
+        if views < -(_FARTHEST_RETURN if self._is_returning else STEP):
+            self._stitcher = self._way = None  # it travels the other way, so all begins anew
         else:
             self._cause = doubts.LOST
+        if self._stitcher and views > _FARTHEST_RETURN:
+            self._way = step.axis, self._stitcher.is_turned
         return cuts
+
+    def _begin(self, axis: int, *, is_turned: bool) -> Stitcher:
+        """Wood that comes in from where the last board left is that board, which is done."""
+        assert self._key
+        first = self._key
+        self._is_returning = self._way == (axis, not is_turned)
+        if self._is_returning:
+            first, is_turned = first._replace(wood=np.zeros_like(first.wood)), not is_turned
+        self._unfollowed, self._unfollowed_frames = None, 0
+        stretch = self._scale[axis] / self._scale[1 - axis]
+        cutter = GapCutter(along=axis, stretch=stretch, began=self._cause)
+        return Stitcher(first, self._view, cutter, along=axis, is_turned=is_turned)
 
     def _leap(self, sighting: Sighting) -> list[Cut]:
         """Go on from a frame in which the key frame's wood was not found."""

@@ -5,17 +5,19 @@ from flawscope.boards.following.gaps import Cut
 from flawscope.boards.following.line import LineCamera
 from flawscope.boards.rig import Rig
 from flawscope.core.arrays import Pixels, Scale
-from flawscope.core.errors import FlawscopeError
+from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.frames import Frame, Passage
 from flawscope.core.pictures import Picture
 from flawscope.core.results import Axis
+
+_LEAST_SIDE_PX = 16
 
 
 class BoardFollower:
     """Gives the picture of each board that passes a camera, named `name@1`, `name@2` and so on.
 
     `line_axis` is the way in which a line camera's lines follow one another, and None for an area
-    camera. `add` raises `PictureError` for a frame that the rig's camera cannot have taken.
+    camera. `add` raises `PictureError` for frames that are tiny, or do not fit the rig.
     """
 
     def __init__(
@@ -58,6 +60,11 @@ class BoardFollower:
     def _camera_for(self, first: Pixels) -> AreaCamera | LineCamera:
         if self._rig:
             self._rig.check_size(_picture(self._name, first))
+        if min(self._layout_of(first)[: 1 if self._line_axis else 2]) < _LEAST_SIDE_PX:
+            raise PictureError(
+                f"the frames of {self._name} have only {first.shape[1]} by {first.shape[0]} "
+                "pixels; if they are from a line camera, give `line_scan`"
+            )
         if self._line_axis:
             return LineCamera(first, self._rig, self._scale, along="xy".index(self._line_axis))
         return AreaCamera(first, self._rig, self._scale)

@@ -7,7 +7,7 @@ from flawscope.boards.following.gaps import Cut, GapCutter
 from flawscope.boards.following.lookout import Lookout
 from flawscope.boards.following.view import shrink
 from flawscope.boards.rig import Rig
-from flawscope.core.arrays import Pixels, Scale
+from flawscope.core.arrays import Array, Pixels, Scale
 
 _FEWEST_LINES = 32
 """In a quarter of the window."""
@@ -29,9 +29,10 @@ class LineCamera:
         stretch = scale[along] / scale[1 - along]
         self._cutter = GapCutter(along=along, stretch=stretch, began=doubts.BEGAN)
         self._lookout = Lookout(starts_empty=False)
-        self._window = self._as_lines(first)[:0]
+        self._waiting: list[Pixels] = []
+        self._waiting_lines = 0
         self._handed_on = 0
-        """How many of the window's lines the cutter has."""
+        """How many of the waiting lines the cutter has."""
         self._received = 0
 
     def note_dropped_frames(self) -> None:
@@ -42,34 +43,40 @@ class LineCamera:
         """Take in the next frame."""
         lines = self._as_lines(pixels)
         self._received += len(lines)
-        self._window = np.concatenate([self._window, lines])
-        cuts = []
-        while len(self._window) >= 4 * self._quarter:
-            cuts += self._hand_on(self._window[: 4 * self._quarter], 3 * self._quarter)
-            self._window, self._handed_on = self._window[2 * self._quarter :], self._quarter
+        self._waiting.append(lines.copy())
+        self._waiting_lines += len(lines)
+        if self._waiting_lines < 4 * self._quarter:
+            return []
+        left, cuts = np.concatenate(self._waiting), []
+        while len(left) >= 4 * self._quarter:
+            cuts += self._hand_on(left[: 4 * self._quarter], 3 * self._quarter)
+            left, self._handed_on = left[2 * self._quarter :], self._quarter
+        self._waiting, self._waiting_lines = [left], len(left)
         return cuts
 
     def finish(self) -> list[Cut]:
         """Give what is left."""
         cuts = []
-        if (count := len(self._window)) > self._handed_on:
-            filled_up = self._window.take(range(4 * self._quarter), axis=0, mode="clip")
-            cuts = self._hand_on(filled_up, count)
+        if self._waiting_lines > self._handed_on:
+            left = np.concatenate(self._waiting)
+            cuts = self._hand_on(left.take(range(4 * self._quarter), 0, mode="clip"), len(left))
         return cuts + self._cutter.finish(doubts.ENDED)
 
     def _hand_on(self, window: Pixels, stop: int) -> list[Cut]:
         small, _ = shrink(np.ascontiguousarray(window[:, self._region]))
         wood = self._lookout.find_wood(small)
-        rows = np.arange(self._handed_on, stop) * len(wood) // len(window)
-        columns = np.arange(self._width)[self._region]
-        whole_lines = np.zeros((len(rows), self._width), np.uint8)
-        whole_lines[:, self._region] = wood[rows][
-            :, np.arange(len(columns)) * wood.shape[1] // len(columns)
-        ]
-        cuts = self._cutter.add(window[self._handed_on : stop].copy(), whole_lines)
+        lines = window[self._handed_on : stop].copy()
+        cuts = self._cutter.add(lines, self._over_whole_lines(wood)[self._handed_on : stop])
         if not wood.any() and (stranger := self._lookout.stranger(small, window)) is not None:
             cuts.append(Cut(np.ascontiguousarray(self._as_lines(stranger)), doubts.NOT_A_BOARD))
         return cuts
+
+    def _over_whole_lines(self, wood: Array) -> Array:
+        """Give the small mask of the region with a row for each line, and no wood beside it."""
+        start, stop, _ = self._region.indices(self._width)
+        beside = np.array([start, self._width - stop]) * wood.shape[1] // (stop - start)
+        rows = np.arange(4 * self._quarter) * len(wood) // (4 * self._quarter)
+        return np.pad(wood, ((0, 0), beside.tolist()))[rows]
 
     def _as_lines(self, pixels: Pixels) -> Pixels:
         return pixels if self._along else pixels.swapaxes(0, 1)

@@ -37,7 +37,7 @@ class Stitcher:
     def __init__(
         self, first: Sighting, view: View, cutter: GapCutter, *, along: int, is_turned: bool
     ) -> None:
-        self.along = along
+        self.along, self.is_turned = along, is_turned
         self._view, self._cutter = view, cutter
         self._sign = 1 if is_turned else -1
         self._length = view.size[along]
