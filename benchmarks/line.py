@@ -95,7 +95,7 @@ def triggers(setting: Setting) -> None:
 
 
 def fast_belt(setting: Setting) -> None:
-    """A looped video of 1280x720 at 60 frames a second is decoded, followed, graded and cut.
+    """A looped video of 1280x720 at 60 frames a second is decoded twice, followed and graded.
 
     A video waits for a slow station, so falling behind shows as results that come later each loop.
     """
@@ -153,5 +153,6 @@ def _resident_mb(pid: int) -> float:
 
 
 def _cpu_seconds(pid: int) -> float:
+    """With those of its children that have ended."""
     fields = Path(f"/proc/{pid}/stat").read_text().rpartition(")")[2].split()
-    return (int(fields[11]) + int(fields[12])) / 100
+    return sum(map(int, fields[11:15])) / 100

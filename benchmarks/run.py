@@ -4,6 +4,7 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import belts
 import board_accuracy
 import commands
 import headlines
@@ -42,6 +43,7 @@ ACCURACY = {
     "fine-tuning": training.fine_tuning,
     "optimisers": training.optimisers,
     "grade-accuracy": board_accuracy.decisions,
+    "belts": belts.moving_boards,
     "other-rigs": other_rigs.all_checks,
     "spoiling": spoiling.all_checks,
     "painted-flaws": painted_flaws.all_checks,

@@ -11,6 +11,8 @@ from helpers import logged, png, save, wait_for
 from plc_clients import connect
 
 import flawscope
+from flawscope.core.frames import Frame
+from flawscope.demo.belt import Belt, belt_frames, varying_speeds
 from flawscope.demo.boards import Flaw, generate_board
 from flawscope.demo.parts import generate_weld
 from flawscope.parts.inspector import PartInspector
@@ -255,3 +257,46 @@ def test_a_model_that_cannot_be_used_gives_no_pass(replaying, monkeypatch):
     monkeypatch.setattr("flawscope.station.versions.ModelVersions.in_use", refuse)
     assert running.plc.cycle().outcome == NOT_JUDGED
     assert "refused here" in running.rows()[0]["result"]
+
+
+def film(folder, frames):
+    for frame in frames:
+        save(frame.pixels, folder / f"{frame.number}.bmp")
+
+
+def test_each_board_on_a_belt_reaches_the_plc_once(run, tmp_path):
+    boards = [
+        generate_board(flaws, length_mm=length, mm_per_px=(1, 1), margin_mm=(0, 0)).pixels
+        for flaws, length in (([], 500), ([Flaw("dead_knot", 300, 70, 30, 34)], 620))
+    ]
+    belt = Belt(size=(320, 200), gap=150)
+    film(tmp_path / "belt", belt_frames(boards, varying_speeds(30), belt))
+    source = "replay = 'belt'\ntrigger = 'continuous'\nframe_rate = 1000"
+    running = run(f"mm_per_px = 1\nrules = 'clear'\n[source]\n{source}\n{MODBUS}")
+    seen = [running.plc.take() for _ in boards]
+    assert [(s.number, s.outcome, s.passed) for s in seen] == [
+        (1, GRADED, True),
+        (2, GRADED, False),
+    ]
+    assert [s.length / 10 for s in seen] == pytest.approx([500, 620], rel=0.02)
+    assert not running.plc.wait_for(ready=False).valid
+
+
+def test_a_board_with_an_unreadable_frame_is_not_judged(run, tmp_path):
+    board = generate_board([], length_mm=600, mm_per_px=(1, 1), margin_mm=(0, 0)).pixels
+    film(tmp_path / "belt", belt_frames([board], varying_speeds(30), Belt(size=(320, 200))))
+    (tmp_path / "belt" / "16.bmp").write_text("spoilt")
+    source = "replay = 'belt'\ntrigger = 'continuous'\nframe_rate = 1000"
+    running = run(f"mm_per_px = 1\nrules = 'clear'\n[source]\n{source}")
+    assert running.line.stop.wait(30)
+    assert {result.outcome for result in running.results} == {"not_judged"}
+    assert any("16.bmp" in result.why_not_judged for result in running.results)
+
+
+def test_frames_that_cannot_be_followed_are_one_problem(run, tmp_path):
+    film(tmp_path / "belt", [Frame(np.zeros((4, 300), np.uint8), n) for n in range(100)])
+    running = run(f"[source]\nreplay = 'belt'\ntrigger = 'continuous'\n{MODBUS}")
+    running.plc.wait_for(ready=False, fault=True)
+    [problem] = wait_for(running.station.problems)
+    assert "line_scan" in problem
+    assert running.results == []

@@ -106,7 +106,7 @@ def threshold(
 
 @app.command()
 def inspect(
-    paths: o.Paths,
+    paths: o.PathsOrVideos,
     model: o.PartModel,
     out: o.Out = None,
     jsonl: o.Jsonl = False,

@@ -34,10 +34,11 @@ class Continuous:
         self._follower = self._new_follower()
         self._last_number: int | None = None
         self._losing_until = 0.0
+        self._refusal: str | None = None
 
     def health(self) -> Health:
         is_losing = time.monotonic() < self._losing_until
-        problem = self._follower.problem
+        problem = self._refusal or self._follower.problem
         own = Health([problem] if problem else [], [_LOSING] if is_losing else [])
         return Health.of(self._camera.health(), own)
 
@@ -75,7 +76,13 @@ class Continuous:
         if expected and taken.number > expected:
             self._losing_until = time.monotonic() + _LOSS_SHOWN_S
         self._last_number = taken.number
-        return self._follower.add(taken)
+        try:
+            passages = self._follower.add(taken)
+        except PictureError as error:  # as each frame would be, so it is a problem and no result
+            self._refusal = self._refusal or str(error)
+            return []
+        self._refusal = None
+        return passages
 
     def _break_off(self) -> list[Passage]:
         if self._last_number is None:
