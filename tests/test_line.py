@@ -227,6 +227,38 @@ def test_a_folders_backlog_is_logged_but_kept_from_the_plc(run, tmp_path, weld_m
     assert running.plc.take()[5:7] == (1, FAIL)
 
 
+def test_a_folders_results_reach_the_plc_in_the_order_of_arrival(run, tmp_path, weld_model):
+    folder, good, bad = (
+        tmp_path / "in",
+        png(generate_weld(3)[0]),
+        png(generate_weld(900, "spatter")[0]),
+    )
+    folder.mkdir()
+    running = run(f"model = '{weld_model}'\n[source]\nfolder = 'in'\n{MODBUS}")
+    (folder / "1.png").write_bytes(bad[:3000])
+    running.plc.wait_for(busy=True)
+    (folder / "2.png").write_bytes(good)
+    wait_for(lambda: running.results)
+    assert not running.plc.read().valid
+    (folder / "1.png").write_bytes(bad)
+    assert [running.plc.take()[5:7] for _ in range(2)] == [(1, FAIL), (2, PASS)]
+
+    (folder / "3.png").write_bytes(good[:3000])
+    running.plc.wait_for(busy=True)
+    (folder / "3.png").unlink()
+    assert running.plc.take()[5:7] == (3, NOT_JUDGED)
+    (folder / "2.png").write_bytes(good)
+    assert running.plc.take()[5:7] == (4, NOT_JUDGED)
+
+    away = folder.rename(tmp_path / "away")
+    running.plc.wait_for(fault=True)
+    (away / "4.png").write_bytes(png(generate_weld(4)[0]))
+    time.sleep(0.1)
+    away.rename(folder)
+    wait_for(lambda: len(running.results) == 3)
+    assert not running.plc.wait_for(ready=True).valid
+
+
 def test_a_recording_that_has_ended_leaves_its_results_for_the_plc(run, tmp_path, weld_model):
     save(generate_weld(3)[0], tmp_path / "pictures" / "1.png")
     source = "replay = 'pictures'\ntrigger = 'camera'\nframe_rate = 100"
@@ -294,7 +326,7 @@ def test_a_board_with_an_unreadable_frame_is_not_judged(run, tmp_path):
 
 
 def test_frames_that_cannot_be_followed_are_one_problem(run, tmp_path):
-    film(tmp_path / "belt", [Frame(np.zeros((4, 300), np.uint8), n) for n in range(100)])
+    film(tmp_path / "belt", [Frame(np.full((12, 300), 99, np.uint8), n) for n in range(100)])
     running = run(f"[source]\nreplay = 'belt'\ntrigger = 'continuous'\n{MODBUS}")
     running.plc.wait_for(ready=False, fault=True)
     [problem] = wait_for(running.station.problems)

@@ -8,7 +8,7 @@ import sys
 
 import httpx
 import pytest
-from helpers import FLAWSCOPE, free_port, logged, save, wait_for
+from helpers import FLAWSCOPE, free_port, logged, png, save, wait_for
 from plc_clients import connect
 from pymodbus.exceptions import ModbusException
 
@@ -68,22 +68,28 @@ def test_a_recording_that_nobody_can_ask_about_ends_the_command(station_file, cl
     assert (ran.status, [line["outcome"] for line in ran.lines]) == (0, ["pass"])
 
 
-def test_the_check_tries_everything_and_judges_nothing(station_file, cli):
+def test_the_check_tries_everything_and_logs_nothing(station_file, cli):
     file = station_file("[plc]\nmodbus = 0\n[page]\nport = 0")
     ran = cli("run", file, "--check")
     assert ran.status == 0
     parts = [line.split(":")[0].split() for line in ran.out.splitlines()]
     assert parts == [["ok", part] for part in ("Model", "Log", "Source", "PLC", "Page")]
     assert "192x128" in ran.out
+    assert "as a trial: pass" in ran.out
     assert logged(file.with_name("flawscope-log")) == []
 
 
 def test_the_check_names_all_that_is_wrong(station_file, cli, tmp_path):
-    with socket.create_server(("127.0.0.1", 0)) as taken:
-        port, nobody = taken.getsockname()[1], free_port()
-        tables = f"[plc]\nmodbus = {port}\n[page]\nport = {port}\n"
+    with (
+        socket.create_server(("127.0.0.1", 0)) as one,
+        socket.create_server(("127.0.0.1", 0)) as two,
+    ):
+        port, other, nobody = one.getsockname()[1], two.getsockname()[1], free_port()
+        tables = f"[plc]\nmodbus = {port}\n[page]\nport = {other}\n"
         file = station_file(f"{tables}[mqtt]\nurl = 'mqtt://127.0.0.1:{nobody}'")
-        (tmp_path / "line" / "pictures" / "1.png").write_text("no picture")
+        (tmp_path / "line" / "pictures" / "1.png").write_bytes(
+            png(generate_weld(3, size=(900, 128))[0])
+        )
         ran = cli("run", file, "--check")
     wrong = [line.split()[1] for line in ran.out.splitlines() if line.startswith("WRONG")]
     assert (ran.status, wrong) == (2, ["Source:", "PLC:", "MQTT:", "Page:"])

@@ -75,9 +75,9 @@ def shoot(tmp_path):
 def inspected(monkeypatch):
     names, inspect = [], Station.inspect
 
-    def noted(self, name, files):
+    def noted(self, name, files, **options):
         names.extend(os.path.basename(file.name) for file in files)
-        return inspect(self, name, files)
+        return inspect(self, name, files, **options)
 
     monkeypatch.setattr(Station, "inspect", noted)
     return names

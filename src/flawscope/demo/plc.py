@@ -33,12 +33,15 @@ class SimulatedPlc(threading.Thread):
             while True:
                 inputs = client.read_discrete_inputs(0, count=_PASS + 1).bits
                 if inputs[_VALID]:
-                    self._say(self._act(passes=inputs[_PASS]))
+                    action = self._read_action(passes=inputs[_PASS])
+                    # A station that stops withdraws its result, perhaps between two reads.
+                    if client.read_discrete_inputs(_VALID).bits[0]:
+                        self._say(action)
                     client.write_coil(_ACKNOWLEDGE, True)
                     client.write_coil(_ACKNOWLEDGE, False)
                 time.sleep(_SCAN_S)
 
-    def _act(self, *, passes: bool) -> str:
+    def _read_action(self, *, passes: bool) -> str:
         head = self._client.read_input_registers(0, count=_FIRST_PIECE).registers
         pieces = ", ".join(map(self._piece, range(head[_PIECE_COUNT])))
         gate = "lets it through" if passes else "rejects it"

@@ -16,4 +16,6 @@ def read_toml(path: Path) -> dict[str, object]:
         return tomllib.loads(text)
     except (tomllib.TOMLDecodeError, RecursionError) as error:
         hint = ". Write paths with / in place of \\" if "\\" in text else ""
+        if str(error).startswith("Invalid value"):
+            hint = '. Text goes in straight quotes, as in name = "text"'
         raise FlawscopeError(f"{path} is not valid TOML: {error}{hint}") from error

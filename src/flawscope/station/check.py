@@ -1,4 +1,4 @@
-"""Trying everything that a station would connect to, without judging or disturbing a line."""
+"""Trying everything that a station would connect to, without logging a result."""
 
 import time
 from collections.abc import Callable, Iterator
@@ -10,8 +10,11 @@ from uuid import uuid4
 
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.frames import Frame
-from flawscope.io.images import picture_size
-from flawscope.models import load
+from flawscope.core.inspector import Workpiece
+from flawscope.core.pictures import Encoded
+from flawscope.core.results import Failure
+from flawscope.io.images import picture_size, read_picture
+from flawscope.models import Model, load
 from flawscope.station.line import plc_for
 from flawscope.station.log.log import Log
 from flawscope.station.outputs.mqtt.address import parse_address
@@ -41,7 +44,7 @@ def check_station(settings: StationSettings) -> Iterator[Checked]:
     yield attempt_check("Model", partial(_model, settings))
     yield attempt_check("Log", partial(_log, settings.log))
     if settings.source:
-        yield attempt_check("Source", partial(_source, settings.source))
+        yield attempt_check("Source", partial(_source, settings.source, settings))
     if settings.plc:
         yield attempt_check("PLC", partial(_plc, settings))
     if settings.mqtt:
@@ -57,12 +60,16 @@ def attempt_check(part: str, check: Callable[[], str]) -> Checked:
 
 
 def _model(settings: StationSettings) -> str:
-    model = load(settings.models[0])
-    model.check(settings.options)
-    model.warm_up(settings.options)
+    model = _load(settings)
     if settings.source and settings.source.trigger == "continuous":
         model.follow("check", settings.options, line_scan=settings.line_scan)
     return f"{Path(settings.models[0]).name} is a model for {model.job}"
+
+
+def _load(settings: StationSettings) -> Model:
+    model = load(settings.models[0])
+    model.check(settings.options)
+    return model
 
 
 def _log(folder: Path) -> str:
@@ -73,7 +80,7 @@ def _log(folder: Path) -> str:
     return f"it can be written in {folder}"
 
 
-def _source(source: SourceSettings) -> str:
+def _source(source: SourceSettings, settings: StationSettings) -> str:
     if isinstance(source, FolderSettings):
         require_watching(source)
         return f"{source.folder} can be watched"
@@ -88,14 +95,35 @@ def _source(source: SourceSettings) -> str:
             raise FlawscopeError(f"{camera.name} gave no picture in {_FIRST_PICTURE_S:g} s")
         took_ms = 1000 * (time.monotonic() - started)
     width, height = taken.pixels.shape[1::-1] if isinstance(taken, Frame) else picture_size(taken)
-    return f"{camera.name} gave a picture of {width}x{height} in {took_ms:.0f} ms"
+    said = f"{camera.name} gave a picture of {width}x{height} in {took_ms:.0f} ms"
+    return said if source.trigger == "continuous" else f"{said}; {_trial(taken, settings)}"
+
+
+def _trial(taken: Frame | Encoded, settings: StationSettings) -> str:
+    """A view without a part is not judged, and that is no mistake in the settings."""
+    try:
+        model = _load(settings)
+    except FlawscopeError:  # the model's own check has said why
+        return "it could not be tried on the model"
+    if isinstance(taken, Frame):
+        inspected = model.inspect_picture(read_picture(taken.pixels), settings.options)
+    else:
+        inspected = model.inspect_workpiece(Workpiece.alone(taken), settings.options)
+    result = inspected[0].result
+    if isinstance(result, Failure):
+        raise FlawscopeError(result.error)
+    return f"as a trial: {result.headline}. {result.why_not_judged or ''}".strip()
 
 
 def _plc(settings: StationSettings) -> str:
     plc = plc_for(settings, healthy=lambda: False, troubled=lambda: False)
     assert plc
     with plc:
-        return f"it can connect to {' and '.join(plc.addresses)}"
+        said = f"it can connect to {' and '.join(plc.addresses)}"
+    if rules := settings.options.rules:
+        numbers = (f'{place} for "{name}"' for place, name in enumerate(rules.names, 1))
+        said += f". Its Grade is {', '.join(numbers)}"
+    return said
 
 
 def _mqtt(url: str, sender: str) -> str:

@@ -106,11 +106,13 @@ def _settings(content: Table, file: Path) -> StationSettings:
     if top.page is not None:
         token = {"token": os.environ.get("FLAWSCOPE_TOKEN")}
         page = _checked(PageSettings, {**token, **top.page}, folder, "page")
-    is_timber = top.model == TIMBER
+    is_timber, options = top.model == TIMBER, _options(top, folder)
+    if source and options.decisions and not (options.corrected_scale or options.board_width):
+        raise FlawscopeError("`rules` and `products` need `mm_per_px`, `board_width` or a `rig`")
     return StationSettings(
         name=top.name or re.sub(r"[^\w\-]", "_", file.stem),
         models=[TIMBER if is_timber else folder / top.model],
-        options=_options(top, folder),
+        options=options,
         log=folder / top.log,
         keep_days=top.keep_days,
         backbone=top.backbone,

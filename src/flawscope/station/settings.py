@@ -63,6 +63,13 @@ class StationSettings:
         if not re.fullmatch(r"[\w\-]{1,100}", self.name):
             raise FlawscopeError("`name` may have up to 100 letters, digits, - and _")
         self._check_source()
+        self._check_ports()
+
+    def _check_ports(self) -> None:
+        of_plc = (self.plc.modbus_address, self.plc.opcua_address) if self.plc else ()
+        ports = [one.port for one in (self.page, *of_plc) if one and one.port]
+        if len(set(ports)) < len(ports):
+            raise FlawscopeError("`modbus`, `opcua` and the page's `port` each need their own port")
 
     def _check_source(self) -> None:
         trigger = self.source and self.source.trigger

@@ -84,6 +84,8 @@ class Station:
             self._offer_timber()
         if not settings.keep_days:
             self.notices.append("`keep_days` is 0: no pictures are kept, so none wait for review.")
+        if settings.plc and settings.options.products and not settings.options.rules:
+            self.notices.append("Without `rules` no board has a grade, so Pass stays low.")
         self.order = RunningOrder(self.log, settings.options.products)
         if lines := self.order.lines():
             self.notices.append(describe_order(lines))

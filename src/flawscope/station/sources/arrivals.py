@@ -3,7 +3,7 @@
 import os
 import time
 from collections import OrderedDict, defaultdict
-from collections.abc import Callable, Hashable, Iterable
+from collections.abc import Callable, Collection, Hashable, Iterable
 from itertools import islice, takewhile
 from pathlib import Path
 from typing import NamedTuple
@@ -36,8 +36,6 @@ class Lot(NamedTuple):
     """Whether some have been overwritten and others are left from an earlier time."""
     added_to: bool
     """Whether some were inspected before, and are as they were then."""
-    is_backlog: bool
-    """Whether newer ones may have gone before it."""
 
     def unchanged(self) -> bool:
         """Whether the files are still as they were."""
@@ -50,7 +48,6 @@ class _Wait(NamedTuple):
     until: float
     overdue: bool = False
     """Whether patience has run out by then."""
-    was_backlog: bool = False
 
 
 class Arrivals:
@@ -69,6 +66,7 @@ class Arrivals:
         self._open_since: dict[str, float] = {}
         self._new: dict[Hashable, _Wait] = {}
         self._backlog: OrderedDict[Hashable, _Wait] = OrderedDict()
+        self._arrived: list[Hashable] = []
         self._lots: dict[Hashable, set[str]] = defaultdict(set)
         for path in self._done:
             self._lots[lot_of(path)].add(path)
@@ -78,14 +76,26 @@ class Arrivals:
         """How many lots wait behind the new ones."""
         return len(self._backlog)
 
+    def __contains__(self, key: Hashable) -> bool:
+        """Whether a lot is still to be inspected."""
+        return key in self._new or key in self._backlog
+
+    def just_arrived(self) -> list[Hashable]:
+        """Give the lots that show a new part or board, since the last call and in their order."""
+        arrived, self._arrived = self._arrived, []
+        return arrived
+
     def hear_of(self, paths: Iterable[str]) -> None:
         """An event means a change even if the stamp, which may be coarse, is the same."""
         stamps = {path: stamp_of(path) for path in paths}
         self._expect({path: stamp for path, stamp in stamps.items() if stamp}, self._wait)
         self._forget([path for path, stamp in stamps.items() if not stamp])
 
-    def take_in(self, survey: Survey, *, first: bool, lag: float) -> list[str]:
-        """Notice what no event told of, and return its paths. It waits `lag` seconds longer."""
+    def take_in(self, survey: Survey, before: Survey | None, *, lag: float) -> list[str]:
+        """Notice what no event told of, and return its paths. It waits `lag` seconds longer.
+
+        What came before the start, or while its folder was out of sight, is backlog.
+        """
         found = {}
         for path, stamp in survey.pictures.items():
             # The survey took a while, so it may be what is known that is newer.
@@ -93,8 +103,12 @@ class Arrivals:
                 now = stamp_of(path) if path in self._pending or path in self._done else stamp
                 if now and not self._knows(path, now):
                     found[path] = now
-        self._expect(found, self._wait + lag, old_before=self._started_ns if first else None)
-        hidden = tuple(os.path.join(folder, "") for folder in survey.out_of_sight)
+        if before is None:
+            old = {path for path, stamp in found.items() if stamp.modified < self._started_ns}
+        else:
+            old = {path for path in found if path.startswith(_hidden_in(before))}
+        self._expect(found, self._wait + lag, old)
+        hidden = _hidden_in(survey)
         unseen = (self._done.keys() | self._pending.keys()) - survey.pictures.keys()
         self._forget([p for p in unseen if not p.startswith(hidden) and not stamp_of(p)])
         self._open_since = {p: t for p, t in self._open_since.items() if is_being_written(p)}
@@ -131,14 +145,12 @@ class Arrivals:
         stamps = {path: self._pending.get(path) or self._done[path] for path in paths}
         earlier = [path for path in paths if path in self._done]
         overwritten = any(not _same(self._done[path], stamps[path]) for path in earlier)
-        wait = self._new.get(key) or self._backlog[key]
         return Lot(
             key,
             stamps,
-            overdue=wait.overdue,
+            overdue=(self._new.get(key) or self._backlog[key]).overdue,
             mixed=overwritten and any(path not in self._pending for path in paths),
             added_to=bool(earlier) and not overwritten,
-            is_backlog=key in self._backlog or wait.was_backlog,
         )
 
     def put_off(self, lot: Lot) -> None:
@@ -146,7 +158,7 @@ class Arrivals:
         since = self._unqueue_ripe(lot.key).since
         changed = [path for path, stamp in lot.stamps.items() if stamp_of(path) != stamp]
         until = time.monotonic() + self._wait if changed else since + PATIENCE_S
-        self._new[lot.key] = _Wait(since, until, overdue=not changed, was_backlog=lot.is_backlog)
+        self._new[lot.key] = _Wait(since, until, overdue=not changed)
         self.hear_of(changed)
 
     def finish(self, lot: Lot) -> None:
@@ -165,16 +177,23 @@ class Arrivals:
             self._done[path] = stamp
         return True
 
-    def _expect(self, stamps: dict[str, Stamp], wait: float, old_before: int | None = None) -> None:
+    def _expect(self, stamps: dict[str, Stamp], wait: float, old: Collection[str] = ()) -> None:
         now = time.monotonic()
         for path in sorted(stamps, key=lambda path: (stamps[path].modified, len(path), path)):
             key = self._lot_of(path)
             self._pending[path] = stamps[path]
             self._lots[key].add(path)
-            is_old = old_before is not None and stamps[path].modified < old_before
-            queue = self._backlog if is_old and key not in self._new else self._new
+            if key not in self and path not in old and self._shows_a_new_part(path, key):
+                self._arrived.append(key)
+            queue = self._backlog if path in old and key not in self._new else self._new
             self._unqueue(key)
             queue[key] = _Wait(now, now + wait)
+
+    def _shows_a_new_part(self, path: str, key: Hashable) -> bool:
+        """An event alone shows none, and nor does a late picture of a board that has its result."""
+        if done := self._done.get(path):
+            return done[:2] != self._pending[path][:2]
+        return not any(other in self._done for other in self._lots[key])
 
     def _forget(self, paths: list[str]) -> None:
         if done := [path for path in paths if path in self._done]:
@@ -195,6 +214,11 @@ class Arrivals:
     def _unqueue(self, key: Hashable) -> None:
         self._new.pop(key, None)
         self._backlog.pop(key, None)
+
+
+def _hidden_in(survey: Survey) -> tuple[str, ...]:
+    """How the paths begin that the survey could not see."""
+    return tuple(os.path.join(folder, "") for folder in survey.out_of_sight)
 
 
 def _same(known: Stamp, now: Stamp) -> bool:

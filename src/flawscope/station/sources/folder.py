@@ -18,6 +18,7 @@ from flawscope.station.health import Health
 from flawscope.station.sources.arrivals import SETTLE_S, Arrivals, Lot
 from flawscope.station.sources.events import Events
 from flawscope.station.sources.lots import inspect_lot
+from flawscope.station.sources.places import Places
 from flawscope.station.sources.settings import FolderSettings
 from flawscope.station.sources.survey import Survey, place_of
 from flawscope.station.station import Inspection
@@ -58,6 +59,7 @@ class Watcher:
             raise FlawscopeError("`join` and `faces` are for boards")
         wait = max(folder.board_wait, SETTLE_S) if self._joins else SETTLE_S
         self._arrivals = Arrivals(station.log, self._folder, self._lot_of, wait)
+        self._places = Places(dispatcher)
         self._events = Events(self._folder)
         self._survey: Survey | None = None
         """The latest that is complete."""
@@ -87,6 +89,7 @@ class Watcher:
                 self._unheard.difference_update(heard)
                 self._arrivals.hear_of(heard)
                 busy = next(searching)
+                self._places.keep_for(self._arrivals.just_arrived(), self._arrivals)
                 # Until the folder has been searched, a board may have frames that are not known.
                 if self._survey or not self._joins:
                     busy |= self._work(stop)
@@ -118,10 +121,10 @@ class Watcher:
                 self._events.restart()
 
     def _take_in(self, survey: Survey, period: float) -> None:
-        first, self._survey = self._survey is None, survey
+        before, self._survey = self._survey, survey
         # A board's next frame may be found only by the next search.
-        found = self._arrivals.take_in(survey, first=first, lag=period if self._joins else 0)
-        if not first:
+        found = self._arrivals.take_in(survey, before, lag=period if self._joins else 0)
+        if before:
             self._unheard = {path for path in (*self._unheard, *found) if path in survey.pictures}
 
     def _is_ours(self, path: str) -> bool:
@@ -159,10 +162,7 @@ class Watcher:
     def _finish(self, lot: Lot, inspections: list[Inspection]) -> None:
         name = self._versions.name
         entries = self._station.record(name, inspections, on_disk=True, again=lot.added_to)
-        # A PLC would take an old picture's result, or a board's second, for the part at its gate.
-        is_at_the_gate = entries and not (lot.is_backlog or lot.added_to)
-        trigger = self._dispatcher.expect() if is_at_the_gate else None
-        self._dispatcher.answer(trigger, [entry.result for entry in entries])
+        self._places.answer(lot.key, [entry.result for entry in entries])
         self._arrivals.finish(lot)
         if not self._unheard.isdisjoint(lot.stamps):  # no event came in all the time it settled
             self._unheard.difference_update(lot.stamps)

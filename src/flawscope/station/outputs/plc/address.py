@@ -1,6 +1,7 @@
 """Where a server listens, and which PCs it lets in."""
 
 import ipaddress
+import re
 from collections.abc import Sequence
 from typing import NamedTuple
 from urllib.parse import urlsplit
@@ -53,10 +54,10 @@ def parse_opcua(given: str | int) -> Address:
         ) from None
 
 
-def parse_allowed(entries: Sequence[str]) -> list[Network]:
+def parse_allowed(entries: str | Sequence[str]) -> list[Network]:
     """Read addresses and networks."""
     networks = []
-    for entry in entries:
+    for entry in [entries] if isinstance(entries, str) else entries:
         try:
             networks.append(ipaddress.ip_network(entry))
         except ValueError:
@@ -71,7 +72,7 @@ def _parse(text: str, usual_port: int) -> Address:
     if text.removeprefix(":").lstrip("-").isdigit():
         text = f"{_LOOPBACK}:{text.removeprefix(':')}"
     parts = urlsplit(f"//{text}")
-    if not parts.hostname or parts.netloc != text or set(text) & set("@ \0"):
+    if not parts.hostname or parts.netloc != text or not re.fullmatch(r"[\w.:%\[\]-]+", text):
         raise ValueError
     parts.hostname.encode("idna")  # refuses a name that could never be looked up
     host = _LOOPBACK if parts.hostname == "localhost" else parts.hostname

@@ -29,7 +29,7 @@ class PlcSettings:
     """Such as `127.0.0.1:5020`. A port alone is on loopback, and port 0 is any that is free."""
     opcua: str | int | None = None
     """Such as `opc.tcp://127.0.0.1:4840`."""
-    allow: tuple[str, ...] = ()
+    allow: str | tuple[str, ...] = ()
     """The only addresses and networks that may connect, if any are given."""
     certificate: Path | None = None
     """The OPC UA server's. It is made, with its key, if neither file exists."""
