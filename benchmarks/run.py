@@ -4,9 +4,11 @@ import argparse
 import tempfile
 from pathlib import Path
 
+import belts
 import board_accuracy
 import commands
 import headlines
+import line
 import other_rigs
 import outlines
 import painted_flaws
@@ -31,6 +33,8 @@ SPEED = {
     "helpers": commands.helper_processes,
     "http": serving.overhead,
     "soak": serving.soak,
+    "triggers": line.triggers,
+    "fast-belt": line.fast_belt,
 }
 ACCURACY = {
     "net-accuracy": board_accuracy.detection,
@@ -39,6 +43,7 @@ ACCURACY = {
     "fine-tuning": training.fine_tuning,
     "optimisers": training.optimisers,
     "grade-accuracy": board_accuracy.decisions,
+    "belts": belts.moving_boards,
     "other-rigs": other_rigs.all_checks,
     "spoiling": spoiling.all_checks,
     "painted-flaws": painted_flaws.all_checks,

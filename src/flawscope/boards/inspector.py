@@ -1,7 +1,7 @@
 """The one way a picture of a board becomes a result."""
 
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import partial
 from pathlib import Path
@@ -24,14 +24,16 @@ from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
 from flawscope.boards.sight.unseen import find_unseen
 from flawscope.core.conditions import Ranges, measure_conditions
-from flawscope.core.errors import FlawscopeError
+from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.failures import attempt
+from flawscope.core.frames import Follower, Passage
 from flawscope.core.inspector import Inspected, ThresholdChart, Workpiece, inspect_safely
 from flawscope.core.pictures import NamedFile, Picture, Source, name_of
 from flawscope.core.progress import Progress
 from flawscope.core.results import BoardResult, Failure, Job, Result
 from flawscope.core.retraining import Lesson, Retrained
 from flawscope.core.several_boards import as_one_result
+from flawscope.io.folders import is_video
 from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
 
@@ -68,16 +70,39 @@ class BoardInspector:
         plan. The other keywords are `min_score`, `length_axis`, `bit_depth` and `saw`.
         A picture that cannot be read raises `PictureError`.
         """
+        if _names_a_video(source):
+            raise PictureError(f"{source!s} is a video; give it to inspect_video or inspect_all")
         options = BoardOptions().changed(**keywords)
         result = self.inspect_face(source, options)
         return options.decisions.decide(result) if options.decisions else result
 
     def inspect_all(self, source: Source, **keywords: Unpack[BoardKeywords]) -> list[BoardResult]:
-        """Like `inspect`, with a result for each board. A picture with none gives one too."""
+        """Like `inspect`, with a result for each board. A picture with none gives one too.
+
+        The path of a video gives all that `inspect_video` does.
+        """
+        if _names_a_video(source):
+            return list(self.inspect_video(name_of(source), **keywords))
         options = BoardOptions().changed(**keywords)
         results = self.inspect_faces(source, options)
         decisions = options.decisions
         return decisions.keep_to_order(decisions.apply(results)) if decisions else results
+
+    def inspect_video(
+        self,
+        path: str | os.PathLike[str],
+        *,
+        line_scan: bool = False,
+        **keywords: Unpack[BoardKeywords],
+    ) -> Iterator[BoardResult]:
+        """Give a result for each board as it passes. With `line_scan`, the frames abut.
+
+        If the video is damaged, or shows no board, `PictureError` follows the last result.
+        """
+        from flawscope.boards.videos import boards_in_video
+
+        options = BoardOptions().changed(**keywords)
+        return boards_in_video(self, os.fspath(path), options, line_scan=line_scan)
 
     def inspect_face(self, source: Source, options: BoardOptions) -> BoardResult:
         """Like `inspect_faces`, for a picture that should show one board."""
@@ -135,6 +160,13 @@ class BoardInspector:
     def group(self, files: Sequence[NamedFile], options: BoardOptions) -> list[Workpiece]:
         return group_into_boards(files, join=options.join, faces=options.faces)
 
+    def inspect_picture(self, picture: Picture, options: BoardOptions) -> list[Inspected]:
+        def judge(picture: Picture) -> Sequence[BoardResult]:
+            results = self.inspect_faces(picture, options)
+            return options.decisions.apply(results) if options.decisions else results
+
+        return inspect_safely(picture.name, lambda: picture, judge)
+
     def inspect_workpiece(self, workpiece: Workpiece, options: BoardOptions) -> list[Inspected]:
         faces = [self._inspect_frames(frames, options) for frames in workpiece.faces]
         if len(faces) > 1:  # which board on one face is which on another cannot be told
@@ -183,6 +215,25 @@ class BoardInspector:
             partial(self.read, source, options),
             partial(self.inspect_faces, options=options),
         )
+
+    def follow(self, name: str, options: BoardOptions, *, line_scan: bool = False) -> Follower:
+        from flawscope.boards.following.follower import BoardFollower
+
+        line_axis = options.rig.camera.travel_axis if options.rig else None
+        if line_scan:
+            line_axis = line_axis or options.length_axis or "y"
+        scale = options.corrected_scale
+        return BoardFollower(name, rig=options.rig, mm_per_px=scale, line_axis=line_axis)
+
+    def inspect_passage(self, passage: Passage, options: BoardOptions) -> list[Inspected]:
+        from flawscope.boards.following.doubts import withhold
+
+        def judge(picture: Picture) -> Sequence[BoardResult]:
+            results = self.inspect_faces(picture, options.for_built_boards())
+            results = withhold(results, passage.doubt)
+            return options.decisions.apply(results) if options.decisions else results
+
+        return inspect_safely(passage.picture.name, lambda: passage.picture, judge)
 
     def check(self, options: BoardOptions) -> None:
         if options.rules:
@@ -250,6 +301,10 @@ class BoardInspector:
             file.setting("usual", Ranges),
             file.digest,
         )
+
+
+def _names_a_video(source: Source) -> bool:
+    return isinstance(source, str | os.PathLike) and is_video(Path(source))
 
 
 def _as_face_of(board: Workpiece, result: Result) -> BoardResult | Failure:

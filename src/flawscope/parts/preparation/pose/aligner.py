@@ -88,6 +88,16 @@ class Aligner:
         width, height = self._looks.window_size
         return int(width), int(height)
 
+    @property
+    def looks(self) -> Looks:
+        """How a good part stands out from its background."""
+        return self._looks
+
+    @property
+    def shape(self) -> Shape | None:
+        """A good part's shape, if parts are aligned."""
+        return self._shape
+
     def find(self, pixels: Pixels) -> Pose | Trouble:
         """Find the part in a grey or RGB picture."""
         scene = look_at(pixels)
