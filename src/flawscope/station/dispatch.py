@@ -6,8 +6,9 @@ from collections.abc import Callable, Sequence
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import Failure, Result
 from flawscope.station.errors import Unavailable
+from flawscope.station.inspections import Inspection
 from flawscope.station.outputs.plc.plc import Plc, Trigger
-from flawscope.station.station import Inspection, Station
+from flawscope.station.station import Station
 
 logger = logging.getLogger("flawscope")
 

@@ -9,7 +9,7 @@ from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from functools import partial
 from pathlib import Path, PureWindowsPath
-from typing import NamedTuple, Self
+from typing import Self
 from uuid import uuid4
 
 from flawscope.boards.options import BoardOptions
@@ -18,14 +18,13 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.frames import Passage
 from flawscope.core.inspector import Inspected
 from flawscope.core.pictures import Encoded, Picture, picture_hash
-from flawscope.core.results import Failure, Result
-from flawscope.core.several_boards import as_one_result, by_picture
-from flawscope.io.encoding import encode
+from flawscope.core.results import Failure
 from flawscope.models import TIMBER, Model, load, means_timber
 from flawscope.report.boards.orders import describe_order
 from flawscope.station.drift import Drift
 from flawscope.station.errors import Unavailable
 from flawscope.station.health import Health, Reporter
+from flawscope.station.inspections import Inspection, inspect_files, inspect_unfiled
 from flawscope.station.log.damage import DamageCheck
 from flawscope.station.log.log import ALIVE_S, Log
 from flawscope.station.log.rows import Entry, Message
@@ -37,30 +36,10 @@ from flawscope.station.versions import ModelVersions, own_timber
 
 _TICK_S = ALIVE_S / 5
 _EXPIRE_EVERY_S = 600
-_KEPT_QUALITY = 95
-"""Of the JPEG that stands for a picture without a file of its own."""
-_SEVERAL_BOARDS = (
-    "The picture shows several boards.",
-    "For a result for each, send it as a batch with `each_board`.",
-)
-_ONE_AT_A_TIME = ("The picture shows several boards.", "Feed them one at a time for the PLC.")
+_ASK_FOR_EACH = "For a result for each, send it as a batch with `each_board`."
+_ONE_AT_A_TIME = "Feed them one at a time for the PLC."
 
 logger = logging.getLogger("flawscope")
-
-
-class Inspection(NamedTuple):
-    """A result on its way to the log."""
-
-    id: str
-    result: Result
-    model_hash: str
-    workpiece: str | None
-    """The name of the board, if it came in several pictures."""
-    data: bytes
-    """The picture file that the result refers to."""
-    readable: bool
-    joined: bool = False
-    """Whether `data` was made here, of several files or of a camera's frames."""
 
 
 class Station:
@@ -166,21 +145,8 @@ class Station:
         Without `each_board`, a picture of several boards gives one result, which is not judged.
         """
         model, options = self.versions[name].in_use(), options or self.settings.options
-        model.check(options)
-        contents, inspections = dict(files), []
-        for workpiece in model.group(files, options):
-            inspected = model.inspect_workpiece(workpiece, options)
-            pictures = {result.image: picture for result, picture in inspected}
-            for results in by_picture(result for result, _ in inspected):
-                data, picture = contents[results[0].image], pictures[results[0].image]
-                joined = bool(picture and picture.frames)
-                if picture and joined:
-                    data = encode(picture.pixels, quality=_KEPT_QUALITY)
-                about = (model.digest, workpiece.name, data, picture is not None, joined)
-                advice = _SEVERAL_BOARDS if self.takes_each_board else _ONE_AT_A_TIME
-                given = results if each_board else [as_one_result(results, [*advice])]
-                inspections += [Inspection(uuid4().hex, result, *about) for result in given]
-        return inspections
+        advice = _ASK_FOR_EACH if self.takes_each_board else _ONE_AT_A_TIME
+        return inspect_files(model, files, options, if_several=None if each_board else advice)
 
     def inspect_picture(self, picture: Picture) -> list[Inspection]:
         """Inspect a frame that the source has taken."""
@@ -197,13 +163,8 @@ class Station:
     def _inspect_unfiled(
         self, model: Model, picture: Picture, inspect: Callable[[], list[Inspected]]
     ) -> list[Inspection]:
-        """The picture has no file, so one is made for the log while it is being inspected."""
-        encoding = self._encoder.submit(encode, picture.pixels, quality=_KEPT_QUALITY)
-        results = [result for result, _ in inspect()]
-        if not self.takes_each_board:
-            results = [as_one_result(results, [*_ONE_AT_A_TIME])]
-        about = (model.digest, None, encoding.result(), True, True)
-        return [Inspection(uuid4().hex, result, *about) for result in results]
+        advice = None if self.takes_each_board else _ONE_AT_A_TIME
+        return inspect_unfiled(model, picture, inspect, self._encoder, if_several=advice)
 
     def failed(self, image: str, error: str, data: bytes = b"") -> Inspection:
         """Give the source's result for a picture that could not be had or read."""

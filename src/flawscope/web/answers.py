@@ -8,8 +8,8 @@ from collections.abc import Sequence
 from fastapi import Response
 
 from flawscope.core.results import Failure
+from flawscope.station.inspections import Inspection
 from flawscope.station.log.rows import Entry
-from flawscope.station.station import Inspection
 
 _MOST_ID_BYTES = 3400
 """Nginx by default takes 4 kB for all headers. This is 103 usual ids, or 200 short ones."""

@@ -15,13 +15,13 @@ from flawscope.io.folders import is_junk_folder, is_picture
 from flawscope.station.dispatch import Dispatcher
 from flawscope.station.errors import Unavailable
 from flawscope.station.health import Health
+from flawscope.station.inspections import Inspection
 from flawscope.station.sources.arrivals import SETTLE_S, Arrivals, Lot
 from flawscope.station.sources.events import Events
 from flawscope.station.sources.lots import inspect_lot
 from flawscope.station.sources.places import Places
 from flawscope.station.sources.settings import FolderSettings
 from flawscope.station.sources.survey import Survey, place_of
-from flawscope.station.station import Inspection
 
 RESCAN_S = 0.25
 """The least pause between two searches of the folder."""

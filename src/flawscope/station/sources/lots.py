@@ -7,9 +7,10 @@ from flawscope.core.errors import FlawscopeError, IncompletePicture, PictureErro
 from flawscope.core.pictures import Encoded
 from flawscope.io.images import read_picture
 from flawscope.station.errors import Unavailable
+from flawscope.station.inspections import Inspection
 from flawscope.station.sources.arrivals import Lot
 from flawscope.station.sources.files import read_files
-from flawscope.station.station import Inspection, Station
+from flawscope.station.station import Station
 
 
 def inspect_lot(station: Station, lot: Lot) -> list[Inspection] | None:

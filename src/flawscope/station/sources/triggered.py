@@ -10,10 +10,10 @@ from flawscope.core.frames import Frame
 from flawscope.core.pictures import Encoded, Picture
 from flawscope.station.dispatch import Dispatcher
 from flawscope.station.health import Health
+from flawscope.station.inspections import Inspection
 from flawscope.station.outputs.plc.plc import Trigger
 from flawscope.station.sources.cameras.camera import Camera, CameraLost, Ended
 from flawscope.station.sources.source import LOOK_UP_S, name_for_now
-from flawscope.station.station import Inspection
 
 _MOST_LOST_RESULTS = 1000
 """A longer gap is a camera whose count has jumped, and not so many parts."""
