@@ -22,7 +22,16 @@ from flawscope.station.sources.cameras.producers import PATH_VARIABLE, import_ha
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
 
+# Idle OpenMP threads would spin, and take the core from the other test process.
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
+SLOWEST_FILES = ("real_data", "retraining", "net_training", "stored", "patch", "part_tolerance")
 SHARED = Path(__file__).parents[2] / "shared" / "data"
+
+
+def pytest_collection_modifyitems(items):
+    """The slowest files go first, so that both processes end at about the same time."""
+    items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in SLOWEST_FILES)
 
 
 class Ran(NamedTuple):

@@ -8,7 +8,7 @@ from dataclasses import replace
 import httpx
 import numpy as np
 import pytest
-from helpers import client_of, logged, png, save, station_of, submit, wait_for
+from helpers import client_of, logged, png, save, station_of, submit, wait_for, write_welds
 from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
@@ -150,9 +150,11 @@ def test_nothing_is_queued_when_no_pictures_are_kept(tmp_path):
     assert not logged(tmp_path, "SELECT * FROM pictures")
 
 
-def test_a_saved_result_is_drawn_as_the_fresh_one_was(welds, backbone):
+def test_a_saved_result_is_drawn_as_the_fresh_one_was(tmp_path, backbone):
     pixels = generate_weld(900, "pore")[0]
-    fresh = parts.train(welds, method="patch", backbone=backbone).inspect(pixels)
+    fresh = parts.train(write_welds(tmp_path, 8, 0), method="patch", backbone=backbone).inspect(
+        pixels
+    )
     saved = parse_result(json.loads(fresh.to_json()))
     assert saved.heat is None and np.array_equal(overlay(pixels, saved), overlay(pixels, fresh))
     assert not np.array_equal(
