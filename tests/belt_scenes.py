@@ -43,6 +43,10 @@ def assert_is_plank(result, length_mm):
     )
 
 
+def speckled(level, noise):
+    return np.random.default_rng(0).normal(level, noise, (*SIZE[::-1], 3)).clip(0).astype(np.uint8)
+
+
 def rollers():
     shine = 25 + 170 * np.sin(np.arange(SIZE[0]) / 14).clip(0) ** 0.7
     return np.broadcast_to(shine[:, None], (*SIZE[::-1], 3)).astype(np.uint8)

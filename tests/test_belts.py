@@ -1,21 +1,23 @@
 import tracemalloc
+from contextlib import closing
 from itertools import chain, cycle, islice, repeat
 
 import cv2
 import numpy as np
 import pytest
-from belt_scenes import SIZE, assert_is_plank, frames, plank, rollers
+from belt_scenes import SIZE, assert_is_plank, frames, plank, rollers, speckled
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from flawscope import FlawscopeError, PictureError
-from flawscope.boards.following import doubts
+from flawscope.boards.following import doubts, lookout
 from flawscope.boards.options import BoardOptions
 from flawscope.boards.rig import Camera, Rig
 from flawscope.core.frames import Frame, Passage
 from flawscope.core.pictures import Picture
 from flawscope.demo.belt import varying_speeds
 from flawscope.demo.boards import DARK_BELT
+from flawscope.io.video import Video
 
 OPTIONS = BoardOptions().changed(mm_per_px=1, rules="appearance")
 
@@ -98,6 +100,35 @@ def test_a_grey_camera_may_hang_askew_over_a_patterned_belt(results_of):
     assert_both(results_of(altered(frames(surface=pattern), askew)))
 
 
+def test_a_noisy_belt_in_a_compressed_video_is_no_board(results_of, tmp_path):
+    path = tmp_path / "belt.mp4"
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter_fourcc(*"mp4v"), 25, SIZE)
+    for frame in frames([plank(150, 144)] * 2, repeat(24), surface=speckled(18, 6), noise=0):
+        writer.write(cv2.cvtColor(frame.pixels, cv2.COLOR_RGB2BGR))
+    writer.release()
+    with closing(Video(path)) as video:
+        assert [result.outcome for result in results_of(video)] == ["graded", "graded"]
+
+
+@pytest.fixture
+def finder_sees_wood_everywhere(monkeypatch):
+    monkeypatch.setattr(lookout, "wood_cells", lambda _: np.ones((8, 8), np.uint8))
+
+
+@pytest.mark.usefixtures("finder_sees_wood_everywhere")
+@pytest.mark.parametrize(("level", "noise", "skipped"), [(18, 3, 0), (90, 6, 0), (50, 3, 3)])
+def test_bare_belt_parts_boards_whatever_the_finder_says(level, noise, skipped, results_of):
+    stream = frames([150, 150], repeat(24), surface=speckled(level, noise))
+    first, second = results_of(islice(stream, skipped, None))
+    assert_is_plank(first, 150)
+    assert_is_plank(second, 150)
+
+
+def test_clear_wood_wider_than_the_view_is_no_gap(results_of):
+    [result] = results_of(frames([plank(600, 160)]))
+    assert result.outcome == "not_judged"
+
+
 def test_boards_may_follow_closely_but_not_touch(results_of):
     assert_both(results_of(frames(gap=12)))
     [both] = results_of(frames(gap=4))
@@ -130,6 +161,33 @@ def test_a_board_that_was_not_all_seen_is_not_judged_but_the_next_is(stream, why
     assert_not_judged(spoiled, why)
     assert spoiled.defects
     assert_is_plank(following, 150)
+
+
+def with_a_loss(stream, before, count):
+    return (Frame(pixels, number + count * (number >= before)) for pixels, number in stream)
+
+
+def test_a_board_that_passes_within_dropped_frames_is_reported(results_of):
+    stream = frames([150, 150, 150], repeat(24), gap=400)
+    first, missed, last = results_of(frame for frame in stream if not 22 < frame.number < 45)
+    assert_is_plank(first, 150)
+    assert_not_judged(missed, doubts.MISSED)
+    assert_is_plank(last, 150)
+
+
+def test_a_loss_too_short_for_a_board_at_the_belts_speed_is_not_reported(results_of):
+    stream = with_a_loss(frames([150, 150], repeat(24), gap=400), before=22, count=6)
+    assert [result.outcome for result in results_of(stream)] == ["graded", "graded"]
+
+
+def test_a_board_that_comes_in_within_dropped_frames_gets_one_result(results_of):
+    [result] = results_of(f for f in frames([600], repeat(24)) if not 0 < f.number < 18)
+    assert_not_judged(result, doubts.DROPPED)
+
+
+def test_a_run_of_losses_on_an_empty_belt_is_reported_once(results_of):
+    [result] = results_of(Frame(speckled(18, 3), number) for number in (0, 10, 20, 30, 31, 32))
+    assert_not_judged(result, doubts.MISSED)
 
 
 def test_at_the_end_only_boards_that_were_seen_whole_are_judged(results_of):
@@ -208,6 +266,12 @@ def test_single_lines_are_not_taken_for_an_area_cameras_frames(results_of):
         results_of(line_frames(1))
 
 
+def test_a_strip_that_is_taken_for_an_area_cameras_frames_names_line_scan(results_of):
+    results = results_of(line_frames(58))
+    assert {result.outcome for result in results} == {"not_judged"}
+    assert any("`line_scan`" in result.messages[0] for result in results)
+
+
 def test_a_line_cameras_rig_says_which_way_the_lines_follow(results_of):
     rig = Rig(Camera(width=None, height=160, mm_per_px=(1, 1)), region_y=(10, 150))
     turned = altered(line_frames(50), cv2.transpose)
@@ -219,6 +283,13 @@ def test_lost_lines_spoil_only_their_own_board(results_of):
     spoiled, following = results_of(stream[:4] + stream[5:], line_scan=True)
     assert_not_judged(spoiled, doubts.DROPPED)
     assert_is_plank(following, 150)
+
+
+def test_a_long_loss_of_lines_between_boards_is_reported_in_its_turn(results_of):
+    stream = with_a_loss(line_frames(50, gap=100), before=15, count=4)
+    long, missed, short = results_of(stream, line_scan=True)
+    assert_both([long, short])
+    assert_not_judged(missed, doubts.MISSED)
 
 
 def test_a_built_board_needs_both_its_ends(timber):

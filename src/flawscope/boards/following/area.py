@@ -19,6 +19,8 @@ _FARTHEST_RETURN = 0.7
 """Of the view. Wood that comes back farther shows that the belt now runs the other way."""
 _BORDER = 1 / 5
 """Of the view. Wood that comes no farther in, and goes again, has not passed."""
+_FASTEST = 1 / 3
+"""Of the view, in one frame. The belt is taken to run so fast until its speed has been measured."""
 _MOST_UNFOLLOWED_FRAMES = 100
 """Wood that cannot be followed at all is reported this often, even if the view never empties."""
 
@@ -48,13 +50,44 @@ class AreaCamera:
         """Why a board's leading end would have passed unseen before the key frame."""
         self._unfollowed: Sighting | None = None
         self._unfollowed_frames = 0
+        self._top_speed: float | None = None
+        """The highest that has been measured, in views a frame."""
+        self._may_have_missed = False
+        """Whether a board could have crossed the empty view in dropped frames."""
+        self._missed: Cut | None = None
+        """The report of that, until it is known that no board in view stands for it."""
 
-    def note_dropped_frames(self) -> None:
+    def note_dropped_frames(self, count: int) -> None:
         """Put the wood in doubt that crosses the middle of the view before the next key frame."""
         self._dropped = doubts.DROPPED
+        views_passed = (count + 1) * (self._top_speed or _FASTEST)
+        self._may_have_missed = self._key is None and views_passed > 1
 
     def add(self, pixels: Pixels) -> list[Cut]:
         """Take in the next frame."""
+        if self._may_have_missed:
+            # The report waits for a frame that comes in its turn, so a run of losses gives one.
+            self._may_have_missed = False
+            self._missed = Cut(self._whole(pixels).copy(), doubts.MISSED)
+            return self._follow(pixels)
+        return self._with_what_was_missed(self._follow(pixels))
+
+    def finish(self) -> list[Cut]:
+        """Give what is still in view."""
+        if self._key and self._stitcher is None and self._unfollowed is None:
+            cuts = [Cut(self._whole(self._key.pixels), doubts.ENDED)]
+        else:
+            cuts = self._end(doubts.ENDED, with_what_is_coming=True)
+        return self._with_what_was_missed(cuts)
+
+    def _with_what_was_missed(self, cuts: list[Cut]) -> list[Cut]:
+        """A board that came into view within the same dropped frames shares one result with it."""
+        if self._missed is None or (self._key and not cuts):
+            return cuts
+        missed, self._missed = self._missed, None
+        return cuts if cuts and cuts[0].doubt == doubts.DROPPED else [missed, *cuts]
+
+    def _follow(self, pixels: Pixels) -> list[Cut]:
         self._frames_since_key += 1
         if self._is_slow:
             self._is_slow = False
@@ -65,7 +98,7 @@ class AreaCamera:
         if motion is Motion.STILL:
             self._is_slow = True
             return []
-        wood = self._lookout.find_wood(small)
+        wood = self._lookout.find_wood(small, self._axis_of_travel(motion))
         if self._key is None and not wood.any():
             return self._watch_the_empty_belt(small, pixels)
 
@@ -78,11 +111,12 @@ class AreaCamera:
             return cuts
         return cuts + self._end(self._cause, with_what_is_coming=False)
 
-    def finish(self) -> list[Cut]:
-        """Give what is still in view."""
-        if self._key and self._stitcher is None and self._unfollowed is None:
-            return [Cut(self._whole(self._key.pixels), doubts.ENDED)]
-        return self._end(doubts.ENDED, with_what_is_coming=True)
+    def _axis_of_travel(self, motion: Step | Motion) -> int | None:
+        if isinstance(motion, Step):
+            return motion.axis
+        if self._stitcher:
+            return self._stitcher.along
+        return self._way[0] if self._way else None
 
     def _watch_the_empty_belt(self, small: Pixels, pixels: Pixels) -> list[Cut]:
         self._dropped = None
@@ -91,7 +125,10 @@ class AreaCamera:
 
     def _step(self, sighting: Sighting, step: Step) -> list[Cut]:
         along, across = np.multiply(step.shift, self._view.factor).tolist()
-        self._is_slow = abs(along) / self._frames_since_key < _SLOW * self._view.size[step.axis]
+        speed = abs(along) / self._frames_since_key / self._view.size[step.axis]
+        self._is_slow = speed < _SLOW
+        if not self._dropped:
+            self._top_speed = max(speed, self._top_speed or 0)
         self._stitcher = self._stitcher or self._begin(step.axis, is_turned=along > 0)
         cuts = self._stitcher.step(sighting, along, across, self._dropped)
         views = self._stitcher.travel / self._view.size[step.axis]
@@ -106,7 +143,8 @@ class AreaCamera:
     def _begin(self, axis: int, *, is_turned: bool) -> Stitcher:
         """Wood that comes in from where the last board left is that board, which is done."""
         assert self._key
-        first = self._key
+        wood = self._lookout.look_again(self._key.wood, self._view.small(self._key.pixels), axis)
+        first = self._key._replace(wood=wood)
         self._is_returning = self._way == (axis, not is_turned)
         if self._is_returning:
             first, is_turned = first._replace(wood=np.zeros_like(first.wood)), not is_turned

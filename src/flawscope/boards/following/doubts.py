@@ -12,10 +12,15 @@ MOST_PIXELS = 150_000_000
 LOST = (
     "The board could not be followed from frame to frame. It must move less than a third of the "
     "view between frames, and its grain must show: slow the belt or raise the frame rate, "
-    "shorten the exposure, focus, and compress the video less."
+    "shorten the exposure, focus, and compress the video less. "
+    "If the frames are from a line camera, give `line_scan`."
 )
 DROPPED = (
     "Frames were lost while the board passed. "
+    "Check the camera's cable, and that the PC is not overloaded; or lower the frame rate."
+)
+MISSED = (
+    "So many frames were lost that a board could have passed unseen. Check whether one did. "
     "Check the camera's cable, and that the PC is not overloaded; or lower the frame rate."
 )
 BEGAN = (

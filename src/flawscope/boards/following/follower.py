@@ -44,7 +44,7 @@ class BoardFollower:
             passages = self.finish()
             self._camera, self._layout = camera, self._layout_of(frame.pixels)
         elif frame.number != self._last_number + 1:
-            self._camera.note_dropped_frames()
+            self._camera.note_dropped_frames(frame.number - self._last_number - 1)
         self._last_number = frame.number
         return passages + self._named(self._camera.add(frame.pixels))
 

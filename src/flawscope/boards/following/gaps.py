@@ -58,6 +58,7 @@ class GapCutter:
         self._wood: _Wood | None = None
         self._belt = BeltColour()
         self._doubtful: dict[str, tuple[int, int]] = {}
+        self._holes: list[int] = []
 
     def doubt(self, start: int, stop: int, why: str) -> None:
         """Let no wood be judged that lies in these lines, which are still to come."""
@@ -66,8 +67,32 @@ class GapCutter:
             earlier_start, earlier_stop = start, stop
         self._doubtful[why] = min(start, earlier_start), max(stop, earlier_stop)
 
+    def expect_hole(self, line: int) -> None:
+        """Note that a whole board could have passed unseen before this line, which is to come."""
+        self._holes.append(line)
+
     def add(self, lines: Pixels, wood: Array) -> list[Cut]:
         """Take lines, which it keeps, with a row for each of a coarser mask of the wood."""
+        cuts, taken, first = [], 0, self._next
+        while self._holes and self._holes[0] < first + len(lines):
+            hole = self._holes.pop(0) - first
+            if hole > taken:
+                cuts += self._take(lines[taken:hole], wood[taken:hole])
+                taken = hole
+            # Wood that touches the hole is in doubt, and its result stands for what was missed.
+            if not wood[hole].any() and (self._wood is None or self._wood.end < self._next):
+                cuts += [*self.finish(doubts.DROPPED), Cut(self._joined([lines]), doubts.MISSED)]
+        return cuts + self._take(lines[taken:], wood[taken:])
+
+    def finish(self, why: str) -> list[Cut]:
+        """Give the last board. If no gap has followed it, it is in doubt."""
+        if (wood := self._wood) is None:
+            return []
+        if wood.belt_lines < _FEWEST_BELT_LINES and self._next - wood.end < _MARGIN * wood.width:
+            wood.doubt = wood.doubt or why
+        return self._cut_at(self._next)
+
+    def _take(self, lines: Pixels, wood: Array) -> list[Cut]:
         first, self._next = self._next, self._next + len(lines)
         self._kept.append(lines)
         lanes = in_columns(wood) > 0
@@ -92,14 +117,6 @@ class GapCutter:
             else:
                 cuts += self._meet_gap(first + start, first + stop, is_belt=is_belt)
         return cuts + self._keep_within_bounds(lines.shape[1])
-
-    def finish(self, why: str) -> list[Cut]:
-        """Give the last board. If no gap has followed it, it is in doubt."""
-        if (wood := self._wood) is None:
-            return []
-        if wood.belt_lines < _FEWEST_BELT_LINES and self._next - wood.end < _MARGIN * wood.width:
-            wood.doubt = wood.doubt or why
-        return self._cut_at(self._next)
 
     def _meet_wood(self, start: int, stop: int) -> list[Cut]:
         cuts = []

@@ -11,6 +11,8 @@ from flawscope.core.arrays import Array, Pixels, Scale
 
 _FEWEST_LINES = 32
 """In a quarter of the window."""
+_SHORTEST_BOARD = 1 / 2
+"""Of the lines' width. Fewer lost lines than that hide no whole board."""
 
 
 class LineCamera:
@@ -33,16 +35,20 @@ class LineCamera:
         self._waiting_lines = 0
         self._handed_on = 0
         """How many of the waiting lines the cutter has."""
-        self._received = 0
+        self._received = self._lines_a_frame = 0
+        self._shortest_board = _SHORTEST_BOARD * self._width / stretch
 
-    def note_dropped_frames(self) -> None:
+    def note_dropped_frames(self, count: int) -> None:
         """Put the wood on either side of the missing lines in doubt."""
         self._cutter.doubt(self._received - 1, self._received, doubts.DROPPED)
+        if count * self._lines_a_frame >= self._shortest_board:
+            self._cutter.expect_hole(self._received)
 
     def add(self, pixels: Pixels) -> list[Cut]:
         """Take in the next frame."""
         lines = self._as_lines(pixels)
         self._received += len(lines)
+        self._lines_a_frame = len(lines)
         self._waiting.append(lines.copy())
         self._waiting_lines += len(lines)
         if self._waiting_lines < 4 * self._quarter:
@@ -64,7 +70,7 @@ class LineCamera:
 
     def _hand_on(self, window: Pixels, stop: int) -> list[Cut]:
         small, _ = shrink(np.ascontiguousarray(window[:, self._region]))
-        wood = self._lookout.find_wood(small)
+        wood = self._lookout.find_wood(small, along=1)  # here the lines are always rows
         lines = window[self._handed_on : stop].copy()
         cuts = self._cutter.add(lines, self._over_whole_lines(wood)[self._handed_on : stop])
         if not wood.any() and (stranger := self._lookout.stranger(small, window)) is not None:

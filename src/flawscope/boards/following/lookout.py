@@ -3,6 +3,7 @@
 import cv2
 import numpy as np
 
+from flawscope.boards.following.bare_belt import bare_lines, is_bare
 from flawscope.boards.geometry.locate import wood_cells
 from flawscope.core.arrays import Array, Pixels
 from flawscope.io.images import to_grey
@@ -39,27 +40,30 @@ class Lookout:
         self._strangest_share = 0.0
         self._stay = 0
 
-    def find_wood(self, small: Pixels) -> Array:
-        """Give a mask as large as `small` that is 1 on wood."""
-        grey = cv2.blur(to_grey(small), (3, 3))
+    def find_wood(self, small: Pixels, along: int | None) -> Array:
+        """Give a mask as large as `small` that is 1 on wood, which travels along x (0) or y (1)."""
+        grey = _smooth_grey(small)
         if self._empty is None and self._starts_empty:
             self._empty = grey
-        changed = np.ones(grey.shape, bool)
-        if self._empty is not None:
-            changed = cv2.absdiff(grey, self._empty) > _CHANGE_LEVELS
-        if changed.mean() < _STILL_SHARE:
+        changed = self._changed(grey)
+        if _has_not_moved(changed):
             return np.zeros_like(grey)
         cells = wood_cells(small)
         wood = cv2.resize(cells, grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
-        if not cells.any():
+        if wood.any():
+            wood = self._without_bare_belt(wood, small, changed, along)
+        if not wood.any():
             self._empty = grey
-        for piece in pieces_of(wood):
-            if changed[cv2.dilate(piece, _AROUND).view(bool)].mean() < _STILL_SHARE:
-                wood = wood - piece
+        wood = _pieces_that_moved(wood, changed)
         if wood.any():
             self._forget_the_stranger()
             self._empty_patches = None
         return wood
+
+    def look_again(self, wood: Array, small: Pixels, along: int) -> Array:
+        """Correct a mask that was found before the way of travel was known."""
+        changed = self._changed(_smooth_grey(small))
+        return _pieces_that_moved(self._without_bare_belt(wood, small, changed, along), changed)
 
     def stranger(self, small: Pixels, pixels: Pixels) -> Pixels | None:
         """Look at a frame without wood. Once something has come and gone, give a frame of it."""
@@ -80,6 +84,24 @@ class Lookout:
         self._forget_the_stranger()
         return gone
 
+    def _without_bare_belt(
+        self, wood: Array, small: Pixels, changed: Array, along: int | None
+    ) -> Array:
+        if along is None:
+            # A line along clear wood has no edge either, so single lines say nothing yet.
+            return np.zeros_like(wood) if is_bare(small) else wood
+        is_belt = bare_lines(small, along)
+        if self._empty is not None and is_belt.any() and not is_belt.all():
+            # Where the bare belt is known to look otherwise, this is a board wider than the view.
+            is_covered = changed.all(axis=along) & bare_lines(self._empty, along)
+            is_belt &= ~is_covered
+        return wood * np.expand_dims(~is_belt, along)
+
+    def _changed(self, grey: Pixels) -> Array:
+        if self._empty is None:
+            return np.ones(grey.shape, bool)
+        return cv2.absdiff(grey, self._empty) > _CHANGE_LEVELS
+
     def _forget_the_stranger(self) -> None:
         self._strangest, self._strangest_share, self._stay = None, 0.0, 0
 
@@ -88,6 +110,21 @@ def pieces_of(wood: Array) -> list[Array]:
     """Give a mask for each separate piece in a mask."""
     count, labels = cv2.connectedComponents(wood)
     return [(labels == label).view(np.uint8) for label in range(1, count)]
+
+
+def _smooth_grey(small: Pixels) -> Pixels:
+    return cv2.blur(to_grey(small), (3, 3))
+
+
+def _has_not_moved(changed: Array) -> bool:
+    return bool(np.count_nonzero(changed) < _STILL_SHARE * changed.size)
+
+
+def _pieces_that_moved(wood: Array, changed: Array) -> Array:
+    for piece in pieces_of(wood):
+        if _has_not_moved(changed[cv2.dilate(piece, _AROUND).view(bool)]):
+            wood = wood - piece
+    return wood
 
 
 def _is_new_light(change: Array) -> bool:
