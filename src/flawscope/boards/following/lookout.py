@@ -46,7 +46,7 @@ class Lookout:
         if self._empty is None and self._starts_empty:
             self._empty = grey
         changed = self._changed(grey)
-        if _has_not_moved(changed):
+        if np.count_nonzero(changed) < _STILL_SHARE * changed.size:
             return np.zeros_like(grey)
         cells = wood_cells(small)
         wood = cv2.resize(cells, grey.shape[::-1], interpolation=cv2.INTER_NEAREST_EXACT)
@@ -91,7 +91,9 @@ class Lookout:
             # A line along clear wood has no edge either, so single lines say nothing yet.
             return np.zeros_like(wood) if is_bare(small) else wood
         is_belt = bare_lines(small, along)
-        if self._empty is not None and is_belt.any() and not is_belt.all():
+        if not is_belt.any():
+            return wood
+        if self._empty is not None and not is_belt.all():
             # Where the bare belt is known to look otherwise, this is a board wider than the view.
             is_covered = changed.all(axis=along) & bare_lines(self._empty, along)
             is_belt &= ~is_covered
@@ -116,13 +118,10 @@ def _smooth_grey(small: Pixels) -> Pixels:
     return cv2.blur(to_grey(small), (3, 3))
 
 
-def _has_not_moved(changed: Array) -> bool:
-    return bool(np.count_nonzero(changed) < _STILL_SHARE * changed.size)
-
-
 def _pieces_that_moved(wood: Array, changed: Array) -> Array:
     for piece in pieces_of(wood):
-        if _has_not_moved(changed[cv2.dilate(piece, _AROUND).view(bool)]):
+        around = cv2.dilate(piece, _AROUND).view(bool)
+        if np.count_nonzero(changed & around) < _STILL_SHARE * np.count_nonzero(around):
             wood = wood - piece
     return wood
 
