@@ -23,7 +23,7 @@ from flawscope.station.outputs.plc.signals import OUTCOME_CODES
 sys.path.append(str(HERE.parent / "tests"))
 from plc_clients import connect
 
-TRIGGERS = 10_000
+_TRIGGERS = {"solder": 10_000, "casting": 1000}
 _TIMED_EVERY = 7
 """`inspect` is timed on every seventh trigger's picture, so that both meet the same machine."""
 _FRAMES_PER_SECOND = 60
@@ -58,15 +58,20 @@ def _logged(folder: Path) -> list[tuple[float, dict[str, object]]]:
 
 
 def triggers(setting: Setting) -> None:
-    """Castings are replayed, one for each trigger of a client that polls Valid without a pause."""
-    data = setting.data / "parts" / "casting"
+    """Parts are replayed, one for each trigger of a client that polls Valid without a pause."""
+    for name, count in _TRIGGERS.items():
+        _triggers(setting, name, setting.count(count))
+
+
+def _triggers(setting: Setting, name: str, count: int) -> None:
+    data = setting.data / "parts" / name
     model = parts.train(some_parts(setting.scratch, data, 100, 0), group=PART_GROUP)
-    model.save(setting.scratch / "casting.flaw")
+    model.save(setting.scratch / f"{name}.flaw")
     files = find_pictures([(data / "val").absolute()])
     wanted = [model.inspect(file).to_dict() for file in files]
-    source = f"model = '../casting.flaw'\n[source]\nreplay = '{(data / 'val').absolute()}'"
+    source = f"model = '../{name}.flaw'\n[source]\nreplay = '{(data / 'val').absolute()}'"
     for protocol in ("modbus", "opcua"):
-        folder, count = setting.scratch / protocol, setting.count(TRIGGERS)
+        folder = setting.scratch / f"{name}-{protocol}"
         seen, to_valid, extra = [], [], []
         with _station(folder, f"{source}\n[plc]\n{protocol} = 0") as (url, _), connect(url) as plc:
             plc.wait_for(ready=True)
@@ -88,10 +93,10 @@ def triggers(setting: Setting) -> None:
             for number, (one, result) in enumerate(zip(seen, expected, strict=True), 1)
         )
         equal = sum(a == b for (_, a), b in zip(_logged(folder), expected, strict=True))
-        say(f"{protocol}: in order with inspect's outcome; equal in the log", f"{right}; {equal}")
-        for name, seconds in (("trigger to Valid", to_valid), ("more than inspect", extra)):
+        say(f"{name}, {protocol}: in order and right; equal in the log", f"{right}; {equal}")
+        for what, seconds in (("trigger to Valid", to_valid), ("more than inspect", extra)):
             median, p99 = 1000 * np.quantile(seconds, (0.5, 0.99))
-            say(f"  {name}, median and p99", f"{median:.1f} ms, {p99:.1f} ms")
+            say(f"  {what}, median and p99", f"{median:.1f} ms, {p99:.1f} ms")
 
 
 def fast_belt(setting: Setting) -> None:

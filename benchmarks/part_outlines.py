@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Iterator
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from itertools import product
 from pathlib import Path
 
@@ -15,9 +15,8 @@ from flawscope import parts
 from flawscope.core.arrays import Array, Pixels
 from flawscope.core.boxes import iou
 from flawscope.core.outlines import bounds
+from flawscope.core.results import Region
 from flawscope.io.images import read_picture, to_grey
-from flawscope.parts.deciding.finding import judge
-from flawscope.parts.deciding.flaws import Flaw
 
 SETS = ("tile", "casting", "screw", "photovoltaic")
 KINDS = ("speck", "scratch", "stain")
@@ -112,32 +111,25 @@ def sizes(model: parts.PartInspector, name: str, files: list[Path], rounds: int)
     """Of the drawn flaws that are caught, how many are sized well, and how many far too small."""
     right, too_small = defaultdict(list), defaultdict(list)
     for drawn in drawn_flaws(files, rounds):
-        if model.inspect(drawn.pixels).outcome in ("pass", "not_judged"):
+        result = model.inspect(drawn.pixels)
+        if result.outcome in ("pass", "not_judged"):
             continue
-        found = [flaw for flaw in _flaws(model, drawn.pixels) if _meets(flaw, drawn)]
-        traced = [_sides(flaw.outline) for flaw in found if flaw.is_traced]
+        found = [region for region in result.regions if _meets(region, drawn)]
+        reported = [_sides(np.array(region.outline)) for region in found]
         true = _sides(drawn.rim)
-        errors = [abs(sides.sum() / true.sum() - 1) for sides in traced]
-        right[drawn.kind].append(len(found) == len(traced) == 1 and errors[0] <= _TOLERANCE)
-        are_short = [sides.max() < _TOO_SMALL * true.max() for sides in traced]
+        errors = [abs(sides.sum() / true.sum() - 1) for sides in reported]
+        right[drawn.kind].append(len(found) == 1 and errors[0] <= _TOLERANCE)
+        are_short = [sides.max() < _TOO_SMALL * true.max() for sides in reported]
         too_small[drawn.kind].append(0 < sum(are_short) == len(found))
     for kind in sorted(right):
         say(
-            f"{name}, {kind}: sized within {_TOLERANCE:.0%}; traced too short",
+            f"{name}, {kind}: sized within {_TOLERANCE:.0%}; far too short",
             f"{_share(right[kind])}; {_share(too_small[kind])}",
         )
 
 
-def _flaws(model: parts.PartInspector, pixels: Pixels) -> list[Flaw]:
-    """In the picture's own pixels. A result does not say which outlines were traced."""
-    view = model.preparation(read_picture(pixels))
-    finding = judge(view.pixels, model.ensemble, model.blend, model.thresholds, len(model.classes))
-    linear, shift = view.to_picture[:, :2].T, view.to_picture[:, 2]
-    return [replace(flaw, outline=flaw.outline @ linear + shift) for flaw in finding.flaws]
-
-
-def _meets(flaw: Flaw, drawn: Drawn) -> bool:
-    return bool(iou(bounds(flaw.outline[None]), bounds(drawn.rim[None])).any())
+def _meets(region: Region, drawn: Drawn) -> bool:
+    return bool(iou(np.array([region.box]), bounds(drawn.rim[None])).any())
 
 
 def _sides(outline: Array) -> Array:
