@@ -25,6 +25,8 @@ from flawscope.parts.training.training_set import TrainingSet
 
 METHODS = ("auto", "thorough", "patch", "sfd", "sfd-paper", "sgf", "spec")
 
+WITHOUT_SFD = "no sfd: in pictures this large it helps only with defective parts to learn from"
+
 _WITH_PATCHES = ("auto", "thorough", "patch")
 _OTHER_FAMILIES: dict[str, Family] = {"sgf": "sgf", "spec": "spec"}
 _SHAPE_SIGNALS = ("shapes", "shapes_class")
@@ -67,7 +69,7 @@ def methods_for(
         methods.append(TransformerMethod(networks.transformer, zoom))
     if name == "sfd-paper":
         methods.append(paper_method("sfd", _PAPER_LEVELS, parts))
-    elif name != "patch":
+    elif name not in _WITH_PATCHES or (name != "patch" and _sfd_adds_to_patches(parts)):
         textures = not parts.labels.has_good
         descriptor = descriptor_for(
             _OTHER_FAMILIES.get(name, "sfd"),
@@ -77,6 +79,11 @@ def methods_for(
         )
         methods.append(ThresholdStackMethod(descriptor))
     return methods
+
+
+def _sfd_adds_to_patches(parts: TrainingSet) -> bool:
+    """From good pictures alone it adds nothing in large ones, and takes a fifth of the time."""
+    return parts.labels.supervised or math.sqrt(parts.usual_size.prod()) <= _SMALL_SIDE_PX
 
 
 def paper_method(family: Family, levels: int, parts: TrainingSet) -> Method:
@@ -90,7 +97,7 @@ def choose_weights(
 ) -> tuple[dict[str, float], str | None]:
     """Choose each signal's weight from held-out readings. For `auto`, give the reason too."""
     weights = {name: weight for method in methods for name, weight in method.weights.items()}
-    if len(methods) == 1:
+    if len(methods) == 1 or weights.keys().isdisjoint(_SHAPE_SIGNALS):
         return weights, None
     sfd_weight, reason = _sfd_weight_by_size(size)
     if len(bad) >= _MIN_DEFECTIVE_TO_TEST_SFD:

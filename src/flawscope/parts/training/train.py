@@ -33,7 +33,7 @@ from flawscope.parts.recipe import PartRecipe, PartSummary
 from flawscope.parts.training.cross_validation import calibrate
 from flawscope.parts.training.held_out import HeldOut, learn_and_hold_out
 from flawscope.parts.training.learners import choose_learners
-from flawscope.parts.training.method_choice import methods_for, networks_for
+from flawscope.parts.training.method_choice import WITHOUT_SFD, methods_for, networks_for
 from flawscope.parts.training.training_set import TrainingSet, prepare, read_training_split
 
 _EXAMPLE_SIDE = 160
@@ -128,6 +128,7 @@ def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: HeldOut
     still_good = ~is_bad & ~jostled
     suspects = _suspects(parts, held_out.pictures[still_good], found.scores[still_good])
     notes = [f"Filed as good but looks wrong: {n} (score {s:.1f})" for n, s in suspects.items()]
+    chooses = model.recipe.method in ("auto", "thorough")
     rates = (model.recipe.false_reject, model.recipe.review, model.recipe.escapes)
     return replace(
         model,
@@ -137,7 +138,7 @@ def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: HeldOut
         usual=model.usual | usual_ranges({"score": score} for score in found.scores[~is_bad]),
         summary=replace(
             model.summary,
-            chosen=found.choice,
+            chosen=found.choice or (WITHOUT_SFD if chooses else None),
             held_out_auroc=separation and round(separation, 4),
             notes=model.summary.notes + notes,
             suspects=suspects,
