@@ -151,6 +151,8 @@ def timm_without_torchvision():
     """timm's networks never call torchvision, which has no build for the CPU-only PyTorch."""
     if not find_spec("timm"):
         pytest.skip("timm is not installed")
+    if "timm" in sys.modules:
+        return sys.modules["timm"]
     below = (
         "ops",
         "ops.misc",

@@ -24,6 +24,7 @@ from flawscope.parts.training.jostling import moved, relit
 def test_the_contract_of_every_method(method, welds, tmp_path, request):
     backbone = request.getfixturevalue("backbone") if method in ("patch", "auto") else None
     model = parts.train(welds, method=method, backbone=backbone)
+    assert ("patch, with sfd" in (model.summary.chosen or "")) == (method == "auto")
     model.save(tmp_path / "m.flaw")
     evaluation = parts.evaluate(flawscope.load(tmp_path / "m.flaw"), welds)
     assert evaluation.measures["auroc"] > (0.6 if method == "sfd-paper" else 0.85)

@@ -40,7 +40,7 @@ def test_the_features_are_timms(backbone):
 
 def test_the_heat_map_shows_the_flaw_and_good_parts_stay_cool(tmp_path, backbone):
     model = parts.train(write_welds(tmp_path), backbone=backbone)
-    assert "patch, with sfd" in model.summary.chosen
+    assert model.summary.chosen.startswith("no sfd")
     for seed, flaw in enumerate(FLAWS, 500):
         pixels, mask = generate_weld(seed, flaw)
         result = model.inspect(pixels)

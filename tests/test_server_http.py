@@ -3,9 +3,9 @@
 import socket
 import threading
 
+import httpx
 import pytest
-import uvicorn
-from helpers import client_of, logged, png, station_of, wait_for
+from helpers import client_of, logged, png, station_of
 
 from flawscope.demo.parts import generate_weld
 from flawscope.station.settings import PageSettings
@@ -57,19 +57,15 @@ def test_case_and_parameters_do_not_matter(station, media_type):
 def connect(station, monkeypatch):
     monkeypatch.setattr(connections, "IDLE_S", 0.5)
     monkeypatch.setattr(guard, "_STALL_S", 1.5)
-    monkeypatch.setattr(server.signal, "signal", lambda *_: None)
-    servers, addresses, run = [], [], uvicorn.Server.run
-    monkeypatch.setattr(
-        uvicorn.Server, "run", lambda *given: (servers.append(given[0]), run(*given))
-    )
-    arguments = (station, PageSettings(port=0), addresses.append)
-    thread = threading.Thread(target=server.serve, args=arguments)
-    thread.start()
-    wait_for(lambda: servers and servers[0].started)
-    port = int(addresses[0].rstrip("/").rpartition(":")[2])
-    yield lambda: socket.create_connection(("127.0.0.1", port), timeout=60)
-    servers[0].should_exit = True
-    thread.join()
+    stop = threading.Event()
+    with server.Server(PageSettings(port=0)) as page:
+        thread = threading.Thread(target=lambda: page.serve(station, until=stop))
+        thread.start()
+        assert httpx.get(f"{page.address}health", timeout=60).status_code == 200
+        port = int(page.address.rstrip("/").rpartition(":")[2])
+        yield lambda: socket.create_connection(("127.0.0.1", port), timeout=60)
+        stop.set()
+        thread.join()
 
 
 def test_connections_on_which_nothing_more_comes_are_closed(connect):

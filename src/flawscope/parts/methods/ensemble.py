@@ -12,7 +12,6 @@ from flawscope.io.modelfile import ModelFile
 from flawscope.parts.methods.allowances import Allowances
 from flawscope.parts.methods.method import Method, Reading, Scorer
 from flawscope.parts.methods.patch.method import PatchMethod
-from flawscope.parts.methods.thorough import TransformerMethod
 
 _MAX_ZOOM = 128
 
@@ -60,7 +59,9 @@ class Ensemble:
                 raise FlawscopeError(f"its zoom, {zoom}, or its border is out of range")
             backbone = Session(file.graph("backbone"), spread=True)
             methods.append(PatchMethod(backbone, zoom, broad_zoom, border))
-            if file.has("transformer"):
+            if file.has("transformer"):  # imported only now, as the ONNX writer is slow to load
+                from flawscope.parts.methods.thorough import TransformerMethod
+
                 network = Session(file.graph("transformer"), spread=True)
                 methods.append(TransformerMethod(network, zoom))
         if "descriptor" in file.manifest:  # imported only now, as Numba is slow to load
