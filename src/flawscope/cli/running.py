@@ -59,7 +59,10 @@ def run_station(
         said = f"{result_name(result)}: {result.headline}"
         if why := result.why_not_judged or why_for_review(result):
             said += f". {reword(why)}"
-        print(result.to_json() if jsonl else said, flush=True)
+        try:
+            print(result.to_json() if jsonl else said, flush=True)
+        except OSError as error:  # as on a full disk, which must not end the station
+            logger.error("%s is logged, but cannot be printed: %s", result.image, error.strerror)
         if count_pieces([result]) and (lines := station.order.lines()):
             logger.warning(describe_order(lines))
 
