@@ -23,7 +23,8 @@ from flawscope.station.outputs.plc.signals import OUTCOME_CODES
 sys.path.append(str(HERE.parent / "tests"))
 from plc_clients import connect
 
-_TRIGGERS = {"solder": 10_000, "casting": 1000}
+_TRIGGERS = {"solder": 10_000, "casting": 300}
+_PROTOCOLS = ("modbus", "opcua")
 _TIMED_EVERY = 7
 """`inspect` is timed on every seventh trigger's picture, so that both meet the same machine."""
 _FRAMES_PER_SECOND = 60
@@ -70,7 +71,7 @@ def _triggers(setting: Setting, name: str, count: int) -> None:
     files = find_pictures([(data / "val").absolute()])
     wanted = [model.inspect(file).to_dict() for file in files]
     source = f"model = '../{name}.flaw'\n[source]\nreplay = '{(data / 'val').absolute()}'"
-    for protocol in ("modbus", "opcua"):
+    for protocol in _PROTOCOLS:
         folder = setting.scratch / f"{name}-{protocol}"
         seen, to_valid, extra = [], [], []
         with _station(folder, f"{source}\n[plc]\n{protocol} = 0") as (url, _), connect(url) as plc:

@@ -11,7 +11,7 @@ SETS = ("solder", "casting", "tile")
 
 def detection(setting: Setting) -> None:
     """AUROC on `val`, from 100 good pictures and then with 15 defective ones."""
-    for method in ("sfd", "auto"):
+    for method in ("sfd", "auto", "thorough"):
         for defective in (0, 15):
             aurocs = []
             for name in SETS:
