@@ -63,7 +63,7 @@ def station(running):
     running.alive()
     yield running
     assert running.next_trigger(0) is None
-    assert running.wait_until_acknowledged(0)
+    assert not running._handshake._queue.triggers
 
 
 @pytest.fixture
@@ -135,7 +135,7 @@ def test_a_plc_that_never_acknowledges_and_then_does(station, client):
     seen = client.read()
     assert (seen.ready, seen.fault, seen.passed, seen.missed) == (False, True, False, missed + 1)
     assert "has not acknowledged 3 results" in station.health().problems[0]
-    assert not station.wait_for_room(0)
+    assert not station._handshake._queue.has_room
 
     taken = [client.take() for _ in triggers]
     assert [seen.number for seen in taken] == [trigger.number for trigger in triggers]

@@ -1,6 +1,5 @@
 """Everything that a station is told, checked once."""
 
-import ipaddress
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, field
@@ -9,6 +8,7 @@ from pathlib import Path
 from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
 from flawscope.models import TIMBER
+from flawscope.station.loopback import is_loopback
 from flawscope.station.outputs.plc.settings import PlcSettings
 from flawscope.station.sources.settings import FolderSettings, SourceSettings
 
@@ -84,11 +84,3 @@ class StationSettings:
             raise FlawscopeError(
                 "`join` and `faces` go by the names of files, so they need a watched `folder`"
             )
-
-
-def is_loopback(host: str) -> bool:
-    """Whether only this PC can be meant."""
-    try:
-        return host == "localhost" or ipaddress.ip_address(host).is_loopback
-    except ValueError:
-        return False

@@ -9,7 +9,7 @@ from starlette.datastructures import Headers
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
-from flawscope.station.settings import is_loopback
+from flawscope.station.loopback import is_loopback
 
 MOST_REQUESTS = 64
 _UPLOADS_IN_FLIGHT = 4

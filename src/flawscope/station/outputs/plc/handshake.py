@@ -145,10 +145,6 @@ class Handshake:
                 trigger.settle(report)
             return not objection
 
-    def wait_for_queue(self, at_most: int, timeout_s: float) -> bool:
-        with self._lock:
-            return self._lock.wait_for(lambda: len(self._queue.triggers) <= at_most, timeout_s)
-
     def stop(self) -> None:
         """Withdraw every result and raise Fault, for good."""
         with self._changing():

@@ -38,7 +38,7 @@ class Plc:
         clock: Callable[[], float] = time.monotonic,
     ) -> None:
         self._grades, self._products = tuple(grades), tuple(products)
-        self._queue_size, self._clock = settings.queue, clock
+        self._clock = clock
         self._handshake = Handshake(
             settings, takes_triggers=takes_triggers, healthy=healthy, troubled=troubled, clock=clock
         )
@@ -109,11 +109,3 @@ class Plc:
             self._undelivered = f"the PLC did not get a part's result: {trigger.why_undelivered}"
             self._undelivered_until = self._clock() + _UNDELIVERED_SHOWN_S
         return delivered
-
-    def wait_for_room(self, timeout_s: float) -> bool:
-        """Wait until `expect` would find a place, for a source that can wait, such as a folder."""
-        return self._handshake.wait_for_queue(self._queue_size - 1, timeout_s)
-
-    def wait_until_acknowledged(self, timeout_s: float) -> bool:
-        """Wait until the PLC has taken every result. Those left at the end are withdrawn."""
-        return self._handshake.wait_for_queue(0, timeout_s)
