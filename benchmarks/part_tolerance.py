@@ -48,7 +48,11 @@ def report(model: parts.PartInspector, good: list[Path], defective: list[Path]) 
     """A picture that is not judged does not pass, so it counts as the worst in the AUROC."""
     pictures = [read_picture(path).pixels for path in good + defective]
     for how in ("still", "jostled"):
-        shown = pictures if how == "still" else map(jostled, pictures, range(len(pictures)))
+        shown = (
+            pictures
+            if how == "still"
+            else map(jostled, pictures, range(len(pictures)), strict=True)
+        )
         results = [model.inspect(pixels) for pixels in shown]
         of_good, of_defective = results[: len(good)], results[len(good) :]
         say(f"  {how}, AUROC", f"{auroc(_scores(of_good), _scores(of_defective)):.3f}")

@@ -2,7 +2,7 @@
 
 import os
 from pathlib import Path
-from typing import Any, TypeVar, overload
+from typing import Any, overload
 
 from flawscope.boards.inspector import SHIPPED, BoardInspector
 from flawscope.boards.options import BoardOptions
@@ -13,7 +13,6 @@ from flawscope.parts.inspector import PartInspector
 
 Model = Inspector[BoardOptions]
 """A model of either job. `BoardOptions` holds the options of parts too."""
-M = TypeVar("M", BoardInspector, PartInspector)
 
 TIMBER = "timber"
 TIMBER_FILE = SHIPPED
@@ -45,7 +44,9 @@ def restore(content: bytes, *, name: Path) -> Model:
         raise FlawscopeError(f"cannot load the model {name}: {error}") from error
 
 
-def load_as(kind: type[M], path: str | os.PathLike[str] | None) -> M:
+def load_as[M: (BoardInspector, PartInspector)](
+    kind: type[M], path: str | os.PathLike[str] | None
+) -> M:
     """`load`, refusing a model for the other job."""
     model = load(path)
     if not isinstance(model, kind):

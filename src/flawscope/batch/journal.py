@@ -33,7 +33,7 @@ class Journal:
 
     @classmethod
     @contextmanager
-    def open(cls, out: Path, task: Task, *, resume: bool) -> Iterator["Journal"]:
+    def open(cls, out: Path, task: Task, *, resume: bool) -> Iterator[Journal]:
         """The journal in `out`, emptied unless the run is resumed."""
         path = out / ".journal"
         try:
@@ -64,7 +64,7 @@ class Journal:
 
         try:
             return [(parse_result(result), overlay) for result, overlay in json.loads(row[0])]
-        except (ValueError, TypeError, FlawscopeError):  # SQLite checks pages, not their content
+        except ValueError, TypeError, FlawscopeError:  # SQLite checks pages, not their content
             return None
 
     def add(self, workpiece: Workpiece, done: Done) -> None:

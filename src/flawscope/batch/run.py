@@ -142,8 +142,8 @@ def _stem(result: Result, workpiece: Workpiece, stems: Mapping[str, str]) -> str
 
 
 def _if_drawn(
-    done: "Done | None", workpiece: Workpiece, out: Path, stems: Mapping[str, str]
-) -> "Done | None":
+    done: Done | None, workpiece: Workpiece, out: Path, stems: Mapping[str, str]
+) -> Done | None:
     """Earlier results count only if their overlays are there, under the names of this run."""
     for result, name in done or []:
         overlay = out / name

@@ -31,7 +31,7 @@ class BoardKeywords(TypedDict, total=False):
     min_score: float | None
     length_axis: Axis | None
     bit_depth: int | None
-    rules: "Rules | str | os.PathLike[str] | None"
+    rules: Rules | str | os.PathLike[str] | None
     products: Sequence[Product] | str | os.PathLike[str] | None
     saw: Saw | None
 
@@ -49,7 +49,7 @@ class BoardOptions(Options):
     """By default, the model's own threshold."""
     length_axis: Axis | None = None
     """By default, it is found in each picture."""
-    rules: "Rules | None" = None
+    rules: Rules | None = None
     products: Sequence[Product] = ()
     saw: Saw = field(default_factory=Saw)
     join: str | None = None
@@ -73,7 +73,7 @@ class BoardOptions(Options):
         _ = self.decisions  # which refuses products whose grades the rules do not have
 
     @cached_property
-    def decisions(self) -> "Decisions | None":
+    def decisions(self) -> Decisions | None:
         """What grades and cuts the boards, if rules or products were given."""
         if self.rules is None and not self.products:
             return None

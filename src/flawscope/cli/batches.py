@@ -17,8 +17,8 @@ if TYPE_CHECKING:
 
 
 def inspect_paths(
-    model: "Model",
-    options: "BoardOptions",
+    model: Model,
+    options: BoardOptions,
     paths: Sequence[Path],
     *,
     out: Path | None,
@@ -34,7 +34,7 @@ def inspect_paths(
     from flawscope.boards.grading.orders import count_pieces, order_lines
     from flawscope.io.folders import find_pictures
 
-    def each(result: "Result") -> None:
+    def each(result: Result) -> None:
         if jsonl:
             print(result.to_json(), flush=True)
 
@@ -61,9 +61,9 @@ def inspect_paths(
 
 
 def finish(
-    job: "Job",
-    results: "Sequence[Result]",
-    order: "Sequence[OrderLine]",
+    job: Job,
+    results: Sequence[Result],
+    order: Sequence[OrderLine],
     *,
     out: Path | None,
     jsonl: bool,

@@ -233,7 +233,7 @@ def evaluate(
 
 
 def _evaluate_grades(
-    model: "BoardInspector", pictures: Path, sheet: Path, options: "BoardOptions", out: Path | None
+    model: BoardInspector, pictures: Path, sheet: Path, options: BoardOptions, out: Path | None
 ) -> None:
     from flawscope.boards.evaluation.grader import evaluate_grades_with
     from flawscope.report.boards.grader import grader_tables, write_grader_evaluation

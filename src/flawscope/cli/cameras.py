@@ -35,7 +35,7 @@ def cameras(
     note('A network camera is not looked for. Write camera = "rtsp://...", as its manual has it.')
 
 
-def _genicam_cameras(cti: Path | None) -> list["Found"]:
+def _genicam_cameras(cti: Path | None) -> list[Found]:
     """What goes wrong is an error only if a driver was asked for: most PCs have none."""
     from flawscope.station.sources.cameras import producers
 

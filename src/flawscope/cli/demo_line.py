@@ -22,7 +22,7 @@ def run_demo_line(folder: Path) -> None:
     from flawscope.io.output_folders import claim_folder
     from flawscope.station.file import read_station_file
 
-    def started(addresses: "Addresses") -> None:
+    def started(addresses: Addresses) -> None:
         note(f"Its settings are in {file}, to copy for a line of your own. Ctrl-C stops it.")
         SimulatedPlc(addresses.plc["modbus"], say=note).start()
         if addresses.page and _has_a_screen():

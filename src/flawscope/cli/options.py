@@ -111,7 +111,7 @@ def claim(out: Path | None) -> None:
         claim_report(out)
 
 
-def board_options(context: Context) -> "BoardOptions":
+def board_options(context: Context) -> BoardOptions:
     """Gather the options for boards that the running command was given."""
     from flawscope.boards.grading.saw import Saw
     from flawscope.boards.options import BoardOptions

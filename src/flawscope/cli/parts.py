@@ -75,7 +75,7 @@ def train(
     _save_and_report(model, out)
 
 
-def _save_and_report(model: "PartInspector", file: Path) -> None:
+def _save_and_report(model: PartInspector, file: Path) -> None:
     from flawscope.report.parts.training import report_beside, write_training_report
     from flawscope.report.tables import model_facts
 

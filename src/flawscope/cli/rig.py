@@ -128,7 +128,7 @@ def _parse_region(text: str | None) -> tuple[int, int, int, int] | None:
     return x0, y0, x1, y1
 
 
-def _print_verdict(verdict: "Verdict") -> None:
+def _print_verdict(verdict: Verdict) -> None:
     width = min(shutil.get_terminal_size((_WIDEST_LINE, 0)).columns, _WIDEST_LINE)
     print(f"{verdict.headline}\n")
     for state, topic, text in verdict.findings:

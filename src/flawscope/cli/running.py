@@ -34,7 +34,7 @@ class Addresses(NamedTuple):
     plc: dict[str, str]
 
 
-def open_page(page: PageSettings) -> "Server":
+def open_page(page: PageSettings) -> Server:
     """Take the page's port, or say how to install the server."""
     modules = ("fastapi", "uvicorn", "httptools", "prometheus_client", "python_multipart")
     require_extra("serve", "The page and HTTP", *modules)

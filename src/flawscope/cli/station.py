@@ -43,7 +43,7 @@ def run(
         raise FlawscopeError(with_keys(str(error))) from error
 
 
-def _check(settings: "StationSettings") -> None:
+def _check(settings: StationSettings) -> None:
     from flawscope.cli.running import open_page
     from flawscope.station.check import attempt_check, check_station
 
@@ -190,7 +190,7 @@ def order(
         show(order_table(running.lines()))
 
 
-def _existing_log(folder: Path) -> "Log":
+def _existing_log(folder: Path) -> Log:
     from flawscope.station.log.database import FILE_NAME
     from flawscope.station.log.log import Log
 
@@ -199,7 +199,7 @@ def _existing_log(folder: Path) -> "Log":
     return Log(folder)
 
 
-def _settings(context: Context, models: list[str]) -> "StationSettings":
+def _settings(context: Context, models: list[str]) -> StationSettings:
     from flawscope.station.settings import StationSettings
 
     given = context.params

@@ -17,7 +17,7 @@ _SETTING = re.compile(r"(?<![^\s(])`([a-z_]+)`(?!\.?[\w/\\])")
 """A setting stands as a word by itself, which backticks within a file's name do not."""
 
 
-def show(*tables: "Table") -> None:
+def show(*tables: Table) -> None:
     """Print those that have rows."""
     from rich import box
     from rich.console import Console

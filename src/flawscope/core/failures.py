@@ -3,7 +3,7 @@
 from collections.abc import Callable, Sequence
 from functools import partial
 from pathlib import Path
-from typing import Protocol, TypeVar
+from typing import Protocol
 
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.progress import Progress, track
@@ -18,11 +18,7 @@ class HasPath(Protocol):
     def path(self) -> Path: ...
 
 
-Item = TypeVar("Item", bound=HasPath)
-T = TypeVar("T")
-
-
-def attempt(name: str, work: Callable[[], T]) -> T | Failure:
+def attempt[T](name: str, work: Callable[[], T]) -> T | Failure:
     """Do `work` on the picture called `name`. What concerns only that picture is not raised."""
     try:
         return work()
@@ -34,7 +30,7 @@ def attempt(name: str, work: Callable[[], T]) -> T | Failure:
         return Failure(image=name, error=f"{name} could not be inspected: {error!r}")
 
 
-def attempt_each(
+def attempt_each[Item: HasPath, T](
     work: Callable[[Item], T],
     items: Sequence[Item],
     stage: str,

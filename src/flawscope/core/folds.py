@@ -36,8 +36,8 @@ def assign_folds(groups: Array, labels: Array, count: int, *, seed: int = 0) -> 
     """Give each item a fold. Whole groups go, at random, where their rarest label is scarcest."""
     _, groups = np.unique(groups, return_inverse=True)
     _, labels = np.unique(labels, return_inverse=True)
-    group_count = groups.max() + 1
-    label_count = labels.max() + 1
+    group_count = int(groups.max()) + 1
+    label_count = int(labels.max()) + 1
 
     # The share of each label's items that lies in each group, and so far in each fold.
     group_shares = np.zeros((group_count, label_count))

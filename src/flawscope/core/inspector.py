@@ -4,7 +4,7 @@ import os
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import NamedTuple, Protocol, Self, TypeVar
+from typing import NamedTuple, Protocol, Self
 
 from flawscope.core.conditions import Ranges
 from flawscope.core.failures import attempt
@@ -15,8 +15,6 @@ from flawscope.core.results import Failure, Job, Result
 from flawscope.core.retraining import Lesson, Retrained
 from flawscope.core.settings import Options
 
-OptionsT = TypeVar("OptionsT", bound=Options, contravariant=True)
-
 
 class Workpiece(NamedTuple):
     """The pictures of one board or part: for each face, its frames in order."""
@@ -26,7 +24,7 @@ class Workpiece(NamedTuple):
     faces: list[list[NamedFile]]
 
     @classmethod
-    def alone(cls, file: NamedFile) -> "Workpiece":
+    def alone(cls, file: NamedFile) -> Workpiece:
         """A workpiece that one picture shows."""
         return cls(None, [[file]])
 
@@ -52,7 +50,7 @@ class ThresholdChart:
     scores: Mapping[str, list[float]] = field(default_factory=dict)
 
 
-class Inspector(Protocol[OptionsT]):
+class Inspector[OptionsT: Options](Protocol):
     """A trained model. It never changes, and threads may share it."""
 
     @property

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
-from flawscope.core.failures import Item
+from flawscope.core.failures import HasPath
 from flawscope.core.pictures import picture_hash
 from flawscope.core.results import Box, Result
 from flawscope.core.settings import Recipe
@@ -39,7 +39,7 @@ class Lesson:
         """All of them."""
         return [*self.to_learn, *self.held_out]
 
-    def not_corrected(self, items: Sequence[Item]) -> list[Item]:
+    def not_corrected[Item: HasPath](self, items: Sequence[Item]) -> list[Item]:
         """Leave out the pictures that have been corrected, as their first labels are outdated."""
         hashes = {picture_hash(picture.path.read_bytes()) for picture in self.corrections}
         return [item for item in items if picture_hash(item.path.read_bytes()) not in hashes]

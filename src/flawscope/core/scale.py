@@ -26,7 +26,7 @@ def parse_scale(given: ScaleLike | None) -> Scale | None:
     parts = given.split(",") if isinstance(given, str) else given
     try:
         numbers = [float(n) for n in ([parts] if isinstance(parts, Real | float) else parts)]
-    except (TypeError, ValueError):
+    except TypeError, ValueError:
         numbers = [math.nan]
     if len(numbers) not in (1, 2) or not all(_LEAST <= number <= _MOST for number in numbers):
         raise FlawscopeError(

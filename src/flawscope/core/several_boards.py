@@ -2,11 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
 from flawscope.core.results import BoardResult, Result
-
-ResultT = TypeVar("ResultT", bound=Result)
 
 
 def number_among_several(result: Result) -> int | None:
@@ -22,7 +19,7 @@ def numbered(name: str, result: Result) -> str:
     return name if number is None else f"{name}#{number}"
 
 
-def by_picture(results: Iterable[ResultT]) -> list[list[ResultT]]:
+def by_picture[ResultT: Result](results: Iterable[ResultT]) -> list[list[ResultT]]:
     """Group results that come in the order in which they were made."""
     pictures: list[list[ResultT]] = []
     for result in results:
@@ -34,7 +31,9 @@ def by_picture(results: Iterable[ResultT]) -> list[list[ResultT]]:
     return pictures
 
 
-def as_one_result(results: Sequence[ResultT], messages: list[str]) -> ResultT | BoardResult:
+def as_one_result[ResultT: Result](
+    results: Sequence[ResultT], messages: list[str]
+) -> ResultT | BoardResult:
     """Give a picture's only result, or one that lists all its boards' defects and judges none."""
     boards = [result for result in results if isinstance(result, BoardResult)]
     if len(boards) < 2:

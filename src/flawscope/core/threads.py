@@ -9,12 +9,9 @@ from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import contextmanager
 from functools import cache
 from itertools import chain, islice
-from typing import Any, TypeVar
+from typing import Any
 
 from flawscope.core.errors import FlawscopeError
-
-T = TypeVar("T")
-R = TypeVar("R")
 
 _chosen: int | None = None
 _worker = threading.local()
@@ -78,7 +75,7 @@ def _controller(with_scipy: bool) -> Any:
     return ThreadpoolController()
 
 
-def parallel_map(function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
+def parallel_map[T, R](function: Callable[[T], R], items: Iterable[T]) -> Iterator[R]:
     """`map` on all threads, in order, with few items in flight."""
     count, rest = threads(), iter(items)
     head = list(islice(rest, 2))

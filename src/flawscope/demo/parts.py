@@ -65,7 +65,7 @@ def _flaw_mask(rng: np.random.Generator, flaw: str | None, width: int, height: i
         line = np.array([x, y]) + np.cumsum(steps_xy, axis=0) - (25, 0)
         cv2.polylines(mask, [line.astype(np.int32)], False, 255, thickness=2)
     elif flaw == "spatter":
-        y = height * rng.choice([0.13, 0.87])
+        y = height * float(rng.choice([0.13, 0.87]))
         for drop in np.array([x, y]) + rng.normal(loc=0, scale=(9, 3), size=(4, 2)):
             radius_px = int(rng.integers(2, 5))
             cv2.circle(mask, drop.astype(int).tolist(), radius_px, 255, cv2.FILLED)

@@ -8,7 +8,7 @@ import zipfile
 from collections.abc import Callable
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any
 
 import numpy as np
 from pydantic import TypeAdapter, ValidationError
@@ -17,8 +17,6 @@ from flawscope.core.arrays import Array
 from flawscope.core.errors import FlawscopeError, first_problem
 from flawscope.io.atomic import replacing
 from flawscope.io.model_formats import FORMAT, upgrade
-
-T = TypeVar("T")
 
 MAX_BYTES = 256 * 2**20
 _MAX_FILE_BYTES = MAX_BYTES + 2**20
@@ -69,7 +67,7 @@ class ModelFile:
                 f"{prefix}/{name}": np.asarray(v) for name, v in arrays._asdict().items()
             }
 
-    def take(self, prefix: str, kind: Callable[..., T]) -> T:
+    def take[T](self, prefix: str, kind: Callable[..., T]) -> T:
         """The named tuple that `put` added."""
         start = f"{prefix}/"
         found = {n.removeprefix(start): v for n, v in self.arrays.items() if n.startswith(start)}
@@ -78,7 +76,7 @@ class ModelFile:
         except TypeError as error:
             raise FlawscopeError(f"its arrays in '{prefix}' are incomplete") from error
 
-    def take_if_stored(self, prefix: str, kind: Callable[..., T]) -> T | None:
+    def take_if_stored[T](self, prefix: str, kind: Callable[..., T]) -> T | None:
         """The same, or None if `put` added nothing."""
         return self.take(prefix, kind) if self.has(prefix) else None
 
@@ -108,12 +106,12 @@ class ModelFile:
                 archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 1)
 
     @classmethod
-    def read(cls, path: Path) -> "ModelFile":
+    def read(cls, path: Path) -> ModelFile:
         """Read a file."""
         return cls.parse(read_model_bytes(path))
 
     @classmethod
-    def parse(cls, content: bytes) -> "ModelFile":
+    def parse(cls, content: bytes) -> ModelFile:
         """Read a file's content. Errors give the cause, and leave naming the file to the caller."""
         try:
             with zipfile.ZipFile(io.BytesIO(content)) as archive:
@@ -128,7 +126,7 @@ class ModelFile:
             ) from error
 
     @classmethod
-    def _unpack(cls, archive: zipfile.ZipFile) -> "ModelFile":
+    def _unpack(cls, archive: zipfile.ZipFile) -> ModelFile:
         members = archive.infolist()
         if len(members) > _MAX_MEMBERS or sum(m.file_size for m in members) > MAX_BYTES:
             raise FlawscopeError(

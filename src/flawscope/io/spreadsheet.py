@@ -6,12 +6,9 @@ import re
 from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
-from typing import TypeVar
 
 from flawscope.core.errors import FlawscopeError
 from flawscope.io.text import read_text
-
-T = TypeVar("T")
 
 _MOST_BYTES = 16 * 2**20
 _WORKBOOKS = (".xlsx", ".xlsm", ".xls", ".ods", ".numbers")
@@ -27,7 +24,7 @@ class Sheet:
     rows: dict[int, list[str]]
     """The cells of each row, by its line in the file."""
 
-    def read_rows(self, read: Callable[[dict[str, str]], T]) -> list[T]:
+    def read_rows[T](self, read: Callable[[dict[str, str]], T]) -> list[T]:
         """Give `read` each row's cells by column. Its errors get the file and the line."""
         found = []
         for line, cells in self.rows.items():

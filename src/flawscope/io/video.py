@@ -87,7 +87,7 @@ class Video:
         if is_empty:
             raise PictureError(f"{self._name} is empty")
 
-    def _check_end(self, clock: "_Clock", damaged_at: float | None, *, ends_badly: bool) -> None:
+    def _check_end(self, clock: _Clock, damaged_at: float | None, *, ends_badly: bool) -> None:
         if not clock.frames:
             raise PictureError(f"{self._name} holds no frame that can be read")
         if ends_badly or self._falls_short(clock):
@@ -101,7 +101,7 @@ class Video:
                 "damaged frames was not seen; copy or record it again"
             )
 
-    def _falls_short(self, clock: "_Clock") -> bool:
+    def _falls_short(self, clock: _Clock) -> bool:
         stated = self._capture.get(cv2.CAP_PROP_FRAME_COUNT)
         if self._path.suffix.lower() not in _COUNT_THEIR_FRAMES or clock.frames >= stated:
             return False

@@ -66,7 +66,7 @@ def render_page(
 
 
 @cache
-def _environment() -> "Environment":
+def _environment() -> Environment:
     from jinja2 import Environment, PackageLoader, StrictUndefined  # only pages wait for it
 
     return Environment(

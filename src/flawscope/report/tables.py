@@ -20,7 +20,7 @@ class Table(NamedTuple):
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
 
-    def without_empty_columns(self) -> "Table":
+    def without_empty_columns(self) -> Table:
         """Only the columns that say something."""
         used = [any(row[i] for row in self.rows) for i in range(len(self.header))]
         rows = [list(compress(row, used)) for row in self.rows]

@@ -6,7 +6,7 @@ from collections.abc import Collection, Mapping
 from dataclasses import dataclass, field, fields
 from difflib import get_close_matches
 from pathlib import Path
-from typing import TYPE_CHECKING, Literal, TypeVar, get_args, get_type_hints
+from typing import TYPE_CHECKING, Literal, get_args, get_type_hints
 
 from pydantic import TypeAdapter, ValidationError
 
@@ -30,7 +30,6 @@ if TYPE_CHECKING:
     from _typeshed import DataclassInstance
 
 Table = Mapping[str, object]
-T = TypeVar("T", bound="DataclassInstance")
 
 _SOURCES: Mapping[str, type[SourceSettings]] = {
     "camera": CameraSettings,
@@ -155,7 +154,7 @@ def _source(table: Table, folder: Path, *, has_plc: bool) -> SourceSettings:
     return _checked(_SOURCES[kind], table, folder, "source")
 
 
-def _checked(kind: type[T], table: Table, folder: Path, name: str = "") -> T:
+def _checked[T: DataclassInstance](kind: type[T], table: Table, folder: Path, name: str = "") -> T:
     """Make the settings that a table holds. Its paths count from `folder`."""
     _refuse_unknown_keys(table, _keys(kind), name)
     where = f"in [{name}], " if name else ""
@@ -176,7 +175,7 @@ def _checked(kind: type[T], table: Table, folder: Path, name: str = "") -> T:
         raise FlawscopeError(f"{where}{error}") from error
 
 
-def _keys(kind: "type[DataclassInstance]") -> list[str]:
+def _keys(kind: type[DataclassInstance]) -> list[str]:
     return [key.name for key in fields(kind)]
 
 

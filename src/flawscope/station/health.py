@@ -29,7 +29,7 @@ class Health(NamedTuple):
     """How many older pictures wait behind the new ones."""
 
     @classmethod
-    def of(cls, *parts: "Health") -> "Health":
+    def of(cls, *parts: Health) -> Health:
         """The health of a whole."""
         return cls(
             [problem for part in parts for problem in part.problems],

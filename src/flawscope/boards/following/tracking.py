@@ -57,7 +57,7 @@ class Tracker:
         pieces = self._pieces[axis]
         shifts = [piece.find_in(grey) for piece in pieces]
         if all(shift is None or abs(shift.along) < STEP * grey.shape[1] for shift in shifts):
-            is_still = map(Piece.is_still_in, pieces, [grey] * len(pieces), shifts)
+            is_still = map(Piece.is_still_in, pieces, [grey] * len(pieces), shifts, strict=True)
             return Motion.STILL if all(is_still) else Motion.LOST
         found = np.array([shift for shift in shifts if shift])
         if len(found) < len(shifts) or np.ptp(found[:, 0]) > _SAME_SPEED_PX:

@@ -152,7 +152,7 @@ class _Tracer:
             [-1],
             [1],
         ]
-        return places, exact, list(map(Side, in_view.tolist(), is_sharp.tolist()))
+        return places, exact, list(map(Side, in_view.tolist(), is_sharp.tolist(), strict=True))
 
     def _rough(self, axis: int, start: float, stop: float, count: int) -> tuple[Array, Array]:
         """Give the rim's outermost points in each of about `count` stretches."""

@@ -49,7 +49,7 @@ class Face:
         column = to_rgb(np.concatenate(closeups.cut(repeat(self.detail), windows)))
         return self._balance(column).reshape(-1, closeups.SIDE, closeups.SIDE, 3)
 
-    def rows(self, start: int, count: int) -> "Face":
+    def rows(self, start: int, count: int) -> Face:
         """A stretch of the board."""
         shift = np.array([[0, 0, 0], [0, 0, start]])
         pixels, from_picture = self.pixels[start : start + count], self.from_picture - shift

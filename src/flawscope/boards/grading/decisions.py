@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Self, TypeVar, cast
+from typing import Self, cast
 
 from flawscope.boards.frame_gaps import frame_before_a_gap
 from flawscope.boards.grading.grade import MeasuredFace, grade, unnamed_kinds
@@ -13,8 +13,6 @@ from flawscope.boards.grading.rules import Rules
 from flawscope.boards.grading.saw import Saw
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import REJECT, BoardOutcome, BoardResult, Grading, Piece, Result
-
-ResultT = TypeVar("ResultT", bound=Result)
 
 _WITHHELD = "No grade or cuts: "
 _LENGTH_SLACK_MM, _LENGTH_SLACK_SHARE = 10, 0.02
@@ -75,7 +73,7 @@ class Decisions:
         """Decide a board of which this is the only face."""
         return self._decide([face]).given_to(face)
 
-    def apply(self, results: Sequence[ResultT]) -> list[ResultT]:
+    def apply[ResultT: Result](self, results: Sequence[ResultT]) -> list[ResultT]:
         """Decide each result afresh. Those that share a `board_id` are decided together.
 
         Each board is planned as if it were the first of the order; see `keep_to_order`.
@@ -88,7 +86,7 @@ class Decisions:
                     decided[index] = cast(ResultT, decision.given_to(face))
         return decided
 
-    def keep_to_order(
+    def keep_to_order[ResultT: Result](
         self, decided: Sequence[ResultT], planned: Mapping[str, int] | None = None
     ) -> list[ResultT]:
         """Take the boards in turn, and plan again each that has pieces which are no longer wanted.

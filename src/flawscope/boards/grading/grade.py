@@ -39,7 +39,7 @@ class MeasuredFace:
     mm: dict[str, Array]
 
     @classmethod
-    def of(cls, result: BoardResult) -> "MeasuredFace | None":
+    def of(cls, result: BoardResult) -> MeasuredFace | None:
         """Gather a result's columns. Return None unless the board and all defects are measured."""
         defects = [*result.defects, *result.doubtful]
         measured = [defect for defect in defects if isinstance(defect, MeasuredDefect)]

@@ -59,7 +59,7 @@ class Example:
         pixels = cv2.resize(detail, size.tolist())
         return Face(pixels, self.colour, from_working, detail, from_detail)
 
-    def without_detail(self) -> "Example":
+    def without_detail(self) -> Example:
         """The same at the size of its face, which takes less memory."""
         size = working_size(self.to_working * self.pixels.shape[1::-1])
         zoom = size / self.pixels.shape[1::-1]

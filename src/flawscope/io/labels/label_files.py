@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from pathlib import Path
-from typing import NamedTuple, TypeVar
+from typing import NamedTuple
 from xml.etree import ElementTree
 
 from pydantic import BaseModel, ValidationError
@@ -15,8 +15,6 @@ from flawscope.io.labels.class_lists import ClassLists
 from flawscope.io.labels.marks import Entry
 from flawscope.io.labels.picture_index import PictureIndex
 from flawscope.io.text import read_text
-
-Model = TypeVar("Model", bound=BaseModel)
 
 
 class LabelFiles(NamedTuple):
@@ -96,7 +94,9 @@ def _parse_xml(file: Path, text: str) -> object:
     return root
 
 
-def _validate(file: Path, content: object, model: type[Model], format_name: str) -> Model:
+def _validate[Model: BaseModel](
+    file: Path, content: object, model: type[Model], format_name: str
+) -> Model:
     try:
         return model.model_validate(content)
     except ValidationError as error:

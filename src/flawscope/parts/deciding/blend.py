@@ -45,7 +45,7 @@ class Blend:
     """The scales of novelty alone, and of novelty with likeness."""
     cool_and_hot: tuple[float, float] = (0, 1)
     """The sums of the maps at which the heat is 0 and 1."""
-    border: "Blend | None" = None
+    border: Blend | None = None
     """The same for the picture's border, where that is read apart. The worse of the two counts."""
 
     @classmethod

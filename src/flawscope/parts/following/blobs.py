@@ -32,7 +32,7 @@ class Blob:
     view_size: Array
     """The thumbnail's width and height."""
 
-    def joined(self, other: "Blob") -> "Blob":
+    def joined(self, other: Blob) -> Blob:
         """Take both as one thing."""
         return Blob([*self.outlines, *other.outlines], self.view_size)
 

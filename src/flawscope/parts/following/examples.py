@@ -31,7 +31,7 @@ class Examples:
         """Say whether a good part could be as bright as this. Without examples, any could."""
         if not self._levels:
             return True
-        level = to_grey(thumbnail).mean()
+        level = float(to_grey(thumbnail).mean())
         return min(self._levels) / MOST_GAIN <= level <= max(self._levels) * MOST_GAIN
 
     def usual(self, like: Pixels, find: Callable[[Pixels], list[Blob]]) -> Usual:

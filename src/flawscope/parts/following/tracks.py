@@ -152,7 +152,7 @@ class Track:
     @property
     def is_too_long(self) -> bool:
         """Whether more of it has gone by than one frame can show."""
-        return abs(self._overrun).max() > self._lengths_given_up + _MOST_OVERRUN_SHARE
+        return float(abs(self._overrun).max()) > self._lengths_given_up + _MOST_OVERRUN_SHARE
 
     def give_up_a_length(self) -> None:
         """Note that one view's length of it is not judged. The next will be too long again."""

@@ -22,7 +22,7 @@ class Labels(NamedTuple):
     supervised: bool
     """Whether there are enough defective parts to learn from them."""
 
-    def take(self, which: Array) -> "Labels":
+    def take(self, which: Array) -> Labels:
         """Return the labels of the pictures that `which` selects."""
         return self._replace(numbers=self.numbers[which], groups=self.groups[which])
 
@@ -51,22 +51,22 @@ class Reading:
     """Which good training picture is most alike."""
     look: Array | None = None
     """The picture as a whole, by which good parts of its kind are found."""
-    border: "Reading | None" = None
+    border: Reading | None = None
     """Signals and maps of the picture's border. If there are any, the others leave it out."""
 
-    def at_the_border(self) -> "Reading":
+    def at_the_border(self) -> Reading:
         """Give this reading with the border's signals and maps in place of the middle's."""
         assert self.border
         return Reading(self.novelty | self.border.novelty, self.likeness, self.border.maps)
 
-    def without_cool_cells(self) -> "Reading":
+    def without_cool_cells(self) -> Reading:
         """Keep only the maps' hottest cells, which is all that calibrating reads."""
         hottest = [int(values.argmax()) for values in self.maps.values()]
         maps = {name: values.ravel()[hottest] for name, values in self.maps.items()}
         return replace(self, maps=maps, border=self.border and self.border.without_cool_cells())
 
     @classmethod
-    def join(cls, readings: Sequence["Reading"]) -> "Reading":
+    def join(cls, readings: Sequence[Reading]) -> Reading:
         """Gather the signals and average the logits. The first to name a nearest picture counts."""
         joined = cls()
         for reading in readings:

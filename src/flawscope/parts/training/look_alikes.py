@@ -95,8 +95,8 @@ def _join_look_alikes(looks: Sequence[Look], classes: Array, known: Array) -> Ar
         for batch in np.array_split(members, math.ceil(len(members) / _MOST_AT_ONCE)):
             if len(batch) <= _FEWEST_PARTS:
                 continue
-            by_marks = _islands(np.array([looks[i].marks for i in batch]), _MARKS_REACH)
-            by_tones = _islands(np.array([looks[i].tones for i in batch]), _TONES_REACH)
+            by_marks = _islands(np.array([looks[i].marks for i in batch.tolist()]), _MARKS_REACH)
+            by_tones = _islands(np.array([looks[i].tones for i in batch.tolist()]), _TONES_REACH)
             joined = link(known[batch].tolist(), by_marks.tolist(), by_tones.tolist())
             if len(set(joined)) >= _FEWEST_PARTS:
                 parts[batch] = joined + parts.max() + 1

@@ -51,7 +51,7 @@ class _Seen(NamedTuple):
 class Survey:
     """One search, which can be done a little at a time."""
 
-    def __init__(self, root: str, earlier: "Survey | None") -> None:
+    def __init__(self, root: str, earlier: Survey | None) -> None:
         self.pictures: dict[str, Stamp] = {}
         self.out_of_sight: dict[str, str] = {}
         """The folders that could not be searched, each with the cause."""

@@ -95,7 +95,8 @@ class Scenes:
         """Paint boards side by side. Give where the wood is, where the seams are, and the angle."""
         height, width = pixels.shape[:2]
         count = rng.choice(_BOARD_COUNTS, p=_BOARD_COUNT_ODDS)
-        angle = rng.choice([0, rng.normal(0, 0.04), rng.uniform(-1.57, 1.57)], p=[0.35, 0.4, 0.25])
+        angles = [0, rng.normal(0, 0.04), rng.uniform(-1.57, 1.57)]
+        angle = float(rng.choice(angles, p=[0.35, 0.4, 0.25]))
         share = rng.choice(
             [rng.uniform(0.04, 0.3), rng.uniform(0.25, 0.97), 2], p=[0.18, 0.71, 0.11]
         )

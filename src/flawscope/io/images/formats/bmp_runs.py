@@ -36,7 +36,7 @@ def expand_runs(data: bytes, width: int, height: int, bits: int) -> Array:
             at += size + size % 2
         if y == height:
             break
-        pixels = np.frombuffer(coded, np.uint8)
+        pixels: Array = np.frombuffer(coded, np.uint8)
         if bits == 4:
             pixels = np.column_stack([pixels >> 4, pixels & 15]).ravel()
         run = indices[y, x : x + count]  # some writers code a row's padding too

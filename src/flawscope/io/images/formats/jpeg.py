@@ -36,7 +36,7 @@ def read_header(file: BinaryIO) -> Header:
     """Read its size and orientation. A phone's previews and depth maps are not pages."""
     try:
         return pillow.header_of(JpegImagePlugin.JpegImageFile(file))
-    except (SyntaxError, OSError):
+    except SyntaxError, OSError:
         file.seek(0)
         find_scans(file.read())  # it may know the cause
         raise

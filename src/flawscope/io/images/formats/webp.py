@@ -60,6 +60,6 @@ def _is_unwritten(kind: bytes, content: bytes) -> bool:
     header = struct.pack("<4sI4s4sI", b"RIFF", 12 + len(shorter), b"WEBP", kind, len(shorter))
     try:
         WebPImagePlugin.WebPImageFile(io.BytesIO(header + shorter)).load()
-    except (OSError, EOFError):
+    except OSError, EOFError:
         return False
     return True

@@ -72,7 +72,9 @@ def _scratch(rng: np.random.Generator, pixels: Array, centre: Array) -> tuple[Ar
 
 def _stain(rng: np.random.Generator, pixels: Array, centre: Array) -> tuple[Array, Array]:
     """Paint a broad blot of another finish."""
-    stained = _refinish(pixels, roughness=rng.choice([0.1, 2.5]), gain=rng.choice([0.7, 0.8, 1.25]))
+    roughness = float(rng.choice([0.1, 2.5]))
+    gain = float(rng.choice([0.7, 0.8, 1.25]))
+    stained = _refinish(pixels, roughness=roughness, gain=gain)
     radius_px = rng.uniform(14, 40)
     return stained, _blot(rng, pixels.shape, centre, radius_px)
 
@@ -141,8 +143,8 @@ def _add_seam(rng: np.random.Generator, pixels: Pixels) -> tuple[Pixels, Array]:
     wave = _SEAM_WAVE_PX * np.sin((x + y) / rng.uniform(15, 50))
     signed_distance = (x - x0) * np.cos(angle) + (y - y0) * np.sin(angle) + wave
 
-    roughness = rng.choice([0.3, 2.2])
-    gain = rng.choice([0.85, 1, 1.18])
+    roughness = float(rng.choice([0.3, 2.2]))
+    gain = float(rng.choice([0.85, 1, 1.18]))
     refinished = _refinish(pixels.astype(np.float32), roughness=roughness, gain=gain)
     beyond = signed_distance > 0
     if pixels.ndim == 3:

@@ -72,7 +72,7 @@ class Aligner:
         )
 
     @classmethod
-    def fit(cls, good: Iterable[Pixels]) -> "Aligner | None":
+    def fit(cls, good: Iterable[Pixels]) -> Aligner | None:
         """Learn from good pictures; give None unless they show one part on a background."""
         learned = learn([look_at(pixels) for pixels in good])
         return None if learned is None else cls(*learned)
@@ -137,7 +137,7 @@ class Aligner:
         file.put(_SHAPE, self._shape)
 
     @classmethod
-    def restore(cls, file: ModelFile) -> "Aligner | None":
+    def restore(cls, file: ModelFile) -> Aligner | None:
         """Give the aligner of a model's file, or None if it has none."""
         if not file.has("aligner"):
             return None

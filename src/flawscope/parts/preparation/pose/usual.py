@@ -25,7 +25,7 @@ class Looks(NamedTuple):
     window_size: Array
 
     @classmethod
-    def restore(cls, file: ModelFile, prefix: str) -> "Looks":
+    def restore(cls, file: ModelFile, prefix: str) -> Looks:
         """Read and check what `ModelFile.put` added."""
         window_size = file.array(f"{prefix}/window_size", 2)
         if not 1 <= window_size.min() <= window_size.max() <= _LONGEST_PX:
@@ -56,7 +56,7 @@ class Shape(NamedTuple):
     """These two place the window in the part's own frame."""
 
     @classmethod
-    def restore(cls, file: ModelFile, prefix: str) -> "Shape":
+    def restore(cls, file: ModelFile, prefix: str) -> Shape:
         """Read and check what `ModelFile.put` added."""
         shape = cls(
             edges=file.array(f"{prefix}/edges", TEMPLATE_CELLS, TEMPLATE_CELLS),

@@ -39,7 +39,7 @@ def parse_address(url: str) -> Address:
             user=unquote(parts.username or "") or None,
             password=unquote(parts.password or "") or os.environ.get("FLAWSCOPE_MQTT_PASSWORD"),
         )
-    except (KeyError, ValueError):  # the address may hold a password, so it is not repeated
+    except KeyError, ValueError:  # the address may hold a password, so it is not repeated
         raise FlawscopeError(
             "`mqtt` takes mqtt://[USER@]HOST[:PORT][/TOPIC], or mqtts://"
         ) from None

@@ -86,7 +86,7 @@ class Session:
             self._client.disconnect()
         self._end("it was closed")
 
-    def _new_client(self, address: Address, client_id: str) -> "Client":
+    def _new_client(self, address: Address, client_id: str) -> Client:
         from paho.mqtt.client import Client, MQTTv5, MQTTv311
         from paho.mqtt.enums import CallbackAPIVersion
 
@@ -147,11 +147,11 @@ class Session:
 
     def _on_connect(
         self,
-        client: "Client",
+        client: Client,
         data: None,
-        flags: "ConnectFlags",
-        reason: "ReasonCode",
-        properties: "Properties | None",
+        flags: ConnectFlags,
+        reason: ReasonCode,
+        properties: Properties | None,
     ) -> None:
         self.welcome = reason
         if self.terms.mqtt_5:
@@ -165,15 +165,15 @@ class Session:
 
     def _on_disconnect(
         self,
-        client: "Client",
+        client: Client,
         data: None,
-        flags: "DisconnectFlags",
-        reason: "ReasonCode",
-        properties: "Properties | None",
+        flags: DisconnectFlags,
+        reason: ReasonCode,
+        properties: Properties | None,
     ) -> None:
         said = f" ({reason})" if flags.is_disconnect_packet_from_server else ""
         self.ending = self.ending or f"it hangs up{said}"
 
-    def _on_answer(self, number: int, reason: "ReasonCode | None") -> None:
+    def _on_answer(self, number: int, reason: ReasonCode | None) -> None:
         refused = reason is not None and reason.is_failure
         self._answers[number] = str(reason) if refused else TAKEN

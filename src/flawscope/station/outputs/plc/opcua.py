@@ -47,14 +47,16 @@ class OpcUa:
         server = self._server
         await server.init()
         await server.register_namespace(NAMESPACE)
-        station = await server.nodes.objects.add_object(*_id_and_name("Flawscope"))
+        station = await server.nodes.objects.add_object_with_id(*_id_and_name("Flawscope"))
         for name, (kind, value) in self._values.items():
-            variable = await station.add_variable(*_id_and_name(name), ua.Variant(value, kind))
+            variable = await station.add_variable_with_id(
+                *_id_and_name(name), ua.Variant(value, kind)
+            )
             if isinstance(value, list):
                 await variable.write_value_rank(ua.ValueRank.OneDimension)
             if name in _WRITABLE:
                 await variable.set_writable()
-        await station.add_method(
+        await station.add_method_with_id(
             *_id_and_name("StartSingleJob"),
             self._start_single_job,
             [_argument("PartNumber", _UINT32)],

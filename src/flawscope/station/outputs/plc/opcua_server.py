@@ -6,6 +6,7 @@ from datetime import UTC, datetime
 from typing import Any
 
 from asyncua import ua
+from asyncua.common.utils import ServiceError
 from asyncua.crypto.permission_rules import User, UserRole
 from asyncua.server.binary_server_asyncio import OPCUAProtocol
 from asyncua.server.internal_server import InternalServer
@@ -30,7 +31,7 @@ class GuardedServer(Server):
     """Open to anyone that the door lets in; or, with a certificate, encrypted and with a login."""
 
     def __init__(self, door: Door, settings: PlcSettings) -> None:
-        super().__init__(_Core(_Logins(door, settings)))
+        super().__init__(InternalServer(_Logins(door, settings)))
         self._door, self._application_uri = door, usual_uri()
         self._closing: set[asyncio.Task[Any]] = set()
         self.name = self.manufacturer_name = "Flawscope"
@@ -102,16 +103,6 @@ def _same(given: str | None, right: str | None) -> bool:
     return bool(given and right and hmac.compare_digest(given.encode(), right.encode()))
 
 
-class _Core(InternalServer):
-    def lookup_external_session(self, auth_token: ua.NodeId) -> InternalSession | None:
-        """Have a client that reconnects log in anew.
-
-        asyncua numbers its sessions in turn, and joins a connection to the one that it names
-        before checking the login.
-        """
-        return None
-
-
 class _Connection(OPCUAProtocol):
     def __init__(
         self,
@@ -126,9 +117,9 @@ class _Connection(OPCUAProtocol):
 
     def connection_made(self, transport: asyncio.BaseTransport) -> None:
         super().connection_made(transport)
-        if self.processor is not None:
-            self.processor = _InOrder(self.iserver, transport, self.limits)
-            self.processor.set_policies(self.policies)  # type: ignore[no-untyped-call]
+        if self.transport is not None:
+            self.processor = _Processor(self.iserver, self.transport, self.limits)
+            self.processor.set_policies(self.policies)
 
     def connection_lost(self, ex: BaseException | None) -> None:
         super().connection_lost(ex)
@@ -137,12 +128,18 @@ class _Connection(OPCUAProtocol):
             task.add_done_callback(self._closing.discard)
 
 
-class _InOrder(UaProcessor):
-    """asyncua groups the changes of one interval by variable, so Valid could precede its result."""
+class _Processor(UaProcessor):
+    def _session_to_activate(self, requesthdr: ua.RequestHeader) -> InternalSession:
+        """Have a client that reconnects log in anew, so that no session is ever taken over."""
+        session = super()._session_to_activate(requesthdr)
+        if session is not self.session:
+            raise ServiceError(ua.StatusCodes.BadSessionIdInvalid)
+        return session
 
     async def forward_publish_response(
         self, result: ua.PublishResult, requestdata: PublishRequestData
     ) -> None:
+        """asyncua groups an interval's changes by variable, so Valid could precede its result."""
         for notification in result.NotificationMessage.NotificationData:
             if isinstance(notification, ua.DataChangeNotification):
                 notification.MonitoredItems.sort(

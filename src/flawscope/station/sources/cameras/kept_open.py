@@ -80,7 +80,7 @@ class KeptOpen:
             self._stopping.wait(REOPEN_AFTER_S)
         self._inbox.set_problem(f"{self.name} is closed")
 
-    def _read_until_lost(self) -> "_Reader":
+    def _read_until_lost(self) -> _Reader:
         reader = _Reader(self._settings, self._connect, self._inbox)
         reader.start()
         while reader.is_alive() and not self._stopping.wait(_WATCH_EVERY_S):

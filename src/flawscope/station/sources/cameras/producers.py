@@ -45,7 +45,7 @@ def producer_files(cti: Path | None) -> list[Path]:
 
 
 @contextmanager
-def searched(cti: Path) -> Iterator["Harvester"]:
+def searched(cti: Path) -> Iterator[Harvester]:
     """Load one producer, and have it look for cameras."""
     from harvesters.core import Harvester, ParameterKey, ParameterSet
 
@@ -68,7 +68,7 @@ def searched(cti: Path) -> Iterator["Harvester"]:
             harvester.image_acquirers.clear()
 
 
-def serial_of(device: "DeviceInfo") -> str:
+def serial_of(device: DeviceInfo) -> str:
     """Its serial number, or for a camera without one the producer's name for it."""
     return device.property_dict["serial_number"] or device.property_dict["id_"]
 
@@ -82,6 +82,6 @@ def list_genicam(cti: Path) -> list[Found]:
         ]
 
 
-def _describe(device: "DeviceInfo") -> str:
+def _describe(device: DeviceInfo) -> str:
     names = (device.property_dict[key] for key in ("vendor", "model", "user_defined_name"))
     return " ".join(filter(None, names))
