@@ -8,8 +8,6 @@ import sys
 import time
 import zlib
 from contextlib import closing
-from importlib.util import find_spec
-from unittest.mock import MagicMock
 
 import numpy as np
 import pytest
@@ -145,26 +143,3 @@ def logged(folder, query="SELECT * FROM results"):
     with closing(sqlite3.connect(folder / "log.sqlite")) as database:
         database.row_factory = sqlite3.Row
         return database.execute(query).fetchall()
-
-
-def timm_without_torchvision():
-    """timm's networks never call torchvision, which has no build for the CPU-only PyTorch."""
-    if not find_spec("timm"):
-        pytest.skip("timm is not installed")
-    if "timm" in sys.modules:
-        return sys.modules["timm"]
-    below = (
-        "ops",
-        "ops.misc",
-        "transforms",
-        "transforms.functional",
-        "datasets",
-        "models",
-        "models.feature_extraction",
-    )
-    stand_ins = {f"torchvision{'.' * bool(name)}{name}": MagicMock() for name in ("", *below)}
-    stand_ins["torchvision.ops.misc"].FrozenBatchNorm2d = type("FrozenBatchNorm2d", (), {})
-    sys.modules.update({} if find_spec("torchvision") else stand_ins)
-    import timm
-
-    return timm

@@ -165,11 +165,11 @@ class OpcUaClient(PlcClient):
         return self.raw.get_node(ua.NodeId(name, 2))
 
     def write(self, trigger=None, acknowledge=None, part_number=None):
-        values = {"Trigger": trigger, "Acknowledge": acknowledge}
+        coils = {"Trigger": trigger, "Acknowledge": acknowledge}
+        given = {name: ua.DataValue.from_python(on) for name, on in coils.items() if on is not None}
         if part_number is not None:
-            values["PartNumber"] = ua.Variant(part_number, ua.VariantType.UInt32)
-        given = {name: value for name, value in values.items() if value is not None}
-        self.run(self.raw.write_values([*map(self.node, given)], [*given.values()]))
+            given["PartNumber"] = ua.DataValue(ua.Variant(part_number, ua.VariantType.UInt32))
+        self.run(self.raw.write_data_values([*map(self.node, given)], [*given.values()]))
 
     def is_valid(self):
         return self.run(self.node("Valid").read_value())

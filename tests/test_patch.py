@@ -6,7 +6,7 @@ import sys
 import cv2
 import numpy as np
 import pytest
-from helpers import save, timm_without_torchvision, write_welds
+from helpers import save, write_welds
 
 from flawscope import FlawscopeError, parts
 from flawscope.core.curves import auroc
@@ -18,7 +18,7 @@ from flawscope.features.patches.grid import NEAR_CHANNELS
 
 def test_the_features_are_timms(backbone):
     torch = pytest.importorskip("torch")
-    timm = timm_without_torchvision()
+    timm = pytest.importorskip("timm")
     model = timm.create_model("mobilenetv2_100.ra_in1k").eval()
     model.load_state_dict(
         pytest.importorskip("safetensors.torch").load_file(backbone / BACKBONE.file_name)

@@ -220,13 +220,16 @@ def test_modbus_refuses_what_is_not_in_the_map(modbus):
 )
 def test_opc_ua_refuses_wrong_writes(opcua, name, value, refusal):
     with pytest.raises(ua.UaStatusCodeError, match=refusal):
-        opcua.run(opcua.node(name).write_value(value))
+        variant = value if isinstance(value, ua.Variant) else ua.Variant.from_python(value)
+        opcua.run(opcua.node(name).write_data_value(ua.DataValue(variant)))
     assert not opcua.run(opcua.node(name).read_value())
 
 
 def test_start_single_job_gives_the_result_number(station, opcua):
     def start():
-        return opcua.run(opcua.node("Flawscope").call_method("2:StartSingleJob", 42))
+        method = opcua.node("StartSingleJob").nodeid
+        [number] = opcua.run(opcua.node("Flawscope").call_method(method, 42))
+        return number
 
     number = start()
     station.inspect(PASS)
@@ -259,7 +262,9 @@ class Subscriber:
     def __init__(self, client, names, interval_ms):
         self.client, self.changes = client, []
         subscription = client.run(client.raw.create_subscription(interval_ms, self))
-        client.run(subscription.subscribe_data_change(map(client.node, names), queuesize=10))
+        client.run(
+            subscription.subscribe_data_change_many([*map(client.node, names)], queuesize=10)
+        )
 
     def datachange_notification(self, node, value, data):
         self.changes.append((node.nodeid.Identifier, value))
@@ -384,9 +389,8 @@ def test_a_secured_server_from_its_first_start_to_its_stop(tmp_path, plc_files, 
         with monkeypatch.context() as patch:  # a client that does not heed the list of endpoints
             patch.setattr(Client, "find_endpoint", staticmethod(lambda offered, *_: offered[0]))
             patch.setattr(Client, "_encrypt_password", lambda _, text, __: (text.encode(), None))
-            with pytest.raises(ua.UaStatusCodeError, match="BadUserAccessDenied"):
+            with pytest.raises(ua.UaStatusCodeError, match="BadSecurityPolicyRejected"):
                 connect(url, user="plc", password="right")
-        assert "without encryption" in station.health().notes[0]
 
         client = connect(url, security=security, user="plc", password="right")
         client.trigger()

@@ -5,7 +5,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
-from helpers import timm_without_torchvision, write_welds
+from helpers import write_welds
 
 import flawscope
 from flawscope import FlawscopeError, parts
@@ -25,7 +25,7 @@ def fetched(backbone, tmp_path_factory):
 
 def test_the_features_are_timms(fetched):
     torch = pytest.importorskip("torch")
-    timm = timm_without_torchvision()
+    timm = pytest.importorskip("timm")
     model = timm.create_model("vit_small_patch14_dinov2", dynamic_img_size=True).eval()
     weights = pytest.importorskip("safetensors.torch").load_file(fetched / TRANSFORMER.file_name)
     model.load_state_dict(weights)

@@ -14,6 +14,7 @@ from asyncua.server.internal_session import InternalSession
 from asyncua.server.server import Server
 from asyncua.server.uaprocessor import PublishRequestData, UaProcessor
 from asyncua.server.user_managers import UserManager
+from asyncua.ua.status_codes import StatusCodes
 
 from flawscope.station.outputs.plc.certificate import load_or_make, usual_uri
 from flawscope.station.outputs.plc.door import Door
@@ -88,11 +89,6 @@ class _Logins(UserManager):
     ) -> User | None:
         if not self._user:
             return User(UserRole.User)
-        # asyncua opens an unencrypted channel for anyone, as discovery needs one, and would take
-        # a login on it. Only an encrypted channel has a certificate.
-        if not certificate:
-            self._door.note_refusal("a login without encryption; choose Sign & Encrypt")
-            return None
         if _same(username, self._user) & _same(password, self._password):
             return User(UserRole.User, username)
         self._door.note_refusal("a login with a wrong `user` or password")
@@ -133,7 +129,7 @@ class _Processor(UaProcessor):
         """Have a client that reconnects log in anew, so that no session is ever taken over."""
         session = super()._session_to_activate(requesthdr)
         if session is not self.session:
-            raise ServiceError(ua.StatusCodes.BadSessionIdInvalid)
+            raise ServiceError(StatusCodes.BadSessionIdInvalid)
         return session
 
     async def forward_publish_response(
