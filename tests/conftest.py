@@ -8,8 +8,9 @@ from typing import NamedTuple
 import cv2
 import pytest
 from camera_rigs import TriggeredCamera, Webcam
-from helpers import FLAWSCOPE, write_welds
+from helpers import FLAWSCOPE, needs_program, write_welds
 from hypothesis import settings
+from playwright.sync_api import expect, sync_playwright
 
 import flawscope
 from flawscope import parts
@@ -21,6 +22,7 @@ from flawscope.station.sources.cameras.producers import PATH_VARIABLE, import_ha
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
+expect.set_options(timeout=20_000)
 
 # Idle OpenMP threads would spin, and take the core from the other test process.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -128,6 +130,37 @@ def serve(start):
         return process.stderr.readline().split(" at ")[1].strip(), process
 
     return launch
+
+
+@pytest.fixture(scope="module")
+def browser():
+    """For one file only, as its event loop would be in the way of other tests' own."""
+    program = needs_program("chromium")
+    with sync_playwright() as playwright:
+        flags = ["--disable-quic", "--disable-background-networking"]
+        yield playwright.chromium.launch(executable_path=program, args=flags)
+
+
+@pytest.fixture
+def new_page(browser):
+    """Gives pages that share nothing, as on different PCs. An error in a script fails the test."""
+    contexts, errors = [], []
+
+    def open_one(**options):
+        contexts.append(browser.new_context(viewport={"width": 1366, "height": 768}, **options))
+        page = contexts[-1].new_page()
+        page.on("pageerror", lambda error: errors.append(error))
+        return page
+
+    yield open_one
+    for context in contexts:
+        context.close()
+    assert not errors
+
+
+@pytest.fixture
+def page(new_page):
+    return new_page()
 
 
 @pytest.fixture

@@ -18,6 +18,9 @@ BoardOutcome = Literal["graded", "review", "found", "not_judged"]
 
 REJECT = "reject"
 """The grade of a board that meets none of the rules' grades."""
+GOOD = "good"
+DEFECTIVE = "defective"
+"""The class of a part that is not good, where the model knows no kinds of flaw."""
 
 
 class Record:
@@ -185,6 +188,11 @@ class _Result(Record):
         return None
 
     @property
+    def cause(self) -> str:
+        """The kind of flaw, or of bad view, that decided it; nothing if none can be named."""
+        return ""
+
+    @property
     def needs_review(self) -> bool:
         """Whether a person should look at it."""
         return self.outcome in ("review", "not_judged")
@@ -256,6 +264,19 @@ class BoardResult(_Result):
         return " ".join(self.messages) if self.outcome == "not_judged" else None
 
     @property
+    def deciding_defect(self) -> MeasuredDefect | Defect | None:
+        """The defect that kept the board from the next better grade, if it is on this face."""
+        if self.grading and self.grading.image == self.image and self.grading.defect is not None:
+            return self.defects[self.grading.defect]
+        return None
+
+    @property
+    def cause(self) -> str:
+        if self.unseen:
+            return self.unseen[0].cause
+        return self.deciding_defect.kind if self.deciding_defect else ""
+
+    @property
     def needs_review(self) -> bool:
         if self.grading:
             return self.grading.borderline is not None
@@ -319,6 +340,11 @@ class PartResult(_Result):
     @property
     def headline(self) -> str:
         return self.verdict or self.label or super().headline
+
+    @property
+    def cause(self) -> str:
+        is_named = self.outcome in ("fail", "review") and self.label not in (GOOD, DEFECTIVE)
+        return self.label if is_named and self.label else ""
 
     @property
     def shows_nothing(self) -> bool:

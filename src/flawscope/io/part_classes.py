@@ -5,8 +5,8 @@ from collections.abc import Collection
 from pathlib import Path
 
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.results import GOOD
 
-GOOD = "good"
 NO_GOOD = "none"
 
 _GOOD_WORDS = {"good", "ok", "normal"}

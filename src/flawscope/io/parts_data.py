@@ -7,10 +7,10 @@ from pathlib import Path
 from typing import NamedTuple
 
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.results import GOOD
 from flawscope.io.derived import folders_between, holds_drawings
 from flawscope.io.folders import is_picture, walk
 from flawscope.io.part_classes import (
-    GOOD,
     NO_GOOD,
     class_name,
     good_classes,

@@ -3,8 +3,7 @@
 import numpy as np
 
 from flawscope.core.arrays import Array, softmax
-from flawscope.core.results import Verdict
-from flawscope.io.parts_data import GOOD
+from flawscope.core.results import DEFECTIVE, GOOD, Verdict
 
 
 def name_class(
@@ -15,7 +14,7 @@ def name_class(
     With a `verdict`, the first class is the good one. A pass is always good, and a fail never.
     """
     first = 0 if verdict is None else 1
-    likelihoods = {"defective": 1.0}
+    likelihoods = {DEFECTIVE: 1.0}
     if classes[first:]:
         shares = softmax(logits[first:], axis=0).round(3).tolist()
         likelihoods = dict(zip(classes[first:], shares, strict=True))
