@@ -10,6 +10,8 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.io.atomic import write_file
 
 _ON_THE_HUB = "model.safetensors"
+_LONGEST_WAIT_S = 86_400
+"""Behind a mirror, the hub's wait is often set to decades, which overflows in its client."""
 
 
 class Pretrained(NamedTuple):
@@ -28,8 +30,9 @@ class Pretrained(NamedTuple):
         """Give the file in the hub's cache, which is filled the first time."""
         # The hub's client reads this when it is imported, and otherwise tells the hub of this PC.
         os.environ.setdefault("HF_HUB_DISABLE_TELEMETRY", "1")
-        from huggingface_hub import hf_hub_download, try_to_load_from_cache
+        from huggingface_hub import constants, hf_hub_download, try_to_load_from_cache
 
+        constants.HF_HUB_ETAG_TIMEOUT = min(constants.HF_HUB_ETAG_TIMEOUT, _LONGEST_WAIT_S)
         cached = try_to_load_from_cache(self.repository, _ON_THE_HUB, revision=self.revision)
         if isinstance(cached, str):
             return Path(cached)
