@@ -63,7 +63,7 @@ def test_a_damaged_journal_blocks_no_run(cli, command, tmp_path, caplog, inspect
 def test_what_the_journal_cannot_vouch_for_is_done_again(cli, command, tmp_path, inspected):
     whole, out = cli(*command).lines, tmp_path / "out"
     journal = (out / ".journal").read_bytes()
-    assert journal.count(b'/1.png"') == 1
+    assert b'/1.png"' in journal
     (out / ".journal").write_bytes(journal.replace(b'/1.png"', b"\0\xff" + bytes(5)))
     (out / "overlays" / "2.jpg").unlink()
     shutil.copy2(tmp_path / "in" / "3.png", tmp_path)

@@ -35,7 +35,9 @@ class Linear(NamedTuple):
 
         centre = x.mean(axis=0)
         spread = spreads(x, _LINEAR_SPREAD_FLOOR)
-        model = LogisticRegression(C=strength, class_weight="balanced" if balanced else None)
+        model = LogisticRegression(
+            alpha=1 / strength, class_weight="balanced" if balanced else None
+        )
         fit_quietly(model, (x - centre) / spread, labels)
 
         # Of two classes, scikit-learn gives coefficients only for the second; the first stays at 0.
