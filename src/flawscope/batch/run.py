@@ -23,6 +23,7 @@ from flawscope.models import Model
 
 if TYPE_CHECKING:
     from flawscope.batch.journal import Done
+    from flawscope.report.identity import Names
 
 _Results = Iterator[list[Result]]
 """Those of one workpiece, in the portions in which they come."""
@@ -34,6 +35,7 @@ def run_batch(
     paths: Sequence[Path],
     *,
     out: Path | None = None,
+    names: Names | None = None,
     resume: bool = False,
     line_scan: bool = False,
     executor: Executor = with_helpers,
@@ -72,10 +74,20 @@ def run_batch(
             each(result)
             results.append(result)
     if out:
+        from flawscope.report.batch import Batch
+        from flawscope.report.identity import UNNAMED
         from flawscope.report.output import write_results
 
-        order = order_lines(options.products, planned)
-        write_results(model.job, results, out, overlays, model.examples, order)
+        batch = Batch(
+            results=results,
+            out=out,
+            model=model,
+            options=options,
+            names=names or UNNAMED,
+            overlays=overlays,
+            order=order_lines(options.products, planned),
+        )
+        write_results(batch)
     return results
 
 
@@ -101,7 +113,8 @@ def _into_folder(
 ) -> Iterator[_Results]:
     """Give each workpiece's results once its overlays are saved, and note those in `overlays`."""
     from flawscope.batch.journal import Journal
-    from flawscope.report.output import OVERLAYS, overlay_stems
+    from flawscope.report.batch import OVERLAYS, plain_copy
+    from flawscope.report.output import overlay_stems
 
     claim_report(out)
     claim_folder(out / OVERLAYS)
@@ -111,8 +124,10 @@ def _into_folder(
         def save(workpiece: Workpiece, portions: Portions) -> _Results:
             done: Done = []
             for drawn in portions:
-                for result, suffix, overlay in drawn:
+                for result, suffix, overlay, plain in drawn:
                     name = _stem(result, workpiece, stems) + suffix if overlay else ""
+                    if plain:
+                        write_file(plain_copy(out, name), plain, durable=False)
                     if overlay:
                         write_file(out / name, overlay, durable=False)
                         overlays[result.image] = name

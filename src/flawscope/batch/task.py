@@ -6,13 +6,17 @@ from typing import NamedTuple
 
 from flawscope.boards.options import BoardOptions
 from flawscope.core.inspector import Inspected, Workpiece
-from flawscope.core.results import Failure, Result
+from flawscope.core.pictures import Picture
+from flawscope.core.results import BoardResult, Failure, Result
 from flawscope.core.several_boards import by_picture
 from flawscope.io.encoding import encode, suffix_for
+from flawscope.io.images import shrink_to
 from flawscope.models import Model
 from flawscope.report.overlay import overlay
 
 _CHUNK = 8
+_PLAIN_SIDE = 6000
+"""In pixels. A report shows the longest board no larger than about this."""
 
 
 class Drawn(NamedTuple):
@@ -24,6 +28,8 @@ class Drawn(NamedTuple):
     result: Result
     suffix: str = ""
     overlay: bytes = b""
+    plain: bytes = b""
+    """A copy with nothing drawn on it, for the report, if the picture has no file of its own."""
 
 
 @dataclass(frozen=True)
@@ -39,7 +45,7 @@ class Task:
     def __call__(self, workpiece: Workpiece) -> list[Drawn]:
         return self.drawn(self.model.inspect_workpiece(workpiece, self.options))
 
-    def drawn(self, inspected: list[Inspected]) -> list[Drawn]:
+    def drawn(self, inspected: list[Inspected], *, from_video: bool = False) -> list[Drawn]:
         """Give the results with their overlays, and without their pictures."""
         pictures = {result.image: picture for result, picture in inspected}
         drawn = []
@@ -48,11 +54,19 @@ class Task:
             seen = [result for result in (first, *others) if not isinstance(result, Failure)]
             if self.draw and picture and seen:
                 file = encode(overlay(picture.pixels, *seen))
-                drawn.append(Drawn(first, suffix_for(picture.size), file))
+                plain = _plain(picture, first) if from_video or picture.frames else b""
+                drawn.append(Drawn(first, suffix_for(picture.size), file, plain))
             else:
                 drawn.append(Drawn(first))
             drawn += map(Drawn, others)
         return drawn
+
+
+def _plain(picture: Picture, result: Result) -> bytes:
+    """Only a board's result says how large its picture was, so only that may shrink."""
+    if isinstance(result, BoardResult):
+        return encode(shrink_to(picture.pixels, _PLAIN_SIDE, _PLAIN_SIDE))
+    return encode(picture.pixels)
 
 
 Executor = Callable[[Task, Iterable[Workpiece]], Iterator[list[Drawn]]]

@@ -39,6 +39,7 @@ def _passages(task: Task, video: Renamed) -> Portions:
     passages = passages_in(video.path, follower, name=video.name)
     inspect = partial(task.model.inspect_passage, options=task.options)
     try:
-        yield from map(task.drawn, inspect_passages(video.name, passages, inspect))
+        for inspected in inspect_passages(video.name, passages, inspect):
+            yield task.drawn(inspected, from_video=True)
     except PictureError as error:
         yield [Drawn(Failure(image=video.name, error=str(error)))]

@@ -1,19 +1,58 @@
-"""Showing a batch's results and choosing the exit status."""
+"""Showing a batch's results, naming things for its report, and choosing the exit status."""
 
+import os
 from collections.abc import Sequence
 from contextlib import ExitStack
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Annotated, Literal
 
-from typer import Exit
+from typer import Exit, Option
 
-from flawscope.cli.terminal import note, progress_bar, show, show_headlines
+from flawscope.cli.terminal import note, progress_bar, show, show_headlines, with_flags
 
 if TYPE_CHECKING:
     from flawscope.boards.grading.orders import OrderLine
     from flawscope.boards.options import BoardOptions
     from flawscope.core.results import Job, Result
     from flawscope.models import Model
+    from flawscope.report.identity import Names
+
+Split = Annotated[
+    Literal["val", "train", "all"],
+    Option(
+        metavar="val|train|all",
+        help="Which pictures to use. Those that the model learned from are always left out.",
+    ),
+]
+
+_NAMED_PATHS = 3
+
+
+def names_for_report(
+    paths: Sequence[Path], model: str | Path | None = None, rules: str | None = None
+) -> Names:
+    """What the command line called things."""
+    from flawscope.models import TIMBER
+    from flawscope.report.identity import Names
+
+    data = [os.path.abspath(path) for path in paths[:_NAMED_PATHS]]
+    if len(paths) > _NAMED_PATHS:
+        data.append(f"and {len(paths) - _NAMED_PATHS:,} more")
+    return Names(
+        data="\n".join(data), model=str(model or TIMBER), rules=rules or "", reword=with_flags
+    )
+
+
+def save_with_report(model: Model, file: Path) -> None:
+    """Save a model, with the report on its training beside it, and describe it."""
+    from flawscope.report.parts.training import write_training_report
+    from flawscope.report.tables import model_facts
+    from flawscope.report.training_files import report_beside
+
+    model.save(file)
+    report = write_training_report(model, report_beside(file), name=file.name, reword=with_flags)
+    show(model_facts(f"Saved {file}", model.describe()))
+    print(f"Report: {report}")
 
 
 def inspect_paths(
@@ -22,6 +61,8 @@ def inspect_paths(
     paths: Sequence[Path],
     *,
     out: Path | None,
+    model_name: str | Path | None = None,
+    rules_name: str | None = None,
     jsonl: bool = False,
     resume: bool = False,
     cluster: str | None = None,
@@ -50,6 +91,7 @@ def inspect_paths(
             options,
             pictures,
             out=out,
+            names=names_for_report(paths, model_name, rules_name) if out else None,
             resume=resume,
             line_scan=line_scan,
             executor=executor,

@@ -8,13 +8,14 @@ from typer import Argument, Context, Exit, Option
 from flawscope.boards.grading.saw import Saw
 from flawscope.cli import options as o
 from flawscope.cli import station
-from flawscope.cli.batches import finish, inspect_paths
+from flawscope.cli.batches import Split, finish, inspect_paths, names_for_report, save_with_report
 from flawscope.cli.terminal import progress_bar, show
 from flawscope.core.errors import FlawscopeError
 
 if TYPE_CHECKING:
     from flawscope.boards.inspector import BoardInspector
     from flawscope.boards.options import BoardOptions
+    from flawscope.report.identity import Names
 
 app = o.group("Find knots and other defects in timber.")
 
@@ -54,6 +55,8 @@ def inspect(
         options,
         paths,
         out=out,
+        model_name=model,
+        rules_name=rules,
         jsonl=jsonl,
         resume=resume,
         cluster=cluster,
@@ -93,7 +96,8 @@ def _decide_again(context: Context, file: Path, out: Path | None, jsonl: bool) -
     from flawscope.boards.grading.orders import count_pieces, order_lines
     from flawscope.io.results import read_board_results
 
-    if (decisions := o.board_options(context).decisions) is None:
+    options = o.board_options(context)
+    if (decisions := options.decisions) is None:
         raise FlawscopeError("--rules is empty")
     results = decisions.keep_to_order(decisions.apply(read_board_results(file)))
     order = order_lines(decisions.products, count_pieces(results))
@@ -101,9 +105,13 @@ def _decide_again(context: Context, file: Path, out: Path | None, jsonl: bool) -
     if jsonl:
         print("\n".join(result.to_json() for result in results))
     if out:
+        from flawscope.report.batch import Batch
         from flawscope.report.output import write_results
 
-        write_results("boards", results, out, {}, {}, order)
+        names = names_for_report([file], rules=context.params["rules"])
+        write_results(
+            Batch(results=results, out=out, model=None, options=options, names=names, order=order)
+        )
     finish("boards", results, order, out=out, jsonl=jsonl)
 
 
@@ -159,7 +167,6 @@ def train(
     from flawscope.boards.training.train import train
     from flawscope.io.atomic import check_writable
     from flawscope.models import load_as
-    from flawscope.report.tables import model_facts
 
     check_writable(out)
     checkpoints = out.with_name(f"{out.name}.checkpoints")
@@ -180,12 +187,11 @@ def train(
             credit=credit,
             progress=progress,
         )
-    model.save(out)
+    save_with_report(model, out)
     if method == "net":
         from flawscope.boards.training.net.stages import remove_checkpoints
 
         remove_checkpoints(checkpoints)
-    show(model_facts(f"Saved {out}", model.describe()))
 
 
 @app.command()
@@ -195,6 +201,7 @@ def evaluate(
     grades: Annotated[
         Path | None, o.option("FILE", "A grader's CSV of board,grade. DATA then needs no labels.")
     ] = None,
+    split: Split = "val",
     join: o.Join = None,
     faces: o.Faces = None,
     model: o.BoardModel = None,
@@ -218,22 +225,31 @@ def evaluate(
     from flawscope.models import load_as
     from flawscope.report.boards.evaluation import evaluation_tables, write_evaluation
 
-    inspector = load_as(BoardInspector, model)
+    inspector, options = load_as(BoardInspector, model), o.board_options(context)
     o.claim(out)
     if grades:
-        _evaluate_grades(inspector, data, grades, o.board_options(context), out)
+        if split != "val":
+            raise FlawscopeError("--split is for labels; with --grades, the sheet names the boards")
+        names = names_for_report([data, grades], model, rules)
+        _evaluate_grades(inspector, data, grades, options, out, names)
         return
     with progress_bar() as progress:
-        evaluation = evaluate_with(inspector, data, o.board_options(context), progress)
+        evaluation = evaluate_with(inspector, data, options, split, progress)
     show(*evaluation_tables(evaluation))
     if out:
-        print(f"Report: {write_evaluation(evaluation, out)}")
+        names = names_for_report([data], model, rules)
+        print(f"Report: {write_evaluation(evaluation, out, inspector, options, names)}")
     if evaluation.unreadable:
         raise Exit(1)
 
 
 def _evaluate_grades(
-    model: BoardInspector, pictures: Path, sheet: Path, options: BoardOptions, out: Path | None
+    model: BoardInspector,
+    pictures: Path,
+    sheet: Path,
+    options: BoardOptions,
+    out: Path | None,
+    names: Names,
 ) -> None:
     from flawscope.boards.evaluation.grader import evaluate_grades_with
     from flawscope.report.boards.grader import grader_tables, write_grader_evaluation
@@ -242,7 +258,7 @@ def _evaluate_grades(
         evaluation = evaluate_grades_with(model, pictures, sheet, options, progress)
     show(*grader_tables(evaluation))
     if out:
-        print(f"Report: {write_grader_evaluation(evaluation, out)}")
+        print(f"Report: {write_grader_evaluation(evaluation, out, model, options, names)}")
     if not evaluation.is_complete:
         raise Exit(1)
 
@@ -285,4 +301,4 @@ def figures(
             progress=progress,
         )
     show(results_table(experiments))
-    print(f"Report: {write_figures(experiments, out)}")
+    print(f"Report: {write_figures(experiments, out, names_for_report([data]))}")

@@ -52,7 +52,7 @@ def demo(
     from flawscope.io.output_folders import claim_folder
     from flawscope.models import load
     from flawscope.parts.training.train import train
-    from flawscope.report.output import write_index
+    from flawscope.report.demo_index import write_index
 
     claim_folder(out)
     options = BoardOptions().changed(
@@ -60,14 +60,17 @@ def demo(
         rules="appearance",
         products=files.write_products(out / "products.csv"),
     )
-    inspect_paths(load(), options, files.write_boards(out / "scans"), out=out / "boards")
+    timber, scans = load(), files.write_boards(out / "scans")
+    inspect_paths(timber, options, scans, out=out / "boards", rules_name="appearance")
     print("\nLearning to judge welds. The first run also compiles, which takes some seconds.\n")
     welds = files.write_welds(out / "welds")
     with progress_bar() as progress:
         model = train(welds, method="sfd", progress=progress)
     model.save(out / "welds.flaw")
-    inspect_paths(model, BoardOptions(), [welds / "val"], out=out / "parts")
-    print(f"\nOpen {write_index(out, ['boards', 'parts'])}")
+    inspect_paths(
+        model, BoardOptions(), [welds / "val"], out=out / "parts", model_name="welds.flaw"
+    )
+    print(f"\nOpen {write_index(out, {'timber': timber, 'welds.flaw': model})}")
 
 
 @app.command()

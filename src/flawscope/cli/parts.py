@@ -1,16 +1,13 @@
 """`flawscope parts`."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated, Literal
+from typing import Annotated, Literal
 
 from typer import Argument, Exit, Option
 
 from flawscope.cli import options as o
-from flawscope.cli.batches import inspect_paths
+from flawscope.cli.batches import Split, inspect_paths, names_for_report, save_with_report
 from flawscope.cli.terminal import note, progress_bar, show
-
-if TYPE_CHECKING:
-    from flawscope.parts.inspector import PartInspector
 
 app = o.group("Learn what good parts look like, and pass or fail new ones.")
 
@@ -72,17 +69,7 @@ def train(
             ignore=ignore,
             progress=progress,
         )
-    _save_and_report(model, out)
-
-
-def _save_and_report(model: PartInspector, file: Path) -> None:
-    from flawscope.report.parts.training import report_beside, write_training_report
-    from flawscope.report.tables import model_facts
-
-    model.save(file)
-    report = write_training_report(model, report_beside(file))
-    show(model_facts(f"Saved {file}", model.describe()))
-    print(f"Report: {report}")
+    save_with_report(model, out)
 
 
 @app.command()
@@ -101,7 +88,7 @@ def threshold(
         changed = inspector.with_rates(false_reject, review, "none")
     else:
         changed = inspector.with_rates(false_reject, review, o.share(escapes) if escapes else None)
-    _save_and_report(changed, model)
+    save_with_report(changed, model)
 
 
 @app.command()
@@ -121,7 +108,16 @@ def inspect(
     from flawscope.parts.inspector import PartInspector
 
     inspector, options = load_as(PartInspector, model), BoardOptions(bit_depth=bit_depth)
-    inspect_paths(inspector, options, paths, out=out, jsonl=jsonl, resume=resume, cluster=cluster)
+    inspect_paths(
+        inspector,
+        options,
+        paths,
+        out=out,
+        model_name=model,
+        jsonl=jsonl,
+        resume=resume,
+        cluster=cluster,
+    )
 
 
 @app.command()
@@ -129,6 +125,7 @@ def evaluate(
     data: o.Data,
     model: o.PartModel,
     out: o.Out = None,
+    split: Split = "val",
     good: o.Good = None,
     bit_depth: o.BitDepth = None,
     threads: o.Threads = None,
@@ -142,10 +139,12 @@ def evaluate(
     inspector = load_as(PartInspector, model)
     o.claim(out)
     with progress_bar() as progress:
-        evaluation = evaluate(inspector, data, good=good, bit_depth=bit_depth, progress=progress)
+        evaluation = evaluate(
+            inspector, data, split=split, good=good, bit_depth=bit_depth, progress=progress
+        )
     show(*evaluation_tables(evaluation))
     if out:
-        print(f"Report: {write_evaluation(evaluation, out)}")
+        print(f"Report: {write_evaluation(evaluation, out, names_for_report([data], model))}")
     if evaluation.unreadable:
         raise Exit(1)
 
@@ -187,7 +186,7 @@ def compare(
         )
     show(*comparison_tables(comparison.measures()))
     if out:
-        print(f"Report: {write_comparison(comparison, out)}")
+        print(f"Report: {write_comparison(comparison, out, names_for_report([data]))}")
 
 
 @app.command()

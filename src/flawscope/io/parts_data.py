@@ -1,7 +1,7 @@
 """A folder or zip of parts, with one subfolder for each class."""
 
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
@@ -19,7 +19,7 @@ from flawscope.io.part_classes import (
     says_good,
 )
 from flawscope.io.part_masks import masks_among, match_masks, read_mask
-from flawscope.io.splits import Split, pick_split, split_named
+from flawscope.io.splits import Split, SplitChoice, SplitUse, pick_split, split_named, split_use
 from flawscope.io.zipped import unpacked
 
 __all__ = ["GOOD", "NO_GOOD", "Sample", "class_name", "read_layout", "read_mask", "read_parts"]
@@ -45,6 +45,9 @@ class Layout(NamedTuple):
     samples: list[Sample]
     passed_over: list[str]
     """The pictures that neither training nor evaluation reads, counted by the reason."""
+    split: SplitUse
+    knows_good: bool
+    """Whether it is clear which pictures are good, even if that is none of them."""
 
 
 class _Place(NamedTuple):
@@ -58,8 +61,14 @@ def read_parts(data: Path, split: Split, *, good: str | None = None) -> list[Sam
     return read_layout(data, split, good=good).samples
 
 
-def read_layout(data: Path, split: Split, *, good: str | None = None) -> Layout:
-    """Like `read_parts`, and say what was passed over."""
+def read_layout(
+    data: Path, split: SplitChoice, *, good: str | None = None, defective: Collection[str] = ()
+) -> Layout:
+    """Like `read_parts`, and say what was passed over.
+
+    `defective` are classes that a model knows not to be good. If it has any, a split may lack
+    good parts, as a handful of corrections often does.
+    """
     if not (root := unpacked(data)).is_dir():
         raise FlawscopeError(f"{data} is not a folder or a zip")
     found, passed_over = _pictures_of(root)
@@ -72,12 +81,16 @@ def read_layout(data: Path, split: Split, *, good: str | None = None) -> Layout:
         _with_fuller_test(places) if split == "val" else {p: o.split for p, o in places.items()}
     )
     chosen = {picture: places[picture] for picture in pick_split(splits, split, data)}
-    if {"val", "test"} <= set(splits.values()):
+    if {"val", "test"} <= set(splits.values()) and split != "all":
         count = Counter(splits.values())["test"]
         passed_over.append(f"{count} pictures of the 'test' split, as there is a 'val' split")
     _check_classes(chosen, good, data)
     every_class = {place.folders[0] for place in places.values() if place.folders}
-    good_names = good_classes({p.folders[0] for p in chosen.values()}, every_class, good, data)
+    names = {place.folders[0] for place in chosen.values()}
+    if defective:
+        names |= {name for name in every_class if says_good(name, good)}
+    all_defective = good is None and names <= set(defective)
+    good_names = set() if all_defective else good_classes(names, every_class, good, data)
 
     mask_of = match_masks(masks, pictures, root)
     if masks and not mask_of and len(every_class) > len(good_names):
@@ -92,7 +105,8 @@ def read_layout(data: Path, split: Split, *, good: str | None = None) -> Layout:
             samples.append(Sample(picture, name, GOOD))
         else:
             samples.append(Sample(picture, name, label, mask_of.get(picture)))
-    return Layout(samples, passed_over)
+    use = split_use(splits, [*chosen], data)
+    return Layout(samples, passed_over, use, knows_good=all_defective or bool(good_names))
 
 
 def _pictures_of(root: Path) -> tuple[list[Path], list[str]]:

@@ -49,7 +49,7 @@ _CLEARANCE = 2
 """In line widths, between a part's flaw and the line round it, which would hide a speck."""
 _CAPTIONS_AVOIDED = 50
 """Defects come in order along the board, so earlier captions are out of reach."""
-_FONT = cv2.FONT_HERSHEY_SIMPLEX
+_FONT, _FONT_SIZE = cv2.FONT_HERSHEY_SIMPLEX, 0.42
 
 
 def kind_colour(kind: str) -> Colour:
@@ -100,8 +100,11 @@ def _hatch(canvas: Pixels, box: Box) -> None:
     area[(stripe == 1) | (stripe == 2)] = _DARK
 
 
-def _draw_captions(canvas: Pixels, boxes: Iterable[tuple[Box, str, Colour]]) -> Pixels:
-    weight, font_size = _line_weight(canvas), 0.42 * max(min(canvas.shape[:2]) / 500, 1)
+def _draw_captions(
+    canvas: Pixels, boxes: Iterable[tuple[Box, str, Colour]], font_size: float = _FONT_SIZE
+) -> Pixels:
+    weight = _line_weight(canvas)
+    font_size *= max(min(canvas.shape[:2]) / 500, 1)
     captions = np.zeros((0, 4))
     for box, caption, colour in boxes:
         if not caption:
@@ -134,10 +137,12 @@ def _place_for_caption(
     return places[0] if places else (max(x0, 0), 0)
 
 
-def overlay(pixels: Pixels, *results: BoardResult | PartResult) -> Pixels:
+def overlay(
+    pixels: Pixels, *results: BoardResult | PartResult, font_size: float = _FONT_SIZE
+) -> Pixels:
     """The picture with its result drawn on, or with those of all its boards."""
     if isinstance(results[0], PartResult):
-        return _part_overlay(pixels, results[0])
+        return _part_overlay(pixels, results[0], font_size)
     boards = [result for result in results if isinstance(result, BoardResult)]
     canvas = to_rgb(pixels).copy()
     captions = _draw_boards(canvas, boards)
@@ -148,7 +153,7 @@ def overlay(pixels: Pixels, *results: BoardResult | PartResult) -> Pixels:
         else:
             _draw_box(canvas, defect.box, colour)
         captions.append((defect.box, f"{words(defect.kind)} {defect.score:.2f}", colour))
-    return _draw_captions(canvas, captions)
+    return _draw_captions(canvas, captions, font_size)
 
 
 def _draw_boards(canvas: Pixels, results: Sequence[BoardResult]) -> list[tuple[Box, str, Colour]]:
@@ -167,7 +172,7 @@ def _draw_boards(canvas: Pixels, results: Sequence[BoardResult]) -> list[tuple[B
     return captions
 
 
-def _part_overlay(pixels: Pixels, result: PartResult) -> Pixels:
+def _part_overlay(pixels: Pixels, result: PartResult, font_size: float) -> Pixels:
     """Heat from yellow to red, with the verdict's colour round it all and round each flaw.
 
     Tiny pictures are enlarged.
@@ -188,7 +193,7 @@ def _part_overlay(pixels: Pixels, result: PartResult) -> Pixels:
     _draw_round(canvas, plain, outlines, colour)
     clear = np.array([-1, -1, 1, 1]) * _CLEARANCE * _line_weight(canvas)
     captions = [(tuple(np.array(r.box) * zoom + clear), _size(r), colour) for r in result.regions]
-    return _draw_captions(canvas, captions)
+    return _draw_captions(canvas, captions, font_size)
 
 
 def _draw_round(canvas: Pixels, plain: Pixels, outlines: Sequence[Array], colour: Colour) -> None:

@@ -1,11 +1,10 @@
 """Which module presents each job's results."""
 
 from collections.abc import Sequence
-from typing import Any, Protocol
+from typing import Protocol
 
 from flawscope.core.results import Job, Result
 from flawscope.report.boards import results as board_results
-from flawscope.report.page import Gallery
 from flawscope.report.parts import results as part_results
 from flawscope.report.tables import Table
 
@@ -13,14 +12,9 @@ from flawscope.report.tables import Table
 class _Presenter(Protocol):
     """A module that presents one job's results."""
 
-    TITLE: str
-
     def table(self, results: Sequence[Result]) -> Table: ...
     def headlines(self, results: Sequence[Result]) -> dict[str, int | str]: ...
-    def sections(self, results: Sequence[Result]) -> list[Table | Gallery]: ...
     def files(self, results: Sequence[Result]) -> dict[str, str]: ...
-    def concern(self, result: Any) -> float: ...
-    def caption(self, result: Any) -> str: ...
 
 
 PRESENTERS: dict[Job, _Presenter] = {"boards": board_results, "parts": part_results}

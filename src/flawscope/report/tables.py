@@ -5,10 +5,13 @@ import io
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, compress
-from typing import Any, NamedTuple, TextIO
+from typing import TYPE_CHECKING, Any, NamedTuple, TextIO
 
 from flawscope.core.results import BoardResult, Result
 from flawscope.core.several_boards import numbered
+
+if TYPE_CHECKING:
+    from flawscope.core.counts import Fate
 
 Row = Mapping[str, object]
 
@@ -19,12 +22,15 @@ class Table(NamedTuple):
     title: str
     header: Sequence[str]
     rows: Sequence[Sequence[str]]
+    note: str = ""
+    fates: Sequence[Fate] = ()
+    """One for each row, by which a page marks its first cell. Like `note`, only for pages."""
 
     def without_empty_columns(self) -> Table:
         """Only the columns that say something."""
         used = [any(row[i] for row in self.rows) for i in range(len(self.header))]
         rows = [list(compress(row, used)) for row in self.rows]
-        return Table(self.title, list(compress(self.header, used)), rows)
+        return self._replace(header=list(compress(self.header, used)), rows=rows)
 
 
 def facts(title: str, entries: Mapping[str, object]) -> Table:

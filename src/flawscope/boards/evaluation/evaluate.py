@@ -20,27 +20,29 @@ from flawscope.core.results import BoardResult, Defect
 from flawscope.core.seen import all_were_seen
 from flawscope.core.threads import parallel_map
 from flawscope.io.labels.dataset import read_dataset
+from flawscope.io.splits import SplitChoice
 
 
 def evaluate(
     model: BoardInspector,
     data: str | os.PathLike[str],
     *,
+    split: SplitChoice = "val",
     progress: Progress = silent,
     **keywords: Unpack[BoardKeywords],
 ) -> BoardEvaluation:
-    """Inspect the `val` split of `data`, with `inspect`'s keywords, and compare with its labels."""
-    return evaluate_with(model, Path(data), BoardOptions().changed(**keywords), progress)
+    """Inspect one `split` of `data`, or all, with `inspect`'s keywords, against its labels."""
+    return evaluate_with(model, Path(data), BoardOptions().changed(**keywords), split, progress)
 
 
 def evaluate_with(
-    model: BoardInspector, data: Path, options: BoardOptions, progress: Progress
+    model: BoardInspector, data: Path, options: BoardOptions, split: SplitChoice, progress: Progress
 ) -> BoardEvaluation:
     """`evaluate`, with options that have been checked."""
     if model.joins(options):
         raise FlawscopeError("`join` and `faces` go with `grades`; labels are for single pictures")
     model.check(options)
-    dataset = read_dataset(data, "val")
+    dataset = read_dataset(data, split)
     specimens = [Specimen(labelled, options) for labelled in dataset.pictures]
     judged, unreadable, seen = inspect_unseen(model, specimens, set(model.summary.seen), progress)
     unreadable += dataset.unreadable
@@ -55,6 +57,7 @@ def evaluate_with(
         model.kinds,
         seen_in_training=seen,
         passed_over=dataset.passed_over,
+        split=dataset.split,
     )
     if options.decisions is None:
         return evaluation

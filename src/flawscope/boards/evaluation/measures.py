@@ -23,6 +23,7 @@ from flawscope.boards.evaluation.matching import (
 from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array
 from flawscope.core.results import is_knot
+from flawscope.io.splits import SplitUse
 
 _SIZES_MM = {
     "under 5 mm": (0, 5),
@@ -50,6 +51,8 @@ class BoardMeasures(TypedDict):
     """Every figure, as `evaluation.json` holds them."""
 
     pictures: int
+    split: str | None
+    in_other_splits: int
     without_label_file: int
     ignored_regions: int
     unreadable: list[str]
@@ -78,6 +81,7 @@ class BoardEvaluation:
     seen_in_training: list[str] = field(default_factory=list)
     """The pictures that count in no figure, as the model was trained on them or on copies."""
     passed_over: list[str] = field(default_factory=list)
+    split: SplitUse | None = None
 
     @cached_property
     def knots(self) -> Matching:
@@ -113,6 +117,8 @@ class BoardEvaluation:
         precisions = [by_kind[kind]["ap50"] for kind in averaged]
         return BoardMeasures(
             pictures=len(self.judged),
+            split=self.split.name if self.split else None,
+            in_other_splits=self.split.left_out if self.split else 0,
             without_label_file=sum(not item.has_label_file for item, _ in self.judged),
             ignored_regions=sum(len(item.ignored) for item, _ in self.judged),
             unreadable=self.unreadable,

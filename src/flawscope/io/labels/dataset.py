@@ -16,7 +16,7 @@ from flawscope.io.labels.marks import Entry, Labelled
 from flawscope.io.labels.merging import labels_of
 from flawscope.io.labels.picture_index import PictureIndex
 from flawscope.io.labels.unlabelled import check_unlabelled
-from flawscope.io.splits import Split, pick_split
+from flawscope.io.splits import SplitChoice, SplitUse, pick_split, split_use
 from flawscope.io.zipped import unpacked
 
 _ONE_FILE_SUFFIXES = (".json", ".xml")
@@ -36,9 +36,10 @@ class Dataset:
     """Why each picture that had to be left out could not be read."""
     passed_over: list[str]
     """The pictures that neither training nor evaluation reads, counted by the reason."""
+    split: SplitUse
 
 
-def read_dataset(data: Path, split: Split) -> Dataset:
+def read_dataset(data: Path, split: SplitChoice) -> Dataset:
     """Read a folder or a zip, or what one YAML, JSON or XML file describes."""
     root = _root_of(data)
     files, passed_over = _files_of(root)
@@ -62,13 +63,15 @@ def read_dataset(data: Path, split: Split) -> Dataset:
         splits = {p: index.split_of(p) or _split_by_labels(entries[p], index) for p in pictures}
         splits = _spelled_out(splits, files, lists.settings)
 
+    picked = pick_split(splits, split, root)
     labelled, unreadable = [], []
-    for picture in pick_split(splits, split, root):
+    for picture in picked:
         try:
             labelled.append(labels_of(picture, picture_size(picture), entries[picture]))
         except PictureError as error:
             unreadable.append(str(error))
-    return Dataset(labelled, unreadable, passed_over + _unused(splits))
+    passed_over += _unused(splits, split)
+    return Dataset(labelled, unreadable, passed_over, split_use(splits, picked, data))
 
 
 def _root_of(data: Path) -> Path:
@@ -121,11 +124,11 @@ def _spelled_out(
     return declared if len(set(declared.values())) > 1 else listed_splits(pictures, files)
 
 
-def _unused(splits: dict[Path, str | None]) -> list[str]:
+def _unused(splits: dict[Path, str | None], wanted: SplitChoice) -> list[str]:
     counts, notes = Counter(splits.values()), []
     if counts[None] and len(counts) > 1:
         first = next(picture for picture, split in splits.items() if split is None)
         notes.append(f"{counts[None]} pictures that are in no split, such as {first}")
-    if counts["test"] and counts["val"]:
+    if counts["test"] and counts["val"] and wanted != "all":
         notes.append(f"{counts['test']} pictures of the 'test' split, as there is a 'val' split")
     return notes

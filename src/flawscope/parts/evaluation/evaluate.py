@@ -16,10 +16,11 @@ from flawscope.core.curves import Rate, auroc, auroc_interval
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.failures import attempt_each
 from flawscope.core.progress import Progress, silent
-from flawscope.core.results import PartResult
+from flawscope.core.results import DEFECTIVE, PartResult
 from flawscope.core.seen import all_were_seen, digests_of
 from flawscope.io.images import read_picture
 from flawscope.io.parts_data import GOOD, NO_GOOD, Sample, read_layout, read_mask
+from flawscope.io.splits import SplitChoice, SplitUse
 from flawscope.parts.deciding.fitness import Evidence, Fitness, conclude
 from flawscope.parts.inspector import PartInspector
 from flawscope.parts.preparation.window import crop
@@ -48,6 +49,7 @@ class PartEvaluation:
     parts: list[int] = field(default_factory=list)
     """For each judged picture, the number of the part that it shows."""
     good_not_judged: int = 0
+    split: SplitUse | None = None
 
     def scores(self, *, good: bool) -> Array:
         """Of the good pictures, or of the defective ones."""
@@ -107,6 +109,8 @@ class PartEvaluation:
         return {
             **(asdict(self.fitness) if self.fitness else {}),
             "pictures": len(self.judged),
+            "split": self.split.name if self.split else None,
+            "in_other_splits": self.split.left_out if self.split else 0,
             "unreadable": self.unreadable,
             "seen_in_training": self.seen_in_training,
             "passed_over": self.passed_over,
@@ -124,24 +128,27 @@ def evaluate(
     model: PartInspector,
     data: str | os.PathLike[str],
     *,
+    split: SplitChoice = "val",
     good: str | None = None,
     bit_depth: int | None = None,
     progress: Progress = silent,
 ) -> PartEvaluation:
-    """Inspect the `val` split of `data` and compare with its folders."""
-    samples, passed_over = read_layout(
-        Path(data), "val", good=good if model.thresholds else NO_GOOD
-    )
-    if model.thresholds and good is None and not any(sample.label == GOOD for sample in samples):
+    """Inspect one `split` of `data`, or all, and compare with its folders."""
+    if model.thresholds:
+        defective = {*model.classes, DEFECTIVE} - {GOOD}
+        layout = read_layout(Path(data), split, good=good, defective=defective)
+    else:
+        layout = read_layout(Path(data), split, good=NO_GOOD)
+    if model.thresholds and good is None and not layout.knows_good:
         raise FlawscopeError(
             f"which class in {data} is the good one? Name it with `good`, or `good` none"
         )
-    evaluation = evaluate_samples(model, samples, bit_depth, progress)
+    evaluation = evaluate_samples(model, layout.samples, bit_depth, progress)
     if not evaluation.judged and evaluation.seen_in_training:
         raise all_were_seen(Path(data), evaluation.seen_in_training)
     if not evaluation.judged:
         raise FlawscopeError(f"no picture in {data} could be judged: {evaluation.unreadable[0]}")
-    return replace(evaluation, passed_over=passed_over)
+    return replace(evaluation, passed_over=layout.passed_over, split=layout.split)
 
 
 def evaluate_samples(

@@ -9,24 +9,26 @@ from flawscope.report.page import data_uri
 from flawscope.report.tables import words
 
 # Lengths are in the drawing's pixels.
-_PAGE_WIDTH = 1200
-_MOST_PX_PER_MM = 1.2
+_PAGE_WIDTH = 860
+_MOST_PX_PER_MM = 0.9
 _GAP = 4
 _PLAN_HEIGHT = 20
-_LETTER_WIDTH = 7
+_LETTER_WIDTH, _LINE_HEIGHT = 7.5, 17
 _LEAST_TICK_GAP = 70
 _TICK_STEPS_MM = (100, 250, 500, 1000, 5000)
 
+_INK = "#17212b"
 _WOOD = "#e8cf9f"
 _WASTE = "#e4e2dd"
-_PIECE = "#2f7d57"
-_RULER = "#5b6570"
+_PIECE = "#146c3a"
+_RULER = "#52606d"
 _RING_STYLE = 'fill="none" stroke="#000" stroke-width="1.5"'
 
 
 def board_diagram(faces: Sequence[BoardResult], longest_mm: float) -> str:
     """Draw a board as an SVG data address. Boards with the same `longest_mm` share one scale."""
     px_per_mm = min(_PAGE_WIDTH / longest_mm, _MOST_PX_PER_MM)
+    kinds = sorted({defect.kind for face in faces for defect in face.defects})
     shapes = []
     top = 2.0
     length = 0.0
@@ -35,24 +37,25 @@ def board_diagram(faces: Sequence[BoardResult], longest_mm: float) -> str:
             face_length = px_per_mm * face.board.length_mm
             face_width = px_per_mm * face.board.width_mm
             shapes.append(_rect(0, top, face_length, face_width, _WOOD))
-            shapes += _defects(face, top, px_per_mm)
+            shapes += _defects(face, kinds, top, px_per_mm)
             length = max(length, face_length)
             top += face_width + _GAP
     if faces[0].value is not None:
         shapes += _cut_plan(faces[0].pieces, top, length, px_per_mm)
         top += _PLAN_HEIGHT + _GAP
     shapes += _ruler(top, length, px_per_mm)
-    shapes += _legend(faces, baseline=top + 28)
+    legend, bottom = _legend(kinds, baseline=top + 30)
+    shapes += legend
 
-    width, height = _PAGE_WIDTH + 40, round(top + 32)
+    width, height = _PAGE_WIDTH + 40, round(bottom + 5 if kinds else top + 16)
     size = f'width="{width}" height="{height}" viewBox="0 0 {width} {height}"'
-    svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="11">'
+    svg = f'<svg xmlns="http://www.w3.org/2000/svg" {size} font-family="sans-serif" font-size="13">'
     return data_uri(f"{svg}{''.join(shapes)}</svg>".encode(errors="replace"), "image/svg+xml")
 
 
-def _defects(face: BoardResult, top: float, px_per_mm: float) -> Iterator[str]:
-    """Draw a face's defects, with a ring round the one that set the grade."""
-    for index, defect in enumerate(face.defects):
+def _defects(face: BoardResult, kinds: list[str], top: float, px_per_mm: float) -> Iterator[str]:
+    """Draw a face's defects, each with its kind's number, and ring the one that set the grade."""
+    for defect in face.defects:
         if not isinstance(defect, MeasuredDefect):
             continue
         x = px_per_mm * defect.along_mm
@@ -60,8 +63,10 @@ def _defects(face: BoardResult, top: float, px_per_mm: float) -> Iterator[str]:
         rx = max(px_per_mm * defect.length_mm / 2, 1.5)
         ry = max(px_per_mm * defect.width_mm / 2, 1)
         yield _ellipse(x, y, rx, ry, f'fill="rgb{kind_colour(defect.kind)}"')
-        if face.grading and face.grading.image == face.image and face.grading.defect == index:
-            yield _ellipse(x, y, rx + 5, ry + 5, _RING_STYLE)
+        if defect is face.deciding_defect:
+            rx, ry = rx + 5, ry + 5
+            yield _ellipse(x, y, rx, ry, _RING_STYLE)
+        yield _text(x + rx + 1, max(y + 4, 11), str(kinds.index(defect.kind) + 1), _INK)
 
 
 def _cut_plan(
@@ -83,11 +88,17 @@ def _ruler(top: float, length: float, px_per_mm: float) -> Iterator[str]:
         yield _text(x + 3, top + 12, str(mm) if mm else "0 mm", _RULER)
 
 
-def _legend(faces: Sequence[BoardResult], baseline: float) -> Iterator[str]:
-    x = 0.0
-    for kind in sorted({defect.kind for face in faces for defect in face.defects}):
-        yield _text(x, baseline, f"● {words(kind)}", f"rgb{kind_colour(kind)}")
-        x += _LETTER_WIDTH * len(kind) + 20
+def _legend(kinds: Sequence[str], baseline: float) -> tuple[list[str], float]:
+    """Give its shapes, and the baseline of its last line."""
+    shapes, x = [], 0.0
+    for number, kind in enumerate(kinds, 1):
+        width = _LETTER_WIDTH * len(kind) + 44
+        if x and x + width > _PAGE_WIDTH:
+            x, baseline = 0, baseline + _LINE_HEIGHT
+        shapes.append(_ellipse(x + 5, baseline - 4, 4, 4, f'fill="rgb{kind_colour(kind)}"'))
+        shapes.append(_text(x + 12, baseline, f"{number} {words(kind)}", _INK))
+        x += width
+    return shapes, baseline
 
 
 def _text(x: float, y: float, text: str, fill: str) -> str:

@@ -18,11 +18,15 @@ from flawscope.boards.training.paper_experiments import (
 )
 from flawscope.core import boxes as box_ops
 from flawscope.io.atomic import write_file
-from flawscope.io.images import read_picture, shrink_to
-from flawscope.report.overlay import draw_boxes, overlay
-from flawscope.report.page import Figure, Gallery, embed, render_page
-from flawscope.report.plots import embed_plot, new_plot
+from flawscope.io.images import read_picture
+from flawscope.report.boards.finding import ENOUGH_LABELS
+from flawscope.report.identity import Names, describe_scales, identity, thresholds_of
+from flawscope.report.overlay import draw_boxes
+from flawscope.report.page import Conclusion, Figure, Gallery, Report, embed, render_page
+from flawscope.report.pictures import board_preview
+from flawscope.report.plots import embed_plot, line_style, new_plot
 from flawscope.report.tables import Table, sentence, share
+from flawscope.report.wording import counted, listed, percent
 
 _EXAMPLES = 3
 _KNOTS_SHOWN = 3
@@ -35,10 +39,11 @@ def results_table(experiments: Sequence[Experiment]) -> Table:
     cells = [
         [share(v) if v is None or isinstance(v, float) else str(v) for v in row] for row in rows
     ]
-    return Table("Table 1: knots found, at IoU 0.1", [*map(sentence, TableRow._fields)], cells)
+    header = [sentence(name).replace("Fn ", "FN ") for name in TableRow._fields]
+    return Table("Table 1: knots found, at IoU 0.1", header, cells)
 
 
-def write_figures(experiments: Sequence[Experiment], out: Path) -> Path:
+def write_figures(experiments: Sequence[Experiment], out: Path, names: Names) -> Path:
     """Write `figures.json` and `report.html`, and return the latter."""
     curves = {
         e.model.detector.method: {
@@ -50,8 +55,9 @@ def write_figures(experiments: Sequence[Experiment], out: Path) -> Path:
         }
         for e in experiments
     }
-    rows = [row._asdict() for experiment in experiments for row in experiment.table()]
-    write_file(out / "figures.json", json.dumps({"table": rows, "by_size": curves}, indent=1))
+    rows = [row for experiment in experiments for row in experiment.table()]
+    figures = {"table": [row._asdict() for row in rows], "by_size": curves}
+    write_file(out / "figures.json", json.dumps(figures, indent=1))
     sections: list[Table | Gallery] = [results_table(experiments)]
     for e in experiments:
         method, labelled = e.model.detector.method, [o for o in e.trials if o.test.labelled]
@@ -65,8 +71,45 @@ def write_figures(experiments: Sequence[Experiment], out: Path) -> Path:
             Gallery(f"Figure 4, {method}: missed knots", [_missed(e, o) for o in labelled]),
             Gallery(f"Figure 6, {method}: results", [f for o in e.trials for f in _examples(e, o)]),
         ]
-    write_file(out / "report.html", render_page("Knots by bag of words", {}, sections))
+    report = Report(
+        title="Knots by bag of words",
+        jobs=["boards"],
+        conclusion=_conclusion(rows),
+        identity=_identity(experiments, names),
+        sections=sections,
+    )
+    write_file(out / "report.html", render_page(report, names.reword))
     return out / "report.html"
+
+
+def _conclusion(rows: Sequence[TableRow]) -> Conclusion:
+    said = [
+        f"On {row.data}, {row.method} found {percent(row.recall)} of "
+        f"{counted(row.knots, 'labelled knot')}"
+        + (f", and {percent(row.precision)} of its findings were right." if row.precision else ".")
+        for row in rows
+    ]
+    said.append("These are other boards than the paper's, so its own figures are not tested here.")
+    if min((row.knots for row in rows), default=0) >= ENOUGH_LABELS:
+        return Conclusion("The knot paper's experiments were run again", "listed", said)
+    said.append(f"This rests on too little: it takes about {ENOUGH_LABELS} labelled knots a set.")
+    return Conclusion("Too few labelled knots to compare the methods", "review", said)
+
+
+def _identity(experiments: Sequence[Experiment], names: Names) -> dict[str, str]:
+    trials = experiments[0].trials
+    facts = {
+        "Data": names.data,
+        "Split": "Learned from train, tested on val",
+        "Pictures tested": listed(f"{len(one.judged):,} of {one.test.name}" for one in trials),
+        "Scale": describe_scales(one.test.scale for one in trials),
+    }
+    for experiment in experiments:
+        model = experiment.model
+        facts[f"Model {model.detector.method}"] = (
+            f"Not saved, so it has no hash. {thresholds_of(model.describe())}"
+        )
+    return identity(facts)
 
 
 def _stages(experiment: Experiment) -> list[Figure]:
@@ -91,9 +134,9 @@ def _stages(experiment: Experiment) -> list[Figure]:
 
 def _by_size(experiment: Experiment, name: str) -> Figure:
     axes, sizes = new_plot("Words in the dictionary", ""), experiment.by_size[name]
-    for measure in ("precision", "recall"):
+    for number, measure in enumerate(("precision", "recall")):
         values = [getattr(counts, measure).value or 0 for counts in sizes.values()]
-        axes.plot([*map(str, sizes)], values, "o-", label=measure)
+        axes.plot([*map(str, sizes)], values, line_style(number), label=measure)
     axes.axvline([*sizes].index(experiment.words), color="k", linestyle=":", label="chosen")
     axes.set_ylim(0, 1)
     return Figure(embed_plot(axes), name)
@@ -110,6 +153,7 @@ def _missed(experiment: Experiment, trial: Trial) -> Figure:
         15,
         range=(0, top),
         stacked=True,
+        hatch=["", "////"],
         label=["never a candidate", "lost to the classifier"],
     )
     return Figure(embed_plot(axes), trial.test.name, "Larger knots are gathered in the last bar.")
@@ -121,8 +165,7 @@ def _examples(experiment: Experiment, trial: Trial) -> list[Figure]:
         reported = replace(
             result, defects=[d for d in result.defects if d.score >= model.threshold]
         )
-        drawn = overlay(read_picture(item.path, bit_depth=result.bit_depth).pixels, reported)
-        figures.append(
-            Figure(embed(shrink_to(drawn, 640, 480)), f"{trial.test.name}: {item.path.name}")
-        )
+        pixels = read_picture(item.path, bit_depth=result.bit_depth).pixels
+        drawn, wide = board_preview(pixels, [reported])
+        figures.append(Figure(embed(drawn), f"{trial.test.name}: {item.path.name}", wide=wide))
     return figures

@@ -1,8 +1,6 @@
-"""Inspected boards as a table, spreadsheets and the sections of a page."""
+"""Inspected boards as a table for the terminal, and as spreadsheets."""
 
 import json
-import math
-from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import fields
 
@@ -14,23 +12,14 @@ from flawscope.core.results import (
     Result,
     is_knot,
 )
-from flawscope.core.several_boards import number_among_several
 from flawscope.report.boards.coco import coco
-from flawscope.report.boards.diagram import board_diagram
-from flawscope.report.page import Figure, Gallery
 from flawscope.report.tables import (
     Table,
     describe_defects,
     result_name,
-    rule_notes,
-    sentence,
     text,
     to_csv,
-    why_for_review,
-    words,
 )
-
-TITLE = "Board inspection"
 
 _CORNERS = ("x0", "y0", "x1", "y1")
 _MILLIMETRES = [field.name for field in fields(MeasuredDefect) if field.name.endswith("_mm")]
@@ -41,7 +30,6 @@ _BOARD_COLUMNS = (
     *("messages", "outcome", "board_number"),
 )
 _CUT_COLUMNS = ("board", "piece", "product", "start_mm", "end_mm", "length_mm", "price")
-_DRAWN = 100
 _UNDECIDED = ("not_judged", "review")
 
 
@@ -87,54 +75,6 @@ def headlines(results: Sequence[Result]) -> dict[str, int | str]:
     return figures
 
 
-def concern(result: BoardResult) -> float:
-    """Higher for the boards that a report should show first."""
-    return math.inf if result.outcome == "review" or result.unseen else len(result.defects)
-
-
-def caption(result: BoardResult) -> str:
-    """What to write under the picture."""
-    outcome = [] if result.outcome == "found" else [f"{sentence(result.headline)}."]
-    defects = [] if result.shows_nothing else [f"Defects: {describe_defects(result)}."]
-    number = [f"Board {result.board_number}:"] if number_among_several(result) else []
-    return " ".join([*number, *outcome, *defects, *result.messages])
-
-
-def sections(results: Sequence[Result]) -> list[Table | Gallery]:
-    """What the page shows before the pictures."""
-    boards = _boards(results)
-    kinds = Counter(d.kind for face in _faces(results) for d in face.defects).most_common()
-    grades = Counter(first.grade for first, *_ in boards if first.grade)
-    mix = [(name, str(n), f"{n / grades.total():.0%}") for name, n in sorted(grades.items())]
-    unchecked = {
-        item: None for first, *_ in boards if first.grading for item in first.grading.not_checked
-    }
-    drawn = [faces for faces in boards if faces[0].grade or faces[0].value is not None][:_DRAWN]
-    longest = max((getattr(faces[0].board, "length_mm", 1) for faces in drawn), default=1)
-    figures = [
-        Figure(board_diagram(faces, longest), _name(faces[0]), _decision(faces[0]), wide=True)
-        for faces in drawn
-    ]
-    key = "A ring marks the defect that decided the grade; green bars are the pieces to cut."
-    for_review = [(result_name(r), why) for r in results if (why := why_for_review(r))]
-    return [
-        Table("For review", ("Picture", "Cause"), for_review),
-        Table(
-            "Grade mix",
-            ("Grade", "Boards", "Share of the graded"),
-            mix,
-        ),
-        Table("The grades do not cover", (), [(words(", ".join(unchecked)),)] if unchecked else []),
-        Table("About the rules", (), [(note,) for note in rule_notes(results)]),
-        Table("Defects", ("Kind", "Count"), [(words(kind), str(n)) for kind, n in kinds]),
-        Gallery(
-            "Grades and cuts, to scale",
-            figures,
-            f"{key} The first {_DRAWN} boards." if len(boards) > _DRAWN else key,
-        ),
-    ]
-
-
 def files(results: Sequence[Result]) -> dict[str, str]:
     """The text of each file that an output folder holds for boards."""
     faces = _faces(results)
@@ -169,21 +109,6 @@ def _boards(results: Sequence[Result]) -> list[list[BoardResult]]:
 
 def _name(face: BoardResult) -> str:
     return face.board_id or result_name(face)
-
-
-def _decision(face: BoardResult) -> str:
-    said = []
-    if face.grading:
-        said += [
-            f"Grade {face.grade}",
-            face.grading.rule and face.grading.rule.capitalize(),
-            face.grading.borderline,
-        ]
-    if face.value is not None:
-        said.append(
-            f"{len(face.pieces)} pieces worth {text(face.value)}, yield {face.yield_share:.0%}"
-        )
-    return ". ".join(filter(None, said)) + "."
 
 
 def _board_row(result: Result) -> dict[str, object]:

@@ -12,11 +12,16 @@ from flawscope.features.threshold_stack.outlines import grey_levels
 from flawscope.io.atomic import write_file
 from flawscope.io.images import shrink_to, to_grey, to_rgb
 from flawscope.parts.evaluation.comparison import Comparison, ComparisonMeasures
-from flawscope.report.page import Figure, Gallery, embed, render_page
-from flawscope.report.plots import embed_plot, new_plot
-from flawscope.report.tables import Table, facts, share, text
+from flawscope.report.identity import Names, identity
+from flawscope.report.page import Conclusion, Figure, Gallery, Report, embed, render_page
+from flawscope.report.parts.scores import with_plurals
+from flawscope.report.plots import embed_plot, line_style, new_plot
+from flawscope.report.tables import Table, facts, sentence, share, text
+from flawscope.report.wording import counted, listed, percent
 
 _STACK_SHOWN = 7
+_LUCK = 0.05
+"""A difference counts if luck alone would give it less often than this."""
 
 
 def comparison_tables(measures: ComparisonMeasures) -> list[Table]:
@@ -44,11 +49,11 @@ def comparison_tables(measures: ComparisonMeasures) -> list[Table]:
             ("Lower error", "Higher error", "p"),
             tests,
         ),
-        facts("The data", {"notes": measures["notes"]}),
+        facts("The data", {"notes": [*map(with_plurals, measures["notes"])]}),
     ]
 
 
-def write_comparison(comparison: Comparison, out: Path) -> Path:
+def write_comparison(comparison: Comparison, out: Path, names: Names) -> Path:
     """Write `comparison.json` and `report.html`, and return the latter."""
     measures = comparison.measures()
     write_file(out / "comparison.json", json.dumps(measures, indent=1))
@@ -71,8 +76,40 @@ def write_comparison(comparison: Comparison, out: Path) -> Path:
             "Binary images at rising grey levels, with their white components outlined.",
         ),
     ]
-    write_file(out / "report.html", render_page("Methods compared", {}, sections))
+    about = {
+        "Data": names.data,
+        "Split": "train, or all pictures if the data has no splits",
+        "Pictures": f"{measures['pictures']:,}, in {len(set(comparison.folds))} folds",
+        "Models": "One for each method and fold, each with its own thresholds. None was saved, "
+        "so none has a hash.",
+    }
+    report = Report(
+        title="Methods compared",
+        jobs=["parts"],
+        conclusion=_conclusion(comparison, measures),
+        identity=identity(about),
+        sections=sections,
+    )
+    write_file(out / "report.html", render_page(report, names.reword))
     return out / "report.html"
+
+
+def _conclusion(comparison: Comparison, measures: ComparisonMeasures) -> Conclusion:
+    best = min(comparison.trials, key=lambda trial: trial.wrong.mean())
+    error, pictures = float(best.wrong.mean()), counted(measures["pictures"], "held-out picture")
+    said = [f"The method {best.name} was wrong on {best.wrong.sum():,} of {pictures}."]
+    if (always_good := measures["always_good_error"]) is not None:
+        said.append(
+            f"That is {percent(error)}; passing every part would give {percent(always_good)}."
+        )
+    tests = [test for test in measures["wilcoxon"] if test["better"] == best.name]
+    if not tests:
+        return Conclusion("Only one method was tried", "listed", said)
+    if close := [test["worse"] for test in tests if test["p"] >= _LUCK]:
+        said.append(f"None did better, but that is too little to tell it from {listed(close)}.")
+        return Conclusion("No method is clearly the best", "review", said)
+    said.append("Each other method was wrong more often, by more than luck explains.")
+    return Conclusion(f"The method {best.name} did best on these pictures", "listed", said)
 
 
 def threshold_stack_picture(pixels: Pixels) -> Pixels:
@@ -101,16 +138,18 @@ def threshold_stack_picture(pixels: Pixels) -> Pixels:
 def _errors(measures: ComparisonMeasures, key: Literal["error", "balanced_error"]) -> Figure:
     trials, by_level = measures["trials"], bool(measures["trials"][0]["levels"])
     axes = new_plot("Grey levels" if by_level else "", f"{key.replace('_', ' ').capitalize()}, %")
-    for method in dict.fromkeys(trial["method"] for trial in trials):
+    for number, method in enumerate(dict.fromkeys(trial["method"] for trial in trials)):
         own = [trial for trial in trials if trial["method"] == method]
         errors = [100 * trial[key] for trial in own]
         if by_level:
-            axes.plot([str(trial["levels"]) for trial in own], errors, "o-", label=method.upper())
+            levels = [str(trial["levels"]) for trial in own]
+            axes.plot(levels, errors, line_style(number), label=method.upper())
         else:
-            axes.bar(method, errors, color="#3b6ea5")
+            axes.bar(method, errors, color="#0b5cad")
     if key == "error" and measures["always_good_error"] is not None:
         axes.axhline(
             100 * measures["always_good_error"], color="k", linestyle=":", label='always "good"'
         )
     axes.set_ylim(bottom=0)
-    return Figure(embed_plot(axes), "The paper's Figure 3" if by_level and key == "error" else "")
+    detail = "The paper's Figure 3." if by_level and key == "error" else ""
+    return Figure(embed_plot(axes), f"{sentence(key)}: lower is better", detail)

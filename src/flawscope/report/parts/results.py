@@ -1,14 +1,11 @@
-"""Inspected parts as a table, a spreadsheet and the sections of a page."""
+"""Inspected parts as a table for the terminal, and as a spreadsheet."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
 
 from flawscope.core.results import Failure, PartResult, Result
-from flawscope.report.page import Gallery
 from flawscope.report.tables import Table, to_csv
 
-TITLE = "Part inspection"
 _COLUMNS = (
     "image",
     "status",
@@ -45,29 +42,6 @@ def headlines(results: Sequence[Result]) -> dict[str, int | str]:
     judged = any(isinstance(r, PartResult) and r.verdict for r in results)
     names = ("pass", "review", "fail") if judged else sorted(counts)
     return {name: counts[name] for name in names}
-
-
-def concern(result: PartResult) -> float:
-    """Higher for the parts that a report should show first."""
-    return math.inf if result.score is None else result.score
-
-
-def caption(result: PartResult) -> str:
-    """What to write under the picture."""
-    if result.score is None:
-        return f"NOT JUDGED. {result.why_not_judged}"
-    said = f"{(result.verdict or '').upper()} {result.label}, score {result.score:.2f}.".strip()
-    beside = (
-        f" Beside it, the nearest good part: {result.nearest_good}." if result.nearest_good else ""
-    )
-    return said + beside + (f" Why: {'; '.join(result.reasons)}." if result.reasons else "")
-
-
-def sections(results: Sequence[Result]) -> list[Table | Gallery]:
-    """What the page shows before the pictures."""
-    labels = Counter(r.label for r in results if isinstance(r, PartResult) and r.label)
-    rows = [(label, str(count)) for label, count in labels.most_common()]
-    return [Table("Classes", ("Class", "Count"), rows)]
 
 
 def files(results: Sequence[Result]) -> dict[str, str]:

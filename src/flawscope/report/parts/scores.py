@@ -1,52 +1,100 @@
-"""What the reports on training and on an evaluation share."""
+"""What the reports on training and on an evaluation of parts share."""
+
+import re
+from collections.abc import Sequence
 
 import numpy as np
 
 from flawscope.core.arrays import Array
+from flawscope.core.counts import Fate
+from flawscope.core.curves import Rate
 from flawscope.parts.deciding.fitness import Fitness
 from flawscope.parts.deciding.thresholds import Thresholds
-from flawscope.report.page import Banner, Figure, Gallery
-from flawscope.report.tables import Table, sentence
+from flawscope.report.page import Conclusion, Figure, Gallery, Tile
+from flawscope.report.tables import text
+from flawscope.report.wording import counted, likely_range, percent
 
-TERMS = Table(
-    "Terms",
-    (),
-    [
-        ("Escape", "A defective part that passes."),
-        ("False reject", "A good part that fails."),
-        ("Review", "Neither passed nor failed: a person has to look at the part."),
-        ("Score", "How unlike a usual good part a picture is. Higher is worse."),
-        ("Held out", "Judged by a model that had not learned from that part, as on the line."),
-        ("95% interval", "Where the true share is likely to lie. More parts make it narrower."),
-        ("AUROC", "How often a defective part scores above a good one. 1 is always, 0.5 is luck."),
-    ],
-)
+RATE_NAMES = {
+    "escapes": "Defective parts that pass (escapes)",
+    "false_rejects": "Good parts that fail (false rejects)",
+    "good_in_review": "Good parts sent to review",
+    "defective_in_review": "Defective parts sent to review",
+    "named_rightly": "Kind of defect named rightly",
+    "hottest_point_in_mask": "Flaw shown in the right place",
+}
 
-_TONES = {"fit for use": "good", "not fit for use": "bad", "not yet known": "unsure"}
+_TITLES: dict[str, tuple[str, Fate]] = {
+    "fit for use": ("Fit for use", "accepted"),
+    "not fit for use": ("Not fit for use", "rejected"),
+    "not yet known": ("Not yet known whether it is fit for use", "review"),
+}
+_ENOUGH_TO_NAME = 30
+"""With fewer pictures, a share can be off by more than 15 points."""
+_ONE_OR_MORE = re.compile(r"(\d+)( [a-z ]+)\(s\)")
 _BARS = 40
 _SHARE_ON_THE_AXIS = 0.95  # so that a few huge scores do not squeeze the rest into one bar
 
 
-def conclusion_banner(fitness: Fitness) -> Banner:
-    """The conclusion, to stand at the top of a page."""
-    points = {"Why": fitness.why, "What to do next": fitness.next_steps}
-    return Banner(sentence(fitness.conclusion), _TONES[fitness.conclusion], points)
+def fitness_conclusion(
+    fitness: Fitness, good: int, defective: int, more: Sequence[str] = ()
+) -> Conclusion:
+    """Conclude from a trial on so many good and defective pictures."""
+    title, tone = _TITLES[fitness.conclusion]
+    tried = (
+        f"The model was tried on {good:,} good and {counted(defective, 'defective picture')} "
+        "that it had not learned from."
+    )
+    if fitness.conclusion == "not yet known":
+        tried += " That is too little evidence to decide either way."
+    points = {"Why": fitness.why, "What to do next": [*map(with_plurals, fitness.next_steps)]}
+    return Conclusion(title, tone, [tried, *more], points)
+
+
+def naming_conclusion(named: Rate, more: Sequence[str] = ()) -> Conclusion:
+    """Conclude on a model that has no good class."""
+    sentences = ["It knows no good class, so it neither passes nor fails a part.", *more]
+    if not named.total:
+        return Conclusion("It is not known how well the model names classes", "review", sentences)
+    sentences.insert(
+        0,
+        f"The model named {named.hits:,} of {counted(named.total, 'picture')} rightly that it had "
+        f"not learned from. The true share is likely to be {likely_range(named)}.",
+    )
+    if named.total < _ENOUGH_TO_NAME:
+        return Conclusion("Too few pictures to tell how well it names them", "review", sentences)
+    return Conclusion(f"The model named {percent(named.value)} rightly", "listed", sentences)
+
+
+def with_plurals(message: str) -> str:
+    """Such as `2 good parts` for `2 good part(s)`."""
+    return _ONE_OR_MORE.sub(lambda one: counted(int(one[1]), one[2].strip()), message)
+
+
+def rate_tile(key: str, rate: Rate) -> Tile:
+    """One of `RATE_NAMES`, with the evidence for it."""
+    if not rate.total:
+        return Tile(RATE_NAMES[key], "Unknown", "None was tried")
+    detail = f"{rate.hits:,} of {rate.total:,}; 95% interval {likely_range(rate)}"
+    return Tile(RATE_NAMES[key], percent(rate.value), detail)
 
 
 def score_histogram(good: Array, defective: Array, limits: Thresholds) -> Gallery:
     """The scores of both kinds of picture, with the thresholds drawn in."""
     from flawscope.report.plots import embed_plot, new_plot
 
-    axes = new_plot("Score", "Pictures")
+    axes = new_plot("Score", "Pictures", wide=True)
     every = np.concatenate([good, defective])
     top = max(np.quantile(every, _SHARE_ON_THE_AXIS), limits.fail_above + 1)
     bins = np.linspace(min(every.min(), limits.review_above), top, _BARS + 1).tolist()
-    for name, scores, colour in (("good", good, "#2f7d57"), ("defective", defective, "#c0392b")):
-        if len(scores):
-            axes.hist(np.minimum(scores, top), bins, alpha=0.6, color=colour, label=name)
-    review, fail = f"review above {limits.review_above:.2f}", f"fail above {limits.fail_above:.2f}"
-    axes.axvline(limits.review_above, color="#b7791f", linestyle="--", label=review)
-    axes.axvline(limits.fail_above, color="k", label=fail)
+    if len(good):
+        axes.hist(np.minimum(good, top), bins, fc="#b9dcc6", ec="#146c3a", label="good")
+    if len(defective):
+        clipped = np.minimum(defective, top)
+        axes.hist(clipped, bins, fc="none", ec="#b3261e", hatch="/////", label="defective")
+    review, fail = text(limits.review_above), text(limits.fail_above)
+    axes.axvline(limits.review_above, color="#8a5a00", ls="--", label=f"review above {review}")
+    axes.axvline(limits.fail_above, color="k", label=f"fail above {fail}")
+    axes.yaxis.get_major_locator().set_params(integer=True)  # type: ignore[call-arg]
     caption = "Parts to the left of the dashed line pass, and those right of the solid one fail."
-    figure = Figure(embed_plot(axes), caption, "Higher scores are gathered in the last bar.")
-    return Gallery("Scores", [figure], size="large")
+    detail = "The less the two kinds overlap, the better. The last bar gathers all higher scores."
+    return Gallery("Scores", [Figure(embed_plot(axes), caption, detail, wide=True)], size="large")

@@ -1,74 +1,94 @@
 """How the training of a model of parts went, as a page made from the model alone."""
 
 import os
-from itertools import count
 from pathlib import Path
 
-from flawscope.core.curves import Rate
+from flawscope.boards.inspector import BoardInspector
 from flawscope.io.atomic import write_file
-from flawscope.parts.deciding.thresholds import Thresholds
+from flawscope.io.images import read_picture
+from flawscope.models import Model
 from flawscope.parts.inspector import PartInspector
-from flawscope.report.page import Figure, Gallery, data_uri, render_page
-from flawscope.report.parts.scores import TERMS, conclusion_banner, score_histogram
-from flawscope.report.tables import Table, facts
+from flawscope.report.boards.training import board_training_report
+from flawscope.report.identity import describe_scales, identity, model_identity
+from flawscope.report.page import Figure, Gallery, Report, Section, Tile, embed, render_page
+from flawscope.report.parts.scores import (
+    fitness_conclusion,
+    naming_conclusion,
+    rate_tile,
+    score_histogram,
+    with_plurals,
+)
+from flawscope.report.pictures import true_to_shape
+from flawscope.report.tables import Table, facts, share, words
+from flawscope.report.training_files import TITLES, rate_in
+from flawscope.report.wording import Reword, counted, in_plain_words, listed
 
-_TITLE = "Training on parts"
-_HEAD_BYTES = 1024  # a page's title stands within this many
+
+def training_page(model: Model, *, name: str, reword: Reword) -> str:
+    """Give the report on the training of `model`, which may also be one for boards, as HTML."""
+    if isinstance(model, BoardInspector):
+        return render_page(board_training_report(model, name), reword)
+    assert isinstance(model, PartInspector)
+    return render_page(_report(model, name), reword)
 
 
-def write_training_report(model: PartInspector, path: str | os.PathLike[str]) -> Path:
-    """Write one HTML file that says whether `model` is fit for use, and return its path."""
-    headlines: dict[str, str] = {}
-    sections: list[Table | Gallery] = []
-    notes = model.summary.notes
-    if limits := model.thresholds:
-        rates = _rates(limits)
-        headlines = {
-            name: f"{rate.value:.1%}" if rate.total else "unknown" for name, rate in rates.items()
-        }
-        sections = [
-            facts("On held-out pictures", {name: str(rate) for name, rate in rates.items()}),
-            score_histogram(limits.good, limits.defective, limits),
-            _suspects(model),
-        ]
-        notes = [*limits.warnings(), *notes]
-    sections += [Table("Notes", (), [(note,) for note in notes]), _about(model)]
-    banner = None
-    if fitness := model.fitness:
-        banner = conclusion_banner(fitness)
-        sections.append(TERMS)
-    write_file(Path(path), render_page(_TITLE, headlines, sections, banner))
+def write_training_report(
+    model: Model, path: str | os.PathLike[str], *, name: str = "", reword: Reword = in_plain_words
+) -> Path:
+    """Write one HTML file that says what training showed of `model`, and return its path."""
+    write_file(Path(path), training_page(model, name=name, reword=reword))
     return Path(path)
 
 
-def report_beside(model_file: Path) -> Path:
-    """M.html for M.flaw or, where a file of another kind has that name, `M (2).html` and so on."""
-    stem = model_file.name.removesuffix(".flaw")
-    path, numbers = model_file.with_name(f"{stem}.html"), count(2)
-    while os.path.lexists(path) and not _is_training_report(path):
-        path = model_file.with_name(f"{stem} ({next(numbers)}).html")
-    return path
+def _report(model: PartInspector, name: str) -> Report:
+    named = rate_in(model.summary.held_out_named_rightly)
+    notes = model.summary.notes
+    tiles: list[Tile] = []
+    sections: list[Section] = []
+    if (limits := model.thresholds) and model.fitness:
+        conclusion = fitness_conclusion(model.fitness, len(limits.good), len(limits.defective))
+        tiles = [
+            rate_tile("escapes", limits.escaped),
+            rate_tile("false_rejects", limits.rejected),
+            rate_tile("good_in_review", limits.in_review),
+        ]
+        sections = [score_histogram(limits.good, limits.defective, limits), _suspects(model)]
+        notes = [*map(with_plurals, limits.warnings()), *notes]
+    else:
+        conclusion = naming_conclusion(named)
+    if named.total:
+        tiles.append(rate_tile("named_rightly", named))
+    return Report(
+        title=TITLES["parts"],
+        jobs=["parts"],
+        conclusion=conclusion,
+        identity=_identity(model, name),
+        tiles=tiles,
+        sections=[*sections, _about(model), Table("Notes", (), [(note,) for note in notes])],
+    )
 
 
-def _is_training_report(path: Path) -> bool:
-    try:
-        with path.open("rb") as file:
-            return f"<title>{_TITLE} · Flawscope</title>".encode() in file.read(_HEAD_BYTES)
-    except OSError:
-        return False
-
-
-def _rates(limits: Thresholds) -> dict[str, Rate]:
-    return {
-        "defective parts that pass (escapes)": limits.escaped,
-        "good parts that fail (false rejects)": limits.rejected,
-        "good parts in review": limits.in_review,
-    }
+def _identity(model: PartInspector, name: str) -> dict[str, str]:
+    pictures = model.summary.pictures
+    classes = listed(f"{number:,} {words(label)}" for label, number in pictures.items())
+    return identity(
+        {
+            "Data": model.recipe.data or "Not recorded",
+            "Split": "train, or all pictures if the data has no splits",
+            "Pictures": f"{sum(pictures.values()):,}: {classes}" if pictures else "",
+            **model_identity(model, name),
+            "Scale": describe_scales([model.recipe.mm_per_px]),
+        }
+    )
 
 
 def _suspects(model: PartInspector) -> Gallery:
     figures = [
-        Figure(data_uri(model.examples[name], "image/jpeg"), name, f"Score {score:.1f}")
+        Figure(
+            embed(true_to_shape(read_picture(model.examples[name]).pixels, model.recipe.mm_per_px)),
+            name,
+            f"Score {score:.1f}",
+        )
         for name, score in model.summary.suspects.items()
         if name in model.examples
     ]
@@ -77,16 +97,15 @@ def _suspects(model: PartInspector) -> Gallery:
 
 
 def _about(model: PartInspector) -> Table:
-    about = model.describe()
-    shown = (
-        "data",
-        "pictures",
-        "distinct_parts",
-        "method",
-        "chosen",
-        "asked_false_rejects",
-        "asked_escapes",
-        "held_out_auroc",
-        "held_out_named_rightly",
-    )
-    return facts("The model", {name: about.get(name) for name in shown})
+    about, limits, auroc = model.describe(), model.thresholds, model.summary.held_out_auroc
+    entries = {
+        "What is judged": about["looks_at"],
+        "Specks excused": model.recipe.min_flaw and f"under {model.recipe.min_flaw:g} mm",
+        "Choice of method": model.summary.chosen,
+        "Different parts pictured": limits
+        and f"{limits.parts:,} good and {counted(limits.defective_parts, 'defective part')}",
+        "False rejects asked for": about.get("asked_false_rejects"),
+        "Escapes asked for": about.get("asked_escapes"),
+        "AUROC on held-out pictures": None if auroc is None else share(auroc),
+    }
+    return facts("How it was trained", entries)

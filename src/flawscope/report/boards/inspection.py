@@ -1,0 +1,218 @@
+"""The report on a batch of boards."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from flawscope.boards.grading.orders import OrderLine
+from flawscope.boards.grading.rules import Limit, Rules
+from flawscope.core.results import BoardResult, Result
+from flawscope.core.several_boards import by_picture, number_among_several
+from flawscope.core.threads import parallel_map
+from flawscope.report.batch import MOST_PICTURES, Batch, not_judged_table
+from flawscope.report.boards.diagram import board_diagram
+from flawscope.report.boards.listing import ListedBoard, badness, boards_table, worst_first
+from flawscope.report.boards.orders import describe_order, order_table
+from flawscope.report.boards.results import headlines
+from flawscope.report.fates import causes_table, conclude, fate, fate_tiles, in_brief, worst
+from flawscope.report.identity import board_settings, identity, model_identity
+from flawscope.report.page import Figure, Gallery, Report, Tile, embed
+from flawscope.report.pictures import board_preview
+from flawscope.report.tables import (
+    Table,
+    describe_defects,
+    result_name,
+    rule_notes,
+    sentence,
+    text,
+    why_for_review,
+    words,
+)
+from flawscope.report.wording import counted, listed, percent
+
+
+def board_report(batch: Batch) -> Report:
+    """Say what became of the boards, and show the worst."""
+    rules = batch.options.rules
+    grades = rules.names if rules else []
+    boards = worst_first(batch.results, grades)
+    faces = [face for board in boards for face in board.seen]
+    fates = Counter(board.fate for board in boards)
+    for_review = [
+        (result_name(face).removeprefix(batch.folder), why)
+        for face in faces
+        if (why := why_for_review(face))
+    ]
+    kinds = Counter(defect.kind for face in faces for defect in face.defects).most_common()
+    return Report(
+        title="Board inspection",
+        jobs=["boards"],
+        conclusion=conclude(fates, "board", _findings(boards, batch.order)),
+        identity=_identity(batch, faces),
+        tiles=[*fate_tiles(fates), *_tiles(batch.results)],
+        sections=[
+            _grade_mix(boards),
+            not_judged_table(batch),
+            causes_table("For review", for_review),
+            order_table(batch.order),
+            boards_table(boards, batch.folder),
+            _pictures(batch, grades),
+            _diagrams(boards, batch),
+            Table("Defects found", ("Kind", "Count"), [(sentence(k), f"{n:,}") for k, n in kinds]),
+            *([_limits(rules)] if rules else []),
+        ],
+    )
+
+
+def _findings(boards: Sequence[ListedBoard], order: Sequence[OrderLine]) -> list[str]:
+    faces = [face for board in boards for face in board.seen]
+    said = []
+    if any(board.fate == "listed" for board in boards):
+        flawed = sum(any(face.defects for face in board.seen) for board in boards)
+        said.append(
+            f"Defects were found on {counted(flawed, 'board')}. "
+            "No rules were given, so no board has a grade."
+        )
+    causes = Counter(b.deciding.cause for b in boards if b.fate == "rejected" and b.deciding.cause)
+    for cause, number in causes.most_common(1):
+        said.append(f"The most frequent cause of rejects was {words(cause)} ({number:,}).")
+    graded = [face.grading for board in boards for face in board.seen[:1] if face.grading]
+    if borderline := sum(bool(grading.borderline) for grading in graded):
+        said.append(f"The grade of {counted(borderline, 'board')} is borderline.")
+    if unchecked := dict.fromkeys(item for grading in graded for item in grading.not_checked):
+        said.append(f"The grades do not cover {words(listed(unchecked))}.")
+    return [*said, *([describe_order(order)] if order else []), *rule_notes(faces)]
+
+
+def _identity(batch: Batch, faces: Sequence[BoardResult]) -> dict[str, str]:
+    if batch.model:
+        model = model_identity(batch.model, batch.names.model, batch.options.min_score)
+    else:
+        scores = listed(map(text, sorted({face.min_score for face in faces})))
+        model = {
+            "Model and hash": "Not kept in saved results; see the report on their inspection.",
+            "Thresholds": scores and f"A defect was reported from a score of {scores}.",
+        }
+    settings = board_settings(batch.options, batch.names, (face.mm_per_px for face in faces))
+    return identity(batch.data_identity() | model | settings)
+
+
+def _tiles(results: Sequence[Result]) -> list[Tile]:
+    figures = headlines(results)
+    return [
+        Tile(name, f"{value:,}" if isinstance(value, int) else value)
+        for name, value in figures.items()
+        if name != "for review" and value
+    ]
+
+
+def _grade_mix(boards: Sequence[ListedBoard]) -> Table:
+    """In the order of `boards`, which is the rules' own."""
+    mix = Counter((board.deciding.headline, board.fate) for board in boards)
+    rows = [
+        (sentence(headline), f"{number:,}", percent(number / len(boards)))
+        for (headline, _), number in mix.items()
+    ]
+    is_graded = any(board.deciding.outcome == "graded" for board in boards)
+    header, fates = ("Result", "Boards", "Share"), [its_fate for _, its_fate in mix]
+    return Table("Grade mix", header, rows if is_graded else [], fates=fates)
+
+
+def _pictures(batch: Batch, grades: Sequence[str]) -> Gallery:
+    def worst_of(results: Sequence[BoardResult]) -> BoardResult:
+        return min(results, key=lambda result: badness(result, grades))
+
+    def figure(results: Sequence[BoardResult]) -> Figure:
+        result, pixels = worst_of(results), batch.pixels_of(results[0])
+        preview = None if pixels is None else board_preview(pixels, results)
+        return Figure(
+            embed(preview.pixels) if preview else "",
+            result.image.removeprefix(batch.folder),
+            "\n".join(map(_caption, results)),
+            link=batch.overlays[result.image],
+            wide=bool(preview and preview.wide),
+            verdict=sentence(result.headline),
+            fate=fate(result),
+        )
+
+    drawn = by_picture(
+        r for r in batch.results if isinstance(r, BoardResult) and r.image in batch.overlays
+    )
+    ranked = sorted(drawn, key=lambda results: badness(worst_of(results), grades))
+    shown = worst(ranked, MOST_PICTURES, lambda results: fate(worst_of(results)))
+    note = (
+        f"{batch.how_many(len(shown), len(drawn))} A number beside a defect is its score, a ring "
+        "marks the one that decided a grade, and hatched wood was not seen. A long board runs "
+        "from left to right, and on in the strip below."
+    )
+    return Gallery("Pictures", list(parallel_map(figure, shown)), note)
+
+
+def _caption(result: BoardResult) -> str:
+    number = number_among_several(result)
+    said = [f"Board {number}: {sentence(result.headline)}." if number else "", in_brief(result)]
+    if result.deciding_defect and len(result.defects) > 1:
+        said.append(f"In all: {describe_defects(result)}.")
+    return " ".join(filter(None, said))
+
+
+def _diagrams(boards: Sequence[ListedBoard], batch: Batch) -> Gallery:
+    """A board that has a picture is drawn as well only to show its cuts."""
+    drawable = [
+        board
+        for board in boards
+        if isinstance(face := board.deciding, BoardResult)
+        and (face.value is not None or (face.grade and not batch.overlays))
+    ]
+    shown = drawable[:MOST_PICTURES]
+    longest = max((getattr(board.seen[0].board, "length_mm", 1) for board in shown), default=1)
+    figures = [
+        Figure(
+            board_diagram(board.seen, longest),
+            board.name.removeprefix(batch.folder),
+            _cuts(board.seen[0]) or in_brief(board.deciding),
+            wide=True,
+            verdict=sentence(board.deciding.headline),
+            fate=board.fate,
+        )
+        for board in shown
+    ]
+    note = "A ring marks the defect that decided a grade; dark bars are the pieces to cut."
+    if len(drawable) > len(shown):
+        note += f" Only the worst {len(shown)} of {len(drawable):,} are drawn."
+    return Gallery("Grades and cuts, to scale", figures, note)
+
+
+def _cuts(face: BoardResult) -> str:
+    if face.value is None:
+        return ""
+    pieces = counted(len(face.pieces), "piece")
+    return f"{pieces} worth {text(face.value)}, yield {face.yield_share:.0%}."
+
+
+def _limits(rules: Rules) -> Table:
+    rows = [(_limit_name(limit), *map(_most, limit.max)) for limit in rules.limit]
+    note = "The most that each grade allows. A board that meets no grade is rejected."
+    if rules.ignore_below_mm:
+        note += f" Defects under {rules.ignore_below_mm:g} mm are not counted."
+    return Table("The rules", ("Limit", *(f"Grade {name}" for name in rules.grades)), rows, note)
+
+
+def _limit_name(limit: Limit) -> str:
+    unit = "" if limit.measure == "count" else " in mm"
+    said = [f"{sentence(limit.name)}: {words(limit.measure)}{unit}"]
+    if limit.plus_width_share:
+        said.append(f"plus {100 * limit.plus_width_share:g}% of the board's width")
+    if limit.window_mm:
+        said.append(f"in any {limit.window_mm:g} mm")
+    if limit.edge_zone_mm is not None:
+        said.append(f"within {limit.edge_zone_mm:g} mm of an edge")
+    if limit.ignore_below_mm:
+        said.append(f"from {limit.ignore_below_mm:g} mm up")
+    if limit.face == "better":
+        said.append("on the better face")
+    return ", ".join(said)
+
+
+def _most(allowed: float) -> str:
+    return {math.inf: "any", -math.inf: "none"}.get(allowed, f"{allowed:g}")

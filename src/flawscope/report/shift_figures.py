@@ -1,0 +1,112 @@
+"""A log's counts, added up and put into tables."""
+
+from bisect import bisect_right
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from flawscope.core.counts import Count, Fate, totals
+from flawscope.core.results import Outcome
+from flawscope.report.fates import FATE_NAMES
+from flawscope.report.tables import Table, sentence, words
+from flawscope.report.trend import Periods
+from flawscope.report.wording import percent
+
+
+class Sums(NamedTuple):
+    """A span's counts, added up in both directions."""
+
+    sorts: list[Count]
+    """One for each sort of result, over the whole span."""
+    by_period: dict[Fate, list[int]]
+
+    @property
+    def fates(self) -> Counter[Fate]:
+        """How many had each fate."""
+        return Counter({fate: sum(numbers) for fate, numbers in self.by_period.items()})
+
+
+def add_up(counts: Sequence[Count], periods: Periods) -> Sums:
+    """Go through the counts only once, as a year has some hundred thousand."""
+    borders = periods.starts[1:]
+    period_at = {start: bisect_right(borders, start) for start in {c.start for c in counts}}
+
+    def zeros() -> list[int]:
+        return [0] * len(periods.starts)
+
+    by_sort: dict[tuple[str, str, Outcome, str, str], list[int]] = defaultdict(zeros)
+    for count in counts:
+        by_sort[count[1:6]][period_at[count.start]] += count.number
+
+    sorts = []
+    by_period: dict[Fate, list[int]] = defaultdict(zeros)
+    for sort, numbers in by_sort.items():
+        if any(numbers):
+            whole = Count(0, *sort, sum(numbers))
+            sorts.append(whole)
+            so_far = by_period[whole.fate]
+            by_period[whole.fate] = [a + b for a, b in zip(so_far, numbers, strict=True)]
+    return Sums(sorts, dict(by_period))
+
+
+def result_tables(sorts: Sequence[Count]) -> list[Table]:
+    """For each model, how many had each result."""
+    models = sorted({sort.model for sort in sorts})
+    tables = []
+    for model in models:
+        its = totals(sort for sort in sorts if sort.model == model)
+        whole = sum(total.number for total in its)
+        rows = [
+            (sentence(headline), FATE_NAMES[fate], f"{number:,}", percent(number / whole))
+            for headline, fate, number in its
+        ]
+        title = f"Results of {model}" if len(models) > 1 else "Results"
+        header, fates = ("Result", "Counts as", "Count", "Share"), [total.fate for total in its]
+        tables.append(Table(title, header, rows, f"{whole:,} in all.", fates))
+    return tables
+
+
+def cause_table(sorts: Sequence[Count]) -> Table:
+    """Why results were held back, the most frequent cause first."""
+    causes = _held_back(sorts)
+    has_several = len({sort.model for sort in sorts}) > 1
+    rows = [
+        (
+            sentence(FATE_NAMES[fate]),
+            sentence(_cause_in_words(cause, fate)),
+            model if has_several else "",
+            f"{number:,}",
+            percent(number / causes.total()),
+        )
+        for (fate, cause, model), number in causes.most_common()
+    ]
+    header = ("Result", "Cause", "Model", "Count", "Share")
+    note = "Of all that was rejected, sent to review or not judged, the most frequent first."
+    fates = [fate for (fate, _, _), _ in causes.most_common()]
+    return Table("Causes", header, rows, note, fates).without_empty_columns()
+
+
+def main_cause(sorts: Sequence[Count]) -> list[str]:
+    """Name the most frequent cause of rejects, if any has a name."""
+    named: Counter[str] = Counter()
+    for sort in sorts:
+        if sort.fate == "rejected" and sort.cause:
+            named[sort.cause] += sort.number
+    return [
+        f"The most frequent named cause of rejects was {words(cause)} ({number:,})."
+        for cause, number in named.most_common(1)
+    ]
+
+
+def _held_back(sorts: Sequence[Count]) -> Counter[tuple[Fate, str, str]]:
+    causes: Counter[tuple[Fate, str, str]] = Counter()
+    for sort in sorts:
+        if sort.fate not in ("accepted", "listed"):
+            causes[sort.fate, sort.cause, sort.model] += sort.number
+    return causes
+
+
+def _cause_in_words(cause: str, fate: Fate) -> str:
+    if not cause:
+        return "no single cause named"
+    return f"poor picture: {cause}" if fate == "not_judged" else cause
