@@ -2,12 +2,86 @@
 
 import os
 import sys
+import threading
+from contextlib import ExitStack
 from pathlib import Path
 
 import pytest
+from helpers import png, submit
+from playwright.sync_api import expect
+
+from flawscope.demo.parts import generate_weld
+from flawscope.station.choices import with_choices
+from flawscope.station.line import Line
+from flawscope.station.settings import PageSettings, StationSettings
+from flawscope.station.station import Station
+from flawscope.web.server import Server
 
 AXE = Path(sys.prefix, "axe/node_modules/axe-core/axe.min.js")
 SCREENS = {"tablet": (768, 1024), "laptop": (1366, 768), "wall": (1920, 1080)}
+
+
+class Hosted:
+    """A station with its page, which can be stopped and started again at the same address."""
+
+    def __init__(self, log, *models, token=None, **settings):
+        self._settings = {"log": log, "models": models} | settings
+        self._page = PageSettings(port=0, token=token)
+
+    def __enter__(self):
+        self._stack, page = ExitStack(), self._page
+        settings = with_choices(StationSettings(page=page, **self._settings))
+        self.station = self._stack.enter_context(Station(settings))
+        server = self._stack.enter_context(Server(page))
+        self.line = self._stack.enter_context(Line(self.station, lambda result: None))
+        self.address = server.address
+        self._page = PageSettings(port=int(self.address.split(":")[-1][:-1]), token=page.token)
+        self.line.start()
+        until = {"until": self.line.stop}
+        thread = threading.Thread(target=server.serve, args=[self.station], kwargs=until)
+        thread.start()
+        self._stack.callback(thread.join)
+        self._stack.callback(self.line.stop.set)
+        return self
+
+    def __exit__(self, *_):
+        self._stack.close()
+
+    start, stop = __enter__, __exit__
+
+    def add_weld(self, seed, flaw=None, **notes):
+        return submit(self.station, "welds", weld(seed, flaw), f"w{seed}.png", **notes)
+
+    def add_board(self, pixels, name="b.png", **notes):
+        return submit(self.station, "timber", png(pixels), name, **notes)
+
+    def decision(self, entry):
+        return self.station.log.entry(entry.id).decision
+
+
+def weld(seed, flaw=None):
+    return png(generate_weld(seed, flaw)[0])
+
+
+def as_file(name, data):
+    return {"name": name, "mimeType": "image/png", "buffer": data}
+
+
+def button(page, name, **options):
+    return page.get_by_role("button", name=name, **options)
+
+
+def press(page, name, **options):
+    button(page, name, **options).click()
+
+
+def answer(page, name):
+    """Presses a button of the open question."""
+    press(page.get_by_role("dialog"), name, exact=True)
+
+
+def shows(page, text):
+    expect(page.locator("body")).to_contain_text(text)
 
 
 def check_look(page, name):

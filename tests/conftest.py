@@ -1,12 +1,15 @@
 import json
 import os
+import shutil
 import subprocess
 import sys
+from contextlib import ExitStack
 from pathlib import Path
 from typing import NamedTuple
 
 import cv2
 import pytest
+from browsing import Hosted
 from camera_rigs import TriggeredCamera, Webcam
 from helpers import FLAWSCOPE, needs_program, write_welds
 from hypothesis import settings
@@ -22,7 +25,7 @@ from flawscope.station.sources.cameras.producers import PATH_VARIABLE, import_ha
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
-expect.set_options(timeout=20_000)
+expect.set_options(timeout=6_000)
 
 # Idle OpenMP threads would spin, and take the core from the other test process.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
@@ -161,6 +164,21 @@ def new_page(browser):
 @pytest.fixture
 def page(new_page):
     return new_page()
+
+
+@pytest.fixture
+def host(tmp_path):
+    """Starts stations with a page within this process, which is quicker than `serve`."""
+    with ExitStack() as stack:
+        yield lambda *models, **settings: stack.enter_context(
+            Hosted(tmp_path / "log", *models, **settings)
+        )
+
+
+@pytest.fixture
+def own_welds(weld_model, tmp_path):
+    """A copy that a test may change."""
+    return Path(shutil.copy(weld_model, tmp_path))
 
 
 @pytest.fixture

@@ -22,6 +22,7 @@ from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.io.atomic import write_file
 from flawscope.io.labels.yolo import format_labels
 from flawscope.station.dispatch import Dispatcher
+from flawscope.station.log.history import Selection
 from flawscope.station.settings import PageSettings, StationSettings
 from flawscope.station.sources.folder import Watcher
 from flawscope.station.station import Station
@@ -98,7 +99,22 @@ def watcher_of(station, each):
 def submit(station, model, data, name="a.png", **notes):
     """Inspects and logs one picture, and gives its entry."""
     [entry] = station.record(model, station.inspect(model, [Encoded(name, data)]), **notes)
-    return station.log.entry(model, entry.id)
+    return station.log.entry(entry.id)
+
+
+def waiting(log, model):
+    """The ids in all piles of the review queue."""
+    piles = log.decisions.count_waiting(model)
+    return [row.id for pile in piles for row in log.decisions.waiting(model, pile, 1000)]
+
+
+def latest(log, model):
+    return log.history.entries(Selection(model=model), 1000)
+
+
+def send_decision(client, result_id, seen=None, **correction):
+    content = {"correction": correction or None, "seen": seen}
+    return client.post(f"/api/results/{result_id}/decide", json=content)
 
 
 def client_of(station, token=None, max_upload_mb=1):

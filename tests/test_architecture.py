@@ -21,10 +21,9 @@ def test_only_the_command_line_names_flags():
 
 
 def test_sql_stays_with_the_log_and_the_journal():
-    assert files_with(r"\b(SELECT|INSERT|DELETE|UPDATE|REPLACE) ") == {
-        "station/log/log.py",
-        "station/log/schema.py",
-        "batch/journal.py",
+    with_sql = files_with(r"\b(SELECT|INSERT|DELETE|UPDATE|REPLACE) ")
+    assert {name for name in with_sql if not name.startswith("station/log/")} == {
+        "batch/journal.py"
     }
 
 

@@ -24,11 +24,11 @@ def quickly(monkeypatch):
 
 def test_a_log_that_turns_read_only_while_no_pictures_come(tmp_path, weld_model, caplog):
     with station_of(tmp_path, weld_model) as station:
-        station.log._read("PRAGMA query_only = ON")
+        station.log.read("PRAGMA query_only = ON")
         [problem] = wait_for(station.problems)
         assert "readonly" in problem and client_of(station).get("/health").status_code == 503
         wait_for(lambda: f"Problem: {problem}" in caplog.text)
-        station.log._read("PRAGMA query_only = OFF")
+        station.log.read("PRAGMA query_only = OFF")
         wait_for(lambda: f"No longer so: {problem}" in caplog.text)
         assert client_of(station).get("/health").status_code == 200
     assert caplog.text.count("Problem:") == 1

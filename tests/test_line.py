@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from helpers import logged, png, save, wait_for
+from helpers import latest, logged, png, save, wait_for
 from plc_clients import connect
 
 import flawscope
@@ -123,15 +123,15 @@ def test_a_disk_that_fills_during_an_inspection_shows_no_pass(replaying, monkeyp
 def test_a_result_that_cannot_be_logged_is_no_pass(replaying, caplog):
     running = replaying()
     log = running.station.log
-    [(pages,)] = log._read("PRAGMA page_count")
-    log._read(f"PRAGMA max_page_count = {pages}")  # SQLite now fails as on a full disk
+    [(pages,)] = log.read("PRAGMA page_count")
+    log.read(f"PRAGMA max_page_count = {pages}")  # SQLite now fails as on a full disk
     seen = [running.plc.cycle()]
     while seen[-1].passed:
         seen.append(running.plc.cycle())
     assert len(running.rows()) == len(seen) - 1
     assert (seen[-1].outcome, seen[-1].ready, seen[-1].fault) == (NOT_JUDGED, False, True)
     assert "has no result" in caplog.text
-    log._read("PRAGMA max_page_count = 1000000")
+    log.read("PRAGMA max_page_count = 1000000")
     running.plc.wait_for(ready=True, fault=False)
     assert running.plc.cycle().passed
 
@@ -175,7 +175,7 @@ def test_a_lost_camera_is_a_fault_until_it_is_back(run, webcam):
     running.plc.wait_for(ready=True, fault=False)
     assert running.plc.cycle().number == 3
     wait_for(lambda: running.results[-1].image.endswith("-3"))
-    assert running.station.picture(running.station.log.latest("timber", 1)[0])[:2] == b"\xff\xd8"
+    assert running.station.picture(latest(running.station.log, "timber")[0])[:2] == b"\xff\xd8"
 
 
 def test_the_simulated_genicam_camera_gives_a_result_for_each_trigger(run, viky):

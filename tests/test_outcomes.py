@@ -1,6 +1,5 @@
 """Every result has one outcome, which the log, the queue and the pictures follow."""
 
-import io
 import json
 import time
 from dataclasses import replace
@@ -8,14 +7,25 @@ from dataclasses import replace
 import httpx
 import numpy as np
 import pytest
-from helpers import client_of, logged, png, save, station_of, submit, wait_for, write_welds
+from helpers import (
+    client_of,
+    logged,
+    png,
+    save,
+    send_decision,
+    station_of,
+    submit,
+    wait_for,
+    waiting,
+    write_welds,
+)
 from hypothesis import given
 from hypothesis import strategies as st
-from PIL import Image
 
 import flawscope
 from flawscope import parts
 from flawscope.boards.options import BoardOptions
+from flawscope.core.errors import FlawscopeError
 from flawscope.demo.boards import generate_board
 from flawscope.demo.parts import generate_weld
 from flawscope.io.encoding import decode_heat, encode_heat
@@ -23,7 +33,7 @@ from flawscope.io.results import parse_result
 from flawscope.parts.inspector import PartInspector
 from flawscope.report.overlay import overlay
 from flawscope.report.parts.evaluation import write_evaluation
-from flawscope.station.corrections import correct
+from flawscope.station.corrections import decide
 from flawscope.station.errors import Unavailable
 from flawscope.station.log.rows import Correction
 
@@ -59,7 +69,9 @@ def test_what_becomes_of_a_board(tmp_path, board, picture, query, outcome, headl
     [row] = logged(tmp_path)
     assert answer.json()["outcome"] == row["outcome"] == outcome
     assert (row["headline"], row["needs_review"]) == (headline, queued)
-    assert [p["data"] for p in logged(tmp_path, "SELECT data FROM pictures")] == [data] * kept
+    assert [p["data"] for p in logged(tmp_path, "SELECT data FROM pictures")] == [data]
+    is_one_of_the_latest = bool(logged(tmp_path, "SELECT * FROM passes"))
+    assert is_one_of_the_latest != (kept or outcome == "not_judged")
 
 
 def test_the_terminal_and_the_report_say_what_was_not_judged(cli, tmp_path):
@@ -93,30 +105,34 @@ def test_a_gap_in_the_frames_is_queued_with_a_picture_and_can_be_cleared(tmp_pat
     files = [("f", (f"b_{n}.png", png(board.pixels[400 * (n > 1) :][:400]))) for n in (1, 3)]
     options = BoardOptions(join="(.*)_").changed(mm_per_px=0.5, rules="appearance")
     with station_of(tmp_path, "timber", options=options) as station:
-        client, api = client_of(station, max_upload_mb=4), "/api/models/timber"
+        client = client_of(station, max_upload_mb=4)
         [result] = client.post("/inspect/timber/batch", files=files).json()
         assert (result["outcome"], result.get("grade")) == ("not_judged", None)
-        [entry] = client.get(f"{api}/queue").json()
-        assert client.get(f"{api}/pictures/{entry['id']}").status_code == 200
-        assert client.post(f"{api}/corrections/{entry['id']}", json={"defects": []}).is_success
-        assert client.get(f"{api}/queue").json() == []
+        [result_id] = waiting(station.log, "timber")
+        assert client.get(f"/api/results/{result_id}/view").status_code == 200
+        assert send_decision(client, result_id, defects=[]).is_success
+        assert not waiting(station.log, "timber")
+        assert station.log.entry(result_id).decision.result.outcome == "not_judged"
 
 
-def test_an_empty_belt_that_is_confirmed_is_not_learned_as_clear_wood(tmp_path):
+def test_an_empty_belt_cannot_be_learned_as_clear_wood(tmp_path):
     with station_of(tmp_path, "timber") as station:
-        correct(station, submit(station, "timber", png(BLACK)), Correction(defects=[]))
-        assert station.log.counts("timber", last=1)[1:] == (0, 0)
+        entry = submit(station, "timber", png(BLACK))
+        with pytest.raises(FlawscopeError, match="set it aside"):
+            decide(station, entry, Correction(defects=[]))
+        decide(station, entry, None)
+        assert not waiting(station.log, "timber") and not station.log.decisions.corrected("timber")
 
 
 def test_a_station_lets_only_its_own_pictures_go_early(tmp_path, monkeypatch):
     with station_of(tmp_path, "timber", keep_days=2) as server:
         submit(server, "timber", png(BLACK))
-        server.log.expire("watch", 0)
-        assert len(server.log.review_queue("timber", 10)) == 1
+        server.log.pictures.expire("watch", 0)
+        assert len(waiting(server.log, "timber")) == 1
         later = time.time() + 3 * 86_400
         monkeypatch.setattr("time.time", lambda: later)
-        server.log.expire("watch", 30)
-        assert not server.log.review_queue("timber", 10)
+        server.log.pictures.expire("watch", 30)
+        assert not waiting(server.log, "timber")
 
 
 def test_a_killed_server_leaves_no_queued_result_without_its_picture(serve, tmp_path):
@@ -145,7 +161,7 @@ def test_nothing_is_queued_when_no_pictures_are_kept(tmp_path):
         submit(station, "timber", png(BLACK))
     with station_of(tmp_path, "timber", keep_days=0) as station:
         assert not submit(station, "timber", png(BLACK), review=True).needs_review
-        wait_for(lambda: not station.log.review_queue("timber", 10))
+        wait_for(lambda: not waiting(station.log, "timber"))
         assert "none wait for review" in station.notices[0]
     assert not logged(tmp_path, "SELECT * FROM pictures")
 
@@ -178,16 +194,13 @@ def test_an_old_result_is_shown_with_its_own_verdict(tmp_path, weld_model, welds
     )
     with station_of(tmp_path / "log", tmp_path / "welds.flaw") as station:
         client, old = client_of(station), submit(station, "welds", data)
-        shown = client.get(f"/api/models/welds/pictures/{old.id}").content
+        shown = client.get(f"/api/results/{old.id}").json()
         strict.save(tmp_path / "welds.flaw")
         new = submit(station, "welds", data)
-        assert client.get(f"/api/models/welds/pictures/{old.id}").content == shown
-        frames = [
-            Image.open(io.BytesIO(client.get(f"/api/models/welds/pictures/{entry.id}").content))
-            for entry in (old, new)
-        ]
-    green, red = (np.argmax(frame.getpixel((0, 60))) for frame in frames)
-    assert (green, red) == (1, 0)
+        assert client.get(f"/api/results/{old.id}").json() == shown
+        assert shown["headline"] == "pass"
+        assert client.get(f"/api/results/{new.id}").json()["headline"] == "fail"
+        assert client.get(f"/api/results/{old.id}/example").status_code == 200
 
 
 def test_a_report_does_not_run_the_model_again(tmp_path, weld_model, welds, monkeypatch):
@@ -201,4 +214,4 @@ def test_a_twelve_bit_upload_is_shown_at_the_depth_that_it_was_judged_at(tmp_pat
     with station_of(tmp_path, weld_model) as station:
         client = client_of(station)
         result_id = client.post("/inspect/welds?bit_depth=12", content=data).headers["X-Result-Id"]
-        assert client.get(f"/api/models/welds/pictures/{result_id}").status_code == 200
+        assert client.get(f"/api/results/{result_id}/view").status_code == 200

@@ -17,7 +17,7 @@ from flawscope import FlawscopeError, parts
 from flawscope.demo.parts import generate_weld
 from flawscope.io.encoding import encode
 from flawscope.io.results import parse_result
-from flawscope.station.corrections import correct
+from flawscope.station.corrections import decide
 from flawscope.station.log.rows import Correction
 
 PLATE = Part("plate", length=0.6)
@@ -114,9 +114,9 @@ def test_an_operator_can_dismiss_or_label_a_part_that_was_not_judged(plate_file,
             for cause in ("no part", "too dark")
         )
         assert empty.needs_review and dark.needs_review
-        correct(station, empty, Correction())
-        correct(station, dark, Correction(label="good"))
-        assert [entry.id for entry in station.log.corrected("plates")] == [dark.id]
+        decide(station, empty, None)
+        decide(station, dark, Correction(label="good"))
+        assert [entry.id for entry, _ in station.log.decisions.corrected("plates")] == [dark.id]
 
 
 @pytest.mark.parametrize("colour", [(125, 80, 60), (90, 95, 95), (60, 52, 40), (150, 128, 100)])

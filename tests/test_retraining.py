@@ -3,7 +3,15 @@
 import shutil
 
 import pytest
-from helpers import client_of, png, save, station_of, submit, wait_for, write_yolo_set
+from helpers import (
+    client_of,
+    png,
+    save,
+    station_of,
+    submit,
+    wait_for,
+    write_yolo_set,
+)
 
 import flawscope
 from flawscope import boards, parts
@@ -13,7 +21,8 @@ from flawscope.core.progress import silent
 from flawscope.core.retraining import Lesson
 from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import generate_weld
-from flawscope.station.corrections import correct, save_pictures
+from flawscope.station.corrections import decide
+from flawscope.station.lessons import save_pictures
 from flawscope.station.log.rows import Correction, LabelledBox
 
 
@@ -26,14 +35,14 @@ def retrain(client, name, **budget):
 
 def correct_weld(station, seed, name, label="good"):
     entry = submit(station, "welds", png(generate_weld(seed)[0]), name)
-    correct(station, entry, Correction(label=label))
+    decide(station, entry, Correction(label=label))
 
 
 def correct_boards(station, model, rename=None):
     for seed in range(500, 510):
         made = generate_board(random_flaws(seed, 4, 200), length_mm=200, seed=seed)
         marks = [LabelledBox(kind=(rename or {}).get(k, k), box=box) for k, box, _ in made.marks]
-        correct(station, submit(station, model, png(made.pixels)), Correction(defects=marks))
+        decide(station, submit(station, model, png(made.pixels)), Correction(defects=marks))
 
 
 @pytest.fixture
@@ -54,7 +63,7 @@ def test_a_second_retraining_has_the_first_folder_and_all_corrections(tmp_path, 
         # Two more pictures of one new part, and one of a known part.
         for seed, name in ((100, "77_a.png"), (101, "77_b.png"), (102, "3_c.png")):
             correct_weld(station, seed, name)
-        assert retrain(client, "welds")["state"] == "ready"
+        assert retrain(client, "welds")["state"] == "done"
         assert client.post("/api/models/welds/switch").status_code == 200
         assert flawscope.load(file).summary.pictures == {"good": 33}
 
@@ -62,7 +71,9 @@ def test_a_second_retraining_has_the_first_folder_and_all_corrections(tmp_path, 
         correct_weld(station, 104, "78_a.png")  # the fifth is held out
         correct_weld(station, 0, "0_0.png", "pore")  # this one was filed wrongly
         attempt = retrain(client, "welds")
-        assert ["Held-out pictures", "1", "1"] in attempt["comparison"]
+        assert attempt["comparison"][0][0] == "Good parts that did not pass"
+        assert attempt["recommendation"]["advice"] == "too_little"
+        assert "rests on 1 picture" in attempt["recommendation"]["why"]
         assert client.post("/api/models/welds/switch").status_code == 200
     model = flawscope.load(file)
     assert model.summary.pictures == {"good": 33, "pore": 1}
@@ -80,7 +91,9 @@ def test_a_first_folder_that_has_gone_is_named(tmp_path, first_folder):
         for seed in range(101, 108):
             correct_weld(station, seed, f"{seed}_a.png")
         attempt = retrain(client, "welds")
-        assert attempt["state"] == "ready" and f"no longer in {first_folder}" in attempt["message"]
+        assert (
+            attempt["state"] == "done" and f"no longer in {first_folder}" in attempt["warnings"][0]
+        )
 
 
 def test_boards_keep_their_first_folder_and_a_kind_that_the_rules_misspell_is_refused(tmp_path):
@@ -94,16 +107,15 @@ def test_boards_keep_their_first_folder_and_a_kind_that_the_rules_misspell_is_re
         client = client_of(station)
         correct_boards(station, "mine", {"dead_knot": "black_knot"})
         attempt = retrain(client, "mine")
-        assert "would be refused" in attempt["message"]
-        assert "Knot recall" in [row[0] for row in attempt["comparison"]]
+        assert "Defects missed" in [row[0] for row in attempt["comparison"]]
         refused = client.post("/api/models/mine/switch")
         assert refused.status_code == 400 and "'black_knot'" in refused.json()["error"]
         state = client.get("/api/models/mine").json()
-        assert "is served" not in state["retraining"]["message"]
-        assert state["hash"] == flawscope.load(file).digest == old.digest
+        assert state["retraining"]["state"] == "done"
+        assert state["version"] == flawscope.load(file).digest == old.digest
     with station_of(tmp_path / "log", file, options=options.changed(rules="clear")) as station:
         assert client_of(station).post("/api/models/mine/switch").status_code == 200
-        assert client_of(station).get("/api/models/mine").json()["retraining"] is None
+        assert client_of(station).get("/api/models/mine").json()["retraining"]["state"] == "idle"
     new = flawscope.load(file)
     assert "black_knot" in new.kinds
     assert new.summary.pictures + new.summary.held_out_pictures == 15 + 8
@@ -115,10 +127,10 @@ def test_timber_is_fine_tuned_beside_the_log(tmp_path, timber):
     with station_of(tmp_path, "timber", options=BoardOptions(mm_per_px=(0.5, 0.5))) as station:
         client = client_of(station)
         correct_boards(station, "timber")
-        assert retrain(client, "timber", minutes=0.02)["state"] == "ready"
+        assert retrain(client, "timber", minutes=0.02)["state"] == "done"
         client.post("/api/models/timber/switch")
         new = flawscope.load(tmp_path / "timber.flaw")
-        assert client.get("/api/models/timber").json()["hash"] == new.digest != timber.digest
+        assert client.get("/api/models/timber").json()["version"] == new.digest != timber.digest
     assert (new.kinds, new.summary.credit) == (timber.kinds, timber.summary.credit)
 
 
@@ -128,6 +140,6 @@ def test_without_pytorch_the_kinds_that_are_lost_are_named(tmp_path, timber, mon
         correct_boards(station, "timber")
         pictures = save_pictures(station.log, "timber", tmp_path / "pictures")
     lesson = Lesson(pictures["train"], pictures["val"], tmp_path / "new.flaw")
-    [warning] = timber.retrain(lesson, silent).warnings
-    assert "does not look for: crack" in warning
+    advice, _, why = timber.retrain(lesson, silent).recommendation
+    assert advice == "keep" and "does not look for: crack" in why
     assert flawscope.load(lesson.out).describe()["method"] == "bow"

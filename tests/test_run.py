@@ -8,7 +8,14 @@ import sys
 
 import httpx
 import pytest
-from helpers import FLAWSCOPE, free_port, logged, png, save, wait_for
+from helpers import (
+    FLAWSCOPE,
+    free_port,
+    logged,
+    png,
+    save,
+    wait_for,
+)
 from plc_clients import connect
 from pymodbus.exceptions import ModbusException
 
@@ -54,7 +61,7 @@ def test_a_killed_station_shows_nothing_and_starts_clean(station_file, start, tm
         assert not (seen.valid or seen.passed or seen.fault)
         assert plc.cycle()[5:7] == (1, 1)
     assert httpx.get(f"{page}health").status_code == 200
-    assert len(httpx.get(f"{page}api/models/welds").json()["feed"]) == 2
+    assert len(httpx.get(f"{page}results").json()) == 2
     process.terminate()
     out, err = process.communicate(timeout=30)
     assert [json.loads(line)["outcome"] for line in out.splitlines()] == ["pass"]
@@ -101,6 +108,6 @@ def test_the_demonstration_of_a_line(start):
     while "PLC, result" not in (line := process.stderr.readline()):
         assert line, "it has ended"
     assert "result 1: the gate lets it through; the saw cuts out" in line
-    feed = wait_for(lambda: httpx.get(f"{page}api/models/timber").json()["feed"])
-    assert httpx.get(f"{page}api/models/timber/pictures/{feed[-1]['id']}").status_code == 200
+    feed = wait_for(lambda: httpx.get(f"{page}results").json())
+    assert httpx.get(f"{page}results/{feed[-1]['id']}/picture").status_code == 200
     assert "grade 0" in process.stdout.readline()

@@ -8,7 +8,15 @@ from types import SimpleNamespace
 
 import httpx
 import pytest
-from helpers import client_of, logged, png, save, station_of, wait_for
+from helpers import (
+    client_of,
+    logged,
+    png,
+    save,
+    send_decision,
+    station_of,
+    wait_for,
+)
 from PIL import Image
 
 import flawscope
@@ -63,7 +71,7 @@ def test_a_board_in_several_pictures(cli, board, tmp_path, monkeypatch):
         flags = ("--join", "(.*)_", "--mm-per-px", 0.5, "--rules", "clear", "--jsonl")
         assert answer.json()[::-1] == cli("boards", "inspect", *names, *flags).lines
         assert [len(result["defects"]) for result in answer.json()] == [3, 3]
-        shown = client.get(f"/api/models/timber/pictures/{answer.headers['X-Result-Id'][-32:]}")
+        shown = client.get(f"/api/results/{answer.headers['X-Result-Id'][-32:]}/view")
         assert Image.open(io.BytesIO(shown.content)).size == board.pixels.shape[1::-1]
         for path, sent, cause in (
             ("/inspect/timber", files[:1], "/inspect/timber/batch"),
@@ -104,17 +112,20 @@ def test_other_sites_are_refused(client, tmp_path, headers):
         client.post("/inspect/welds", content=png(generate_weld(0)[0]), headers=headers).status_code
         == 403
     )
-    assert client.get("/api/models", headers=headers).status_code == 403
+    assert client.get("/results", headers=headers).status_code == 403
     assert not logged(tmp_path)
 
 
 def test_a_token(station, cli):
     client = client_of(station, "secret")
-    assert [
-        client.get(path).status_code for path in ("/", "/health", "/metrics", "/api/models")
-    ] == [200, 200, 401, 401]
-    assert client.get("/api/models", headers={"Authorization": "Bearer wrong"}).status_code == 401
-    assert client.get("/api/models", headers={"Authorization": "Bearer secret"}).status_code == 200
+    assert [client.get(path).status_code for path in ("/", "/health", "/metrics", "/results")] == [
+        200,
+        200,
+        401,
+        401,
+    ]
+    assert client.get("/results", headers={"Authorization": "Bearer wrong"}).status_code == 401
+    assert client.get("/results", headers={"Authorization": "Bearer secret"}).status_code == 200
     assert "needs --token" in cli("serve", "--host", "0.0.0.0").err
 
 
@@ -153,7 +164,7 @@ def test_drift_is_noticed_and_ends(client):
         for seed in range(drift.WINDOW):
             pixels = (generate_weld(seed + 2000, flaw)[0] * gain).astype("u1")
             client.post("/inspect/welds", content=png(pixels))
-        said = " ".join(client.get("/api/models/welds").json()["warnings"])
+        said = " ".join(client.get("/api/station?model=welds").json()["warnings"])
         return {word for word in ("Brightness", "Score") if word in said}
 
     assert warnings_after() == set()
@@ -172,17 +183,9 @@ def test_corrected_boards_export_as_a_data_set_and_outlast_retention(
         for i in range(2)
     ]
     defects = [{"kind": "Worm hole", "box": [10, 20, 30, 50]}]
-    assert (
-        client.post(
-            f"/api/models/timber/corrections/{ids[0]}", json={"defects": defects}
-        ).status_code
-        == 200
-    )
-    assert (
-        client.post(f"/api/models/timber/corrections/{ids[1]}", json={"label": "../x"}).status_code
-        == 400
-    )
-    station.log.expire("serve", 0)
+    assert send_decision(client, ids[0], defects=defects).status_code == 200
+    assert send_decision(client, ids[1], label="../x").status_code == 400
+    station.log.pictures.expire("serve", 0)
     assert [row["id"] for row in logged(tmp_path, "SELECT id FROM pictures")] == ids[:1]
     zipfile.ZipFile(io.BytesIO(client.get("/api/models/timber/export").content)).extractall(
         tmp_path / "set"

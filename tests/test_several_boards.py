@@ -5,13 +5,13 @@ import json
 
 import numpy as np
 import pytest
-from helpers import client_of, logged, png, save, station_of
+from helpers import client_of, logged, png, save, send_decision, station_of, waiting
 
 from flawscope.boards.options import BoardOptions
 from flawscope.core.pictures import Encoded
 from flawscope.demo.boards import generate_board
 from flawscope.io.images import read_picture
-from flawscope.station.corrections import data_set, save_pictures
+from flawscope.station.lessons import data_set, save_pictures
 
 CLEAR = generate_board([]).pixels
 WIDTH = CLEAR.shape[1]
@@ -80,7 +80,7 @@ def test_http_gives_one_result_for_each_picture_unless_it_is_asked_for_each_boar
         assert [line["grade"] for line in each.json()] == ["clear", "reject", "clear"]
         ids = each.headers["X-Result-Id"].split(",")
         assert ids == [row["id"] for row in logged(tmp_path)[-3:]]
-        assert [entry["name"] for entry in client.get(API).json()["feed"][:3]] == [
+        assert [entry["name"] for entry in client.get(f"{API}/live").json()["latest"][:3]] == [
             "one",
             "two#2",
             "two#1",
@@ -102,14 +102,12 @@ def test_a_correction_teaches_only_its_own_board(tmp_path, pair, board):
         client = client_of(station)
         inspections = station.inspect("timber", [Encoded("two.png", png(pair))])
         left, right = station.record("timber", inspections, review=True)
-        refused = client.post(f"{API}/corrections/{left.id}", json={"defects": [knot]})
+        refused = send_decision(client, left.id, defects=[knot])
         assert refused.status_code == 400 and "outside board 1" in refused.json()["error"]
-        assert client.post(f"{API}/corrections/{left.id}", json={"defects": []}).is_success
-        assert [entry["id"] for entry in client.get(f"{API}/queue").json()] == [right.id]
-        assert client.post(f"{API}/corrections/{right.id}", json={"defects": [knot]}).is_success
+        assert send_decision(client, left.id, defects=[]).is_success
+        assert waiting(station.log, "timber") == [right.id]
+        assert send_decision(client, right.id, defects=[knot]).is_success
 
-        shown = read_picture(client.get(f"{API}/pictures/{left.id}").content).pixels
-        assert shown[:, WIDTH:].mean() < shown[:, :WIDTH].mean() / 2
         first, second = save_pictures(station.log, "timber", tmp_path / "saved")["train"]
         exported = dict(data_set(station.log, "timber"))
     assert (len(first.defects), len(second.defects)) == (0, 1)

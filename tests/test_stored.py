@@ -8,13 +8,14 @@ from contextlib import closing
 from pathlib import Path
 
 import pytest
-from helpers import assert_same_knots, logged, write_yolo_set
+from helpers import assert_same_knots, latest, logged, waiting, write_yolo_set
 
 import flawscope
 from flawscope import boards
 from flawscope.core.pictures import picture_hash
 from flawscope.core.results import Defect
-from flawscope.station.corrections import data_set
+from flawscope.station.lessons import data_set
+from flawscope.station.log.history import Selection
 from flawscope.station.log.log import Log
 from flawscope.station.log.rows import Correction
 
@@ -83,9 +84,10 @@ def test_the_log(folder, tmp_path):
     before = [dict(row) for row in logged(tmp_path)]
     for _ in range(2):  # the first opening migrates it
         with closing(Log(tmp_path)) as log:
-            entries = log.latest("sfd", 10)
-            assert [entry.correction for entry in entries] == [None, Correction(label="pore")]
-            assert len(log.review_queue("sfd", 10)) == 1
+            entries = latest(log, "sfd")
+            assert [one.decision.correction for one in entries] == [Correction(label="pore")] * 2
+            assert [total.number for total in log.history.totals(Selection())] == [2]
+            assert len(waiting(log, "sfd")) == 1
             assert log.unsent_count("serve") == 2
             pictures = [content for _, content in data_set(log, "sfd")]
             assert pictures == [(folder / "part.png").read_bytes()]
@@ -124,8 +126,8 @@ def test_a_log_of_format_1_gets_outcomes_and_a_queue_that_can_be_cleared(tmp_pat
                 (name, picture_hash(b"picture"), path, outcome, queued, json.dumps(result)),
             )
     with closing(Log(tmp_path)) as log:
-        assert [entry.id for entry in log.review_queue("timber", 10)] == ["listed"]
-        assert log.picture("listed") == b"picture"
+        assert waiting(log, "timber") == ["listed"]
+        assert log.pictures.of(log.entry("listed")) == b"picture"
     assert [(row["outcome"], row["headline"]) for row in logged(tmp_path)[2:]] == [
         ("graded", f"grade {graded['grade']}"),
         ("found", "no defects found"),

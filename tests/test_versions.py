@@ -7,7 +7,15 @@ from dataclasses import replace
 
 import httpx
 import pytest
-from helpers import FLAWSCOPE, client_of, logged, png, station_of, submit
+from helpers import (
+    FLAWSCOPE,
+    client_of,
+    logged,
+    png,
+    station_of,
+    submit,
+    waiting,
+)
 from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
@@ -132,7 +140,7 @@ def test_a_new_kind_sends_its_boards_to_review(tmp_path, timber, board):
         station.versions["timber"].switch(new, "retrained")
         entry = submit(station, "timber", png(board.pixels))
         assert (entry.result.outcome, entry.result.grade) == ("review", None)
-        assert station.log.review_queue("timber", 10) == [entry]
+        assert waiting(station.log, "timber") == [entry.id]
 
 
 def test_a_station_that_cannot_follow_a_switch_judges_nothing(tmp_path, timber, resins, board):
@@ -157,14 +165,14 @@ def test_a_file_that_is_refused_is_reported_and_survives_a_restart(
     file = tmp_path / shutil.copy(SHIPPED, tmp_path / "mine.flaw")
     with station_of(tmp_path, file, options=GRADED) as station:
         shutil.copy({"resins": resins, "welds": weld_model}[content], file)
-        [warning] = client_of(station).get("/api/models/mine").json()["warnings"]
+        [warning] = client_of(station).get("/api/station").json()["warnings"]
         assert "stays in use" in warning and cause in warning
     shutil.copy(resins, file)
     with station_of(tmp_path, file, options=GRADED) as station:
         assert submit(station, "mine", png(board.pixels)).model_hash == timber.digest
         assert "stays in use" in station.log.warnings("mine")[0]
         shutil.copy(SHIPPED, file)
-        assert client_of(station).get("/api/models/mine").json()["warnings"] == []
+        assert client_of(station).get("/api/station").json()["warnings"] == []
 
 
 def test_a_switch_that_cannot_be_written_changes_nothing(tmp_path, model, monkeypatch):
@@ -188,7 +196,9 @@ def test_a_switch_that_cannot_be_written_changes_nothing(tmp_path, model, monkey
 def test_a_changed_timber_is_used_until_it_is_deleted(tmp_path, timber):
     with station_of(tmp_path, "timber") as station:
         client = client_of(station)
-        client.post("/api/models/timber/thresholds", json={"review_above": 0.3})
+        client.post(
+            "/api/models/timber/thresholds", json={"review_above": 0.3, "version": timber.digest}
+        )
         assert station.model("timber").threshold == 0.3
         (tmp_path / "timber.flaw").unlink()
         assert station.model("timber").digest == timber.digest
@@ -199,7 +209,7 @@ def test_own_rules_for_an_own_model_need_not_suit_timber(serve, cli, tmp_path, r
     rules.write_text(cli("boards", "rules").out.replace('"resin"', '"resins"'))
     address, server = serve("--model", resins, "--rules", rules)
     assert "timber model is not served" in server.stderr.readline()
-    assert httpx.get(f"{address}api/models", trust_env=False).json() == ["resins"]
+    assert httpx.get(f"{address}api/station", trust_env=False).json()["models"] == ["resins"]
     refused = cli("serve", "--model", weld_model, "--rules", rules, "--log", tmp_path / "other")
     assert refused.status == 2 and "'resin'" in refused.err
 

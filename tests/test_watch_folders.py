@@ -151,7 +151,7 @@ def test_a_server_on_the_same_log_shows_the_watchers_problem(
         cam.rmdir()
         [note] = wait_for(lambda: client.get("/health").json()["notes"])
         assert note.startswith("watch: cannot look in")
-        assert note in client.get("/api/models/welds").json()["warnings"]
+        assert note in client.get("/api/station").json()["warnings"]
 
 
 def searched(root, earlier=None):

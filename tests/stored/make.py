@@ -23,6 +23,7 @@ from flawscope.boards.rig import Camera, Rig, write_rig
 from flawscope.core.graph import Graph
 from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import generate_weld
+from flawscope.station.corrections import decide
 from flawscope.station.log.rows import Correction
 
 RULES = Path(__file__).resolve().parents[1] / "released_appearance.toml"
@@ -73,7 +74,7 @@ def main(folder, scratch):
     ) as station:
         picture = Path("part.png").read_bytes()
         first = submit(station, "sfd", picture, "part.png")
-        station.log.correct(first.id, Correction(label="pore"), picture)
+        decide(station, first, Correction(label="pore"))
         submit(station, "sfd", picture, "part.png", review=True)
     shutil.copy(scratch / "log.sqlite", ".")
 

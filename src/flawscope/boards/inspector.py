@@ -9,6 +9,7 @@ from typing import ClassVar, Self, Unpack
 
 import numpy as np
 
+from flawscope.boards.correcting import try_threshold
 from flawscope.boards.detectors.detector import Detector
 from flawscope.boards.detectors.findings import find_defects
 from flawscope.boards.detectors.registry import restore_detector
@@ -27,7 +28,7 @@ from flawscope.core.conditions import Ranges, measure_conditions
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.failures import attempt
 from flawscope.core.frames import Follower, Passage
-from flawscope.core.inspector import Inspected, ThresholdChart, Workpiece, inspect_safely
+from flawscope.core.inspector import Inspected, ThresholdChart, Trial, Workpiece, inspect_safely
 from flawscope.core.pictures import NamedFile, Picture, Source, name_of
 from flawscope.core.progress import Progress
 from flawscope.core.results import BoardResult, Failure, Job, Result
@@ -253,11 +254,19 @@ class BoardInspector:
         scores = [defect.score for face in faces for defect in (*face.defects, *face.doubtful)]
         return ThresholdChart(self.min_score(options), scores={"recent defects": scores})
 
+    def try_thresholds(
+        self, wanted: ThresholdChart, recent: Sequence[Result], options: BoardOptions
+    ) -> Trial:
+        moved = self.with_thresholds(wanted, options)
+        return try_threshold(self.threshold, moved.threshold, recent, options)
+
     def with_thresholds(self, wanted: ThresholdChart, options: BoardOptions) -> Self:
         if options.min_score is not None:
-            raise FlawscopeError("the threshold is fixed by `min_score`")
+            raise FlawscopeError(
+                "the threshold cannot be moved, as `min_score` was given at the start"
+            )
         if wanted.review_above is None or not 0 < wanted.review_above < 1:
-            raise FlawscopeError("the threshold must be between 0 and 1")
+            raise FlawscopeError("the threshold must be above 0 and below 1")
         return replace(self, threshold=wanted.review_above, digest="")
 
     def retrain(self, lesson: Lesson, progress: Progress) -> Retrained:

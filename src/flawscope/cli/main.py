@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option
 
-from flawscope.cli import boards, cameras, demo_line, parts, rig, station
+from flawscope.cli import boards, cameras, demo_line, log, parts, rig, station
 from flawscope.cli import options as o
 from flawscope.cli.batches import inspect_paths
 from flawscope.cli.terminal import note, progress_bar, show
@@ -98,6 +98,7 @@ app.command()(station.run)
 app.command()(cameras.cameras)
 app.command()(station.serve)
 app.command()(station.watch)
+app.command()(log.log)
 app.command()(station.versions)
 
 

@@ -12,6 +12,7 @@ from flawscope.core.errors import require_extra
 from flawscope.core.results import Result
 from flawscope.report.boards.orders import describe_order
 from flawscope.report.tables import result_name, why_for_review
+from flawscope.station.choices import with_choices
 from flawscope.station.line import Line
 from flawscope.station.settings import PageSettings, StationSettings
 from flawscope.station.sources.cameras.settings import CameraSettings
@@ -68,7 +69,7 @@ def run_station(
 
     with ExitStack() as stack:
         announce = stack.enter_context(_announcing(reword))
-        station = stack.enter_context(Station(settings))
+        station = stack.enter_context(Station(with_choices(settings)))
         server = stack.enter_context(open_page(settings.page)) if settings.page else None
         line = stack.enter_context(Line(station, each))
         for number in (signal.SIGINT, signal.SIGTERM):
@@ -96,6 +97,10 @@ def _what_runs(station: Station, line: Line, page: str | None) -> Iterator[str]:
         yield f"Playing {recording}; results go to {log}"
     for address in line.plc.addresses if line.plc else ():
         yield f"The PLC finds {address}"
+    if "model" in (chosen := station.settings.chosen_on_the_page):
+        yield f"{station.line_model} judges the line, as was chosen on the page"
+    if chosen := chosen - {"model"}:
+        yield f"From the page's Set-up: the {' and the '.join(sorted(chosen))}"
 
 
 @contextmanager

@@ -31,12 +31,13 @@ def run(
 ) -> None:
     """Take pictures from a camera, and give the results to a PLC, the page and MQTT."""
     from flawscope.cli.running import run_station
+    from flawscope.station.choices import with_choices
     from flawscope.station.file import read_station_file
 
     try:
         settings = read_station_file(file)
         if check:
-            _check(settings)
+            _check(with_choices(settings))
         else:
             run_station(settings, reword=with_keys, jsonl=jsonl)
     except FlawscopeError as error:
@@ -150,7 +151,7 @@ def versions(
     from flawscope.station.versions import go_back
 
     name = model and Path(model).stem
-    with closing(_existing_log(log)) as opened:
+    with closing(existing_log(log)) as opened:
         if use is not None:
             go_back(opened, use, name)
         history = [version for version in opened.versions() if name in (None, version.model)]
@@ -181,7 +182,7 @@ def order(
     from flawscope.report.boards.orders import order_table
     from flawscope.station.order import RunningOrder
 
-    with closing(_existing_log(log)) as opened:
+    with closing(existing_log(log)) as opened:
         running = RunningOrder(opened, read_products(products))
         if not running.lines():
             raise FlawscopeError(f"{products} gives no product a quantity")
@@ -190,7 +191,8 @@ def order(
         show(order_table(running.lines()))
 
 
-def _existing_log(folder: Path) -> Log:
+def existing_log(folder: Path) -> Log:
+    """Open a log, but never make one."""
     from flawscope.station.log.database import FILE_NAME
     from flawscope.station.log.log import Log
 

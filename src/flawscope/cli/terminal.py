@@ -1,11 +1,11 @@
 """Tables and progress bars. Rich is imported late, as scripts never need it."""
 
-import re
 import sys
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import TYPE_CHECKING
 
+from flawscope.core.errors import with_settings_as
 from flawscope.core.progress import Progress, silent
 
 if TYPE_CHECKING:
@@ -13,8 +13,6 @@ if TYPE_CHECKING:
 
 _MOST_ROWS = 200
 _LOG_STEPS = 5
-_SETTING = re.compile(r"(?<![^\s(])`([a-z_]+)`(?!\.?[\w/\\])")
-"""A setting stands as a word by itself, which backticks within a file's name do not."""
 
 
 def show(*tables: Table) -> None:
@@ -48,16 +46,12 @@ def show_headlines(headlines: Mapping[str, object]) -> None:
 
 def with_flags(message: str) -> str:
     """The library's messages put a setting's name in backticks; here it becomes its flag."""
-
-    def flag(match: re.Match[str]) -> str:
-        return f"--{match[1].replace('_', '-')}"
-
-    return _SETTING.sub(flag, message)
+    return with_settings_as(message, lambda name: f"--{name.replace('_', '-')}")
 
 
 def with_keys(message: str) -> str:
     """The same for a station file, where a setting keeps its name."""
-    return _SETTING.sub(r"'\1'", message)
+    return with_settings_as(message, lambda name: f"'{name}'")
 
 
 def note(message: str) -> None:

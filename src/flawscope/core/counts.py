@@ -28,6 +28,11 @@ def fate_of(outcome: Outcome, headline: str) -> Fate:
     return "rejected" if headline == f"grade {REJECT}" else _FATES[outcome]
 
 
+def is_held_back(fate: Fate) -> bool:
+    """Whether it is thrown out, or waits for a person."""
+    return fate not in ("accepted", "listed")
+
+
 class Count(NamedTuple):
     """How many parts or boards of one sort came in a quarter of an hour. Faces count as one."""
 
@@ -46,6 +51,11 @@ class Count(NamedTuple):
         """What became of them."""
         return fate_of(self.outcome, self.headline)
 
+    @property
+    def is_held_back(self) -> bool:
+        """Whether they were thrown out, or left to a person."""
+        return is_held_back(self.fate)
+
 
 class Total(NamedTuple):
     """How many had one headline."""
@@ -53,12 +63,13 @@ class Total(NamedTuple):
     headline: str
     fate: Fate
     number: int
+    outcome: Outcome
 
 
 def totals(counts: Iterable[Count]) -> list[Total]:
     """Add up by headline, the best fate first."""
-    sums: Counter[tuple[str, Fate]] = Counter()
+    sums: Counter[tuple[Outcome, str]] = Counter()
     for count in counts:
-        sums[count.headline, count.fate] += count.number
-    found = [Total(headline, fate, number) for (headline, fate), number in sums.items()]
+        sums[count.outcome, count.headline] += count.number
+    found = [Total(text, fate_of(outcome, text), n, outcome) for (outcome, text), n in sums.items()]
     return sorted(found, key=lambda total: (FATES.index(total.fate), total.headline))

@@ -1,7 +1,12 @@
 """The errors that users are meant to read."""
 
+import re
+from collections.abc import Callable
 from importlib.util import find_spec
 from typing import Any
+
+_SETTING = re.compile(r"(?<![^\s(])`([a-z_]+)`(?!\.?[\w/\\])")
+"""A setting stands as a word by itself, which backticks within a file's name do not."""
 
 
 class FlawscopeError(Exception):
@@ -27,6 +32,11 @@ def require_extra(extra: str, purpose: str, *modules: str) -> None:
             f"{purpose} needs the '{extra}' extra. In the Flawscope folder, run: "
             f'pip install ".[{extra}]"'
         )
+
+
+def with_settings_as(message: str, known_as: Callable[[str], str]) -> str:
+    """Messages put a setting's name in backticks; this puts it as their reader knows it."""
+    return _SETTING.sub(lambda match: known_as(match[1]), message)
 
 
 def first_problem(error: Any) -> str:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple, Protocol, Self
 
+from flawscope.core.comparing import Compared
 from flawscope.core.conditions import Ranges
 from flawscope.core.failures import attempt
 from flawscope.core.frames import Follower, Passage
@@ -48,6 +49,16 @@ class ThresholdChart:
     review_above: float | None = None
     fail_above: float | None = None
     scores: Mapping[str, list[float]] = field(default_factory=dict)
+
+
+class Trial(NamedTuple):
+    """What other thresholds would do."""
+
+    before: list[Result]
+    after: list[Result]
+    """The same results, as the thresholds in use and the others would judge them."""
+    training: list[Compared]
+    cautions: list[str]
 
 
 class Inspector[OptionsT: Options](Protocol):
@@ -114,6 +125,11 @@ class Inspector[OptionsT: Options](Protocol):
 
     def threshold_chart(self, recent: Sequence[Result], options: OptionsT) -> ThresholdChart:
         """Give its thresholds, beside the scores of training and of `recent` results."""
+
+    def try_thresholds(
+        self, wanted: ThresholdChart, recent: Sequence[Result], options: OptionsT
+    ) -> Trial:
+        """Judge `recent` results again from their scores, or refuse as `with_thresholds` would."""
 
     def with_thresholds(self, wanted: ThresholdChart, options: OptionsT) -> Self:
         """Give the same model with other thresholds."""

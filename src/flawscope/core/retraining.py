@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import NamedTuple
 
+from flawscope.core.comparing import Compared, Recommendation
 from flawscope.core.failures import HasPath
 from flawscope.core.pictures import picture_hash
 from flawscope.core.results import Box, Result
@@ -46,10 +47,10 @@ class Lesson:
 
 
 class Retrained(NamedTuple):
-    """Each model's figures, by name and in words, and what to know before a switch."""
+    """How the new model compares with the old, and what to know before a switch."""
 
-    old: dict[str, str]
-    new: dict[str, str]
+    recommendation: Recommendation
+    comparison: list[Compared]
     warnings: list[str]
 
 

@@ -25,6 +25,12 @@ def encode(pixels: Pixels, *, quality: int = 88) -> bytes:
     return bytes(cv2.imencode(suffix, cv2.cvtColor(to_rgb(pixels), cv2.COLOR_RGB2BGR), options)[1])
 
 
+def encode_lossless(pixels: Pixels) -> bytes:
+    """The bytes of a PNG file, which is grey if the pixels are."""
+    in_order = pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR)
+    return bytes(cv2.imencode(".png", in_order)[1])
+
+
 def encode_heat(heat: Array) -> str:
     """A heat map as a result's `heat_png`."""
     levels = (np.clip(heat / _HOTTEST, 0, 1) * 255).astype(np.uint8)

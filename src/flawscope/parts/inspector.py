@@ -13,7 +13,7 @@ from flawscope.core.arrays import Pixels
 from flawscope.core.conditions import Ranges, measure_conditions
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.frames import Follower, Passage
-from flawscope.core.inspector import Inspected, ThresholdChart, Workpiece, inspect_safely
+from flawscope.core.inspector import Inspected, ThresholdChart, Trial, Workpiece, inspect_safely
 from flawscope.core.pictures import NamedFile, Picture, Source
 from flawscope.core.progress import Progress
 from flawscope.core.results import Job, PartResult, Result
@@ -30,6 +30,7 @@ from flawscope.parts.deciding.naming import name_class
 from flawscope.parts.deciding.regions import as_regions
 from flawscope.parts.deciding.specks import without_specks
 from flawscope.parts.deciding.thresholds import Escapes, Thresholds
+from flawscope.parts.deciding.trial import try_thresholds
 from flawscope.parts.following import PartFollower
 from flawscope.parts.methods.ensemble import Ensemble
 from flawscope.parts.preparation.checks import NotJudged
@@ -197,6 +198,13 @@ class PartInspector:
             "recent": [result.score for result in parts if result.score is not None],
         }
         return ThresholdChart(self.thresholds.review_above, self.thresholds.fail_above, scores)
+
+    def try_thresholds(
+        self, wanted: ThresholdChart, recent: Sequence[Result], options: Options
+    ) -> Trial:
+        moved = self.with_thresholds(wanted, options)
+        assert self.thresholds and moved.thresholds
+        return try_thresholds(self.thresholds, moved.thresholds, recent)
 
     def with_thresholds(self, wanted: ThresholdChart, options: Options) -> Self:
         if self.thresholds is None or wanted.review_above is None or wanted.fail_above is None:

@@ -61,8 +61,7 @@ def attempt_check(part: str, check: Callable[[], str]) -> Checked:
 
 def _model(settings: StationSettings) -> str:
     model = _load(settings)
-    if settings.source and settings.source.trigger == "continuous":
-        model.follow("check", settings.options, line_scan=settings.line_scan)
+    settings.check_suits(model)
     return f"{Path(settings.models[0]).name} is a model for {model.job}"
 
 

@@ -1,128 +1,121 @@
-"""Operators' corrections: taking them in, and giving them out to be learned from."""
+"""Taking in what people decide of a result."""
 
-import re
-from collections.abc import Iterator
-from pathlib import Path, PureWindowsPath
-from typing import NamedTuple, TypeGuard
+import time
+from dataclasses import replace
 
+from flawscope.boards.correcting import graded_again, with_marks
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import BoardResult, Result
-from flawscope.core.retraining import CorrectedPicture
 from flawscope.core.several_boards import number_among_several
-from flawscope.io.atomic import write_file
+from flawscope.io.images import read_picture
 from flawscope.io.labels.marks import Mark, mark
-from flawscope.io.labels.yolo import format_labels
-from flawscope.io.splits import Split
-from flawscope.station.log.log import Log
-from flawscope.station.log.rows import Correction, Entry, LabelledBox
-from flawscope.station.one_board import all_touch_board, alone_in_picture
+from flawscope.station.errors import Conflict, PictureGone
+from flawscope.station.kinds import known_kinds, spelled
+from flawscope.station.log.rows import Correction, Decision, Entry, LabelledBox
+from flawscope.station.one_board import all_touch_board
 from flawscope.station.station import Station
 
-_HELD_OUT = 5
-"""One picture in so many goes to `val`. Their order never changes, so it stays there."""
-_LONGEST_NAME_BYTES = 200
+
+def can_be_corrected(result: Result) -> bool:
+    """If not, it can only be set aside: it was unreadable, or its board cannot be told apart."""
+    if isinstance(result, BoardResult) and number_among_several(result):
+        return result.board is not None
+    return result.corrected_by is not None
 
 
-class PictureGone(FlawscopeError):
-    """A result's picture is no longer anywhere."""
+def decide(
+    station: Station,
+    entry: Entry,
+    correction: Correction | None,
+    *,
+    by: str = "",
+    seen: float | None = None,
+) -> Decision:
+    """Keep a correction, or with None set the picture aside.
 
-    def __init__(self) -> None:
-        super().__init__("this picture is no longer kept")
-
-
-class _Corrected(NamedTuple):
-    entry: Entry
-    split: Split
-    picture: bytes
-    label: str | None
-    marks: list[Mark]
-
-
-def correct(station: Station, entry: Entry, correction: Correction) -> None:
-    """Keep what an operator says. A picture that showed nothing to judge is only dismissed."""
-    result, wanted = entry.result, entry.result.corrected_by
-    cannot_be_told_apart = _is_one_of_several(result) and result.board is None
-    is_given = correction.defects or correction.label
-    if wanted is None or cannot_be_told_apart or (result.shows_nothing and not is_given):
-        station.log.take_off_the_queue(entry.id)
-        return
-    if correction.model_dump(exclude_none=True).keys() != {wanted}:
-        raise FlawscopeError(f"to correct this result, give its {wanted} and nothing else")
-    if correction.defects:
-        size = _size(entry.result)
-        marks = [mark(defect.kind, defect.box, size, defect.kind) for defect in correction.defects]
-        if _is_one_of_several(result) and not all_touch_board(result, [one.box for one in marks]):
-            raise FlawscopeError(
-                f"a box lies outside board {result.board_number}; "
-                "each board in the picture has its own result to correct"
-            )
-        correction = Correction(defects=[LabelledBox(kind=kind, box=box) for kind, box, _ in marks])
+    `seen` is the time of the decision that the person had before them, if there was one.
+    """
     if (picture := station.picture(entry)) is None:
         raise PictureGone
-    station.log.correct(entry.id, correction, picture)
+    decision = replace(foresee(station, entry, correction), by=by.strip())
+    with station.log.transaction():
+        _check_unchanged(station, entry, seen)
+        station.log.pictures.keep(entry.id, picture)
+        station.log.decisions.keep(entry, decision)
+        for kind in set(decision.correction.kinds if decision.correction else ()):
+            if kind not in station.versions[entry.model].model.kinds:
+                station.log.decisions.add_kind(entry.model, kind)
+    return decision
 
 
-def data_set(log: Log, model: str) -> Iterator[tuple[str, bytes]]:
-    """Give each file's path and content: class folders for labels, and YOLO for defects."""
-    kinds: list[str] = []
-    for entry, split, picture, label, marks in _corrected(log, model):
-        stem = re.sub(r"[^\w\-]", "_", PureWindowsPath(entry.result.image).stem)[:80]
-        name = f"{stem}_{entry.picture_hash[:8]}{_board_suffix(entry.result)}"
-        if label:
-            yield f"{split}/{label}/{name}{_suffix(picture)}", picture
-            continue
-        kinds += sorted({mark.kind for mark in marks} - set(kinds))
-        yield f"images/{split}/{name}{_suffix(picture)}", picture
-        yield (
-            f"labels/{split}/{name}.txt",
-            format_labels(marks, kinds, _size(entry.result)).encode(),
+def withdraw(station: Station, entry: Entry, *, seen: float | None) -> None:
+    """Forget the decision on a result's picture, which then waits for review."""
+    picture = station.picture(entry)
+    with station.log.transaction():
+        _check_unchanged(station, entry, seen)
+        if picture is not None:
+            station.log.pictures.keep(entry.id, picture)
+        station.log.decisions.withdraw(entry)
+
+
+def foresee(station: Station, entry: Entry, correction: Correction | None) -> Decision:
+    """Check a correction and give the decision that it would be, without keeping it."""
+    if correction is None:
+        return Decision(time=time.time(), correction=None)
+    result, known, corrected = entry.result, known_kinds(station, entry.model), None
+    _check_suits(result, correction)
+    if (picture := station.picture(entry)) is None:
+        raise PictureGone
+    if isinstance(result, BoardResult):
+        marks = _marks(result, correction.defects or [], known)
+        correction = Correction(defects=[LabelledBox(kind=kind, box=box) for kind, box, _ in marks])
+        as_read = read_picture(picture, bit_depth=station.bit_depth_of(entry))
+        face = with_marks(
+            result, marks, replace(as_read, name=result.image), station.settings.options
         )
-    if kinds:
-        yield "classes.txt", "".join(f"{kind}\n" for kind in kinds).encode()
+        corrected = _graded_with_its_other_faces(station, entry, face)
+    else:
+        correction = Correction(label=spelled(correction.label or "", known))
+    overrules = correction.overrules(result)
+    return Decision(time=time.time(), correction=correction, result=corrected, overrules=overrules)
 
 
-def save_pictures(log: Log, model: str, folder: Path) -> dict[Split, list[CorrectedPicture]]:
-    """Write the pictures to `folder`, each under its own name so that a recipe can group them."""
-    saved: dict[Split, list[CorrectedPicture]] = {"train": [], "val": []}
-    for entry, split, picture, label, marks in _corrected(log, model):
-        own_folder = entry.picture_hash[:12] + _board_suffix(entry.result)
-        path = folder / own_folder / _file_name(entry.result.image)
-        write_file(path, picture, durable=False)
-        defects = [(one.kind, one.box) for one in marks]
-        saved[split].append(CorrectedPicture(path, entry.result, label, defects))
-    return saved
+def _check_suits(result: Result, correction: Correction) -> None:
+    if not can_be_corrected(result):
+        raise FlawscopeError("nothing can be learned from this picture; set it aside")
+    if correction.model_dump(exclude_none=True).keys() != {result.corrected_by}:
+        raise FlawscopeError(
+            f"to correct this result, give its {result.corrected_by} and nothing else"
+        )
+    if result.shows_nothing and not correction.kinds:
+        raise FlawscopeError("no board was found in this picture, so it is not clear; set it aside")
 
 
-def _corrected(log: Log, model: str) -> Iterator[_Corrected]:
-    for number, entry in enumerate(log.corrected(model), 1):
-        picture, correction = log.picture(entry.id), entry.correction
-        if picture is not None and correction is not None:
-            if _is_one_of_several(entry.result):
-                picture = alone_in_picture(entry.result, picture)
-            marks = [Mark(defect.kind, defect.box) for defect in correction.defects or ()]
-            split: Split = "val" if number % _HELD_OUT == 0 else "train"
-            yield _Corrected(entry, split, picture, correction.label, marks)
+def _marks(result: BoardResult, boxes: list[LabelledBox], known: list[str]) -> list[Mark]:
+    marks = [
+        mark(spelled(one.kind, known), one.box, result.size, f"box {number}")
+        for number, one in enumerate(boxes, 1)
+    ]
+    if number_among_several(result) and not all_touch_board(result, [one.box for one in marks]):
+        raise FlawscopeError(
+            f"a box lies outside board {result.board_number}; "
+            "each board in the picture has its own result to correct"
+        )
+    return marks
 
 
-def _is_one_of_several(result: Result) -> TypeGuard[BoardResult]:
-    return number_among_several(result) is not None
+def _graded_with_its_other_faces(station: Station, entry: Entry, face: BoardResult) -> Result:
+    beside = station.log.history.logged_beside(entry, face.faces) if face.faces > 1 else []
+    others = {
+        other.result.image: (other.decision and other.decision.result) or other.result
+        for other in beside
+        if other.result.image != face.image
+    }
+    return graded_again([face, *others.values()], station.settings.options)[0]
 
 
-def _board_suffix(result: Result) -> str:
-    return f"_board{result.board_number}" if _is_one_of_several(result) else ""
-
-
-def _size(result: Result) -> tuple[int, int]:
-    assert isinstance(result, BoardResult), "only these are corrected by their defects"
-    return result.size
-
-
-def _file_name(image: str) -> str:
-    """An upload may be called anything; this is as much of that as every system takes."""
-    name = re.sub(r'[<>:"|?*\x00-\x1f\ud800-\udfff]', "_", PureWindowsPath(image).name).strip(". ")
-    return name if 0 < len(name.encode()) <= _LONGEST_NAME_BYTES else "picture"
-
-
-def _suffix(data: bytes) -> str:
-    starts = {b"\x89P": ".png", b"\xff\xd8": ".jpg", b"BM": ".bmp", b"RI": ".webp", b"GI": ".gif"}
-    return starts.get(data[:2], ".pnm" if data[:1] == b"P" else ".tif")
+def _check_unchanged(station: Station, entry: Entry, seen: float | None) -> None:
+    now = station.log.entry(entry.id)
+    if now and now.decision and now.decision.time != seen:
+        who = now.decision.by or "Someone else"
+        raise Conflict(f"{who} has decided this one meanwhile: {now.decision.in_words}.")

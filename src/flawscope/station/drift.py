@@ -20,7 +20,7 @@ class Drift:
     def __init__(self, usual: Ranges) -> None:
         self.usual = usual
         self.warnings: dict[str, str] = {}
-        """By figure. Each keeps the words with which it began, so that it is announced once."""
+        """By figure."""
         self._recent: dict[str, deque[float]] = defaultdict(lambda: deque(maxlen=WINDOW))
 
     def add(self, figures: Mapping[str, float]) -> None:
@@ -31,7 +31,7 @@ class Drift:
             now = statistics.median(recent)
             if low <= now <= high:
                 self.warnings.pop(name, None)
-            elif len(recent) == WINDOW and name not in self.warnings:
+            elif len(recent) == WINDOW:
                 self.warnings[name] = (
                     f"{name.capitalize()} has drifted to {now:.3g}, from {low:.3g} to {high:.3g} "
                     f"in training; {_ADVICE[name]}."

@@ -1,8 +1,8 @@
 """A station at work on a line: its source runs on a thread, and its PLC gets the results."""
 
 import threading
-from collections.abc import Callable
-from contextlib import ExitStack
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
 from typing import Self
 
 from flawscope.core.results import Result
@@ -11,6 +11,7 @@ from flawscope.station.dispatch import Dispatcher
 from flawscope.station.health import Health
 from flawscope.station.outputs.plc.plc import Plc
 from flawscope.station.settings import StationSettings
+from flawscope.station.sources.cameras.camera import Camera
 from flawscope.station.sources.cameras.opening import wait_until_open
 from flawscope.station.sources.folder import Watcher
 from flawscope.station.sources.opening import camera_for, source_for
@@ -30,49 +31,71 @@ class Line:
 
     def __init__(self, station: Station, each: Callable[[Result], None]) -> None:
         self.stop = threading.Event()
-        """Set it to stop the source. It is also set when there is nothing left to do."""
+        """Set it to have the line left. It is also set when there is nothing left to do."""
         self.plc = plc_for(station.settings, healthy=self._is_fit, troubled=self._is_troubled)
         self._station, self._dispatcher = station, Dispatcher(station, self.plc, each)
         self._source: Source | None = None
         self._has_run_out = False
         self._crash: BaseException | None = None
-        self._thread = threading.Thread(target=self._run, name="source", daemon=True)
+        self._camera: Camera | None = None
+        self._thread: threading.Thread | None = None
+        self._break, self._pausing = threading.Event(), threading.Lock()
         self._on_leaving = ExitStack()
 
     def __enter__(self) -> Self:
+        station, source = self._station, self._station.settings.source
         with ExitStack() as stack:
-            self._source = self._open_source(stack)
-            self._station.sources.append(self._health)
-            stack.callback(self._station.sources.remove, self._health)
+            if source and not isinstance(source, FolderSettings):
+                self._camera = stack.enter_context(camera_for(source))
+                wait_until_open(self._camera)
+            self._source = self._new_source()
+            station.sources.append(self._health)
+            stack.callback(station.sources.remove, self._health)
             if self.plc:
-                stack.enter_context(self.plc)
-                self._station.outputs.append(self.plc.health)
-                stack.callback(self._station.outputs.remove, self.plc.health)
+                station.plc = stack.enter_context(self.plc)
+                stack.callback(setattr, station, "plc", None)
+            station.paused = self._paused
             self._on_leaving = stack.pop_all()
         return self
 
     def start(self) -> None:
         """Begin to take pictures."""
         if self._source:
+            self._break.clear()
+            self._thread = threading.Thread(target=self._run, name="source", daemon=True)
             self._thread.start()
 
     def __exit__(self, *_: object) -> None:
-        with self._on_leaving:
+        with self._on_leaving, self._pausing:
             self.stop.set()
-            if self._thread.is_alive():
-                self._thread.join()
+            self._halt()
         if self._crash:
             raise self._crash
 
-    def _open_source(self, stack: ExitStack) -> Source | None:
+    @contextmanager
+    def _paused(self) -> Iterator[None]:
+        """The source is made afresh, as it holds on to the model and the options."""
+        with self._pausing:
+            self._halt()
+            try:
+                yield
+            finally:
+                if not self.stop.is_set():
+                    self._source = self._new_source()
+                    self.start()
+
+    def _halt(self) -> None:
+        self._break.set()
+        if self._thread:
+            self._thread.join()
+
+    def _new_source(self) -> Source | None:
         settings = self._station.settings.source
-        if settings is None:
-            return None
         if isinstance(settings, FolderSettings):
             return Watcher(settings, self._dispatcher)
-        camera = stack.enter_context(camera_for(settings))
-        wait_until_open(camera)
-        return source_for(settings.trigger, camera, self._dispatcher)
+        if settings and self._camera:
+            return source_for(settings.trigger, self._camera, self._dispatcher)
+        return None
 
     def _run(self) -> None:
         assert self._source
@@ -80,14 +103,14 @@ class Line:
             if self.plc:
                 self.plc.ready()
             with one_blas_thread():
-                self._source.run(self.stop)
-            self._has_run_out = not self.stop.is_set()
+                self._source.run(self._break)
+            self._has_run_out = not self._break.is_set()
             # Results are still to be fetched from a PLC's servers or the page.
-            while (self.plc or self._station.settings.page) and not self.stop.wait(LOOK_UP_S):
+            while (self.plc or self._station.settings.page) and not self._break.wait(LOOK_UP_S):
                 self._dispatcher.alive()
         except BaseException as error:  # a station that ends is restarted; one that idles is not
             self._crash = error
-        finally:
+        if self._crash or not self._break.is_set():
             self.stop.set()
 
     def _health(self) -> Health:

@@ -12,14 +12,14 @@ import numpy as np
 
 from flawscope.core.arrays import Array
 from flawscope.core.results import BoardResult, Box
+from flawscope.io.encoding import encode_lossless
 from flawscope.io.images import read_picture, to_rgb
 
 
 def alone_in_picture(result: BoardResult, picture: bytes) -> bytes:
     """Give the picture as a PNG file, black outside the result's board. Boxes keep their place."""
     pixels = to_rgb(read_picture(picture, bit_depth=result.bit_depth).pixels)
-    alone = pixels * _board_mask(result)[..., None]
-    return bytes(cv2.imencode(".png", cv2.cvtColor(alone, cv2.COLOR_RGB2BGR))[1])
+    return encode_lossless(pixels * _board_mask(result)[..., None])
 
 
 def all_touch_board(result: BoardResult, boxes: Iterable[Box]) -> bool:

@@ -7,8 +7,9 @@ from pathlib import Path
 
 from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
-from flawscope.models import TIMBER
+from flawscope.models import TIMBER, Model
 from flawscope.station.loopback import is_loopback
+from flawscope.station.moments import USUAL_SHIFTS
 from flawscope.station.outputs.plc.settings import PlcSettings
 from flawscope.station.sources.settings import FolderSettings, SourceSettings
 
@@ -53,6 +54,10 @@ class StationSettings:
     mqtt: str | None = field(default=None, repr=False)
     backbone: Path | None = None
     """For retraining without a network."""
+    shifts: Sequence[str] = USUAL_SHIFTS
+    """The times of day at which they start."""
+    chosen_on_the_page: frozenset[str] = frozenset()
+    """Which of `model`, `scale` and `rules` were not given at the start, but chosen in Set-up."""
 
     def __post_init__(self) -> None:
         if not self.keep_days >= 0:
@@ -64,6 +69,18 @@ class StationSettings:
             raise FlawscopeError("`name` may have up to 100 letters, digits, - and _")
         self._check_source()
         self._check_ports()
+
+    def check_suits(self, model: Model) -> None:
+        """Refuse a model that could not judge what the source takes."""
+        model.check(self.options)
+        if self.source and self.source.trigger == "continuous":
+            model.follow("check", self.options, line_scan=self.line_scan)
+        if (
+            self.source
+            and (self.options.join or self.options.faces)
+            and not model.joins(self.options)
+        ):
+            raise FlawscopeError("`join` and `faces` are for boards")
 
     def _check_ports(self) -> None:
         of_plc = (self.plc.modbus_address, self.plc.opcua_address) if self.plc else ()

@@ -1,45 +1,42 @@
 """Named models at work: each result is logged, watched for drift, and handed to the outputs."""
 
 import json
-import logging
-import threading
-import time
 from collections.abc import Callable, Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from functools import partial
-from pathlib import Path, PureWindowsPath
+from pathlib import Path
 from typing import Self
 from uuid import uuid4
 
 from flawscope.boards.options import BoardOptions
-from flawscope.core.conditions import watched_figures
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.frames import Passage
 from flawscope.core.inspector import Inspected
-from flawscope.core.pictures import Encoded, Picture, picture_hash
+from flawscope.core.pictures import Encoded, Picture
 from flawscope.core.results import Failure
 from flawscope.models import TIMBER, Model, load, means_timber
 from flawscope.report.boards.orders import describe_order
-from flawscope.station.drift import Drift
 from flawscope.station.errors import Unavailable
 from flawscope.station.health import Health, Reporter
+from flawscope.station.housekeeping import Housekeeper
 from flawscope.station.inspections import Inspection, inspect_files, inspect_unfiled
+from flawscope.station.jobs import Jobs
 from flawscope.station.log.damage import DamageCheck
-from flawscope.station.log.log import ALIVE_S, Log
+from flawscope.station.log.log import Log
 from flawscope.station.log.rows import Entry, Message
 from flawscope.station.order import RunningOrder
 from flawscope.station.outputs.mqtt.publisher import Publisher
-from flawscope.station.pictures import RecentPictures, read_if_unchanged
+from flawscope.station.outputs.plc.plc import Plc
+from flawscope.station.pictures import RecentPictures
+from flawscope.station.recording import entries_for, has_passed
 from flawscope.station.settings import StationSettings
 from flawscope.station.versions import ModelVersions, own_timber
+from flawscope.station.viewfinder import Viewfinder
+from flawscope.station.warnings import Warnings
 
-_TICK_S = ALIVE_S / 5
-_EXPIRE_EVERY_S = 600
 _ASK_FOR_EACH = "For a result for each, send it as a batch with `each_board`."
 _ONE_AT_A_TIME = "Feed them one at a time for the PLC."
-
-logger = logging.getLogger("flawscope")
 
 
 class Station:
@@ -54,11 +51,14 @@ class Station:
             self.mqtt = Publisher(settings.mqtt, self.log, settings.name, self.health)
         self.sources: list[Callable[[], Health]] = []
         """How to ask each source of pictures for its health."""
-        self.outputs: list[Callable[[], Health]] = [self.mqtt.health] if self.mqtt else []
-        """The same for what takes the results."""
+        self.plc: Plc | None = None
+        self.paused: Callable[[], AbstractContextManager[object]] = nullcontext
+        """Stops the source for a while. A `Line` sets these two."""
+        self.viewfinder, self.jobs = Viewfinder(), Jobs()
+        self._warnings: dict[str, Warnings] = {}
         self.versions: dict[str, ModelVersions] = {}
         for model in settings.models:
-            self._open(own_timber(self.log) if means_timber(model) else Path(model))
+            self._open(self._file_of(model))
         if settings.page and TIMBER not in self.versions:
             self._offer_timber()
         if not settings.keep_days:
@@ -69,12 +69,8 @@ class Station:
         if lines := self.order.lines():
             self.notices.append(describe_order(lines))
         self._recent = RecentPictures()
-        self._drift = {name: Drift(one.model.usual) for name, one in self.versions.items()}
-        self._warnings: dict[str, list[str]] = {name: [] for name in self.versions}
-        self._lock, self._ended = threading.Lock(), threading.Event()
-        self._keeper = threading.Thread(target=self._keep_house, name="housekeeping", daemon=True)
         self._encoder = ThreadPoolExecutor(1, "encoding")
-        self._house_failure = ""
+        self._housekeeper = Housekeeper(self.log, settings, self._recent, self._follow_models)
         self._damage_check = DamageCheck(self.log)
         self._reporter = Reporter(self.log, settings.name, self._own_health)
 
@@ -89,8 +85,32 @@ class Station:
         return self.settings.plc is None
 
     def _open(self, file: Path) -> None:
-        settings = self.settings
-        self.versions[file.stem] = ModelVersions(self.log, file, settings.options, settings.name)
+        """Serve one more, also while running."""
+        versions = ModelVersions(self.log, file, self.settings.options, self.settings.name)
+        versions.report_alive()
+        warnings = Warnings(self.log, self.settings.name, versions, self._messages)
+        # They are replaced, and not changed, as other threads go through them.
+        self._warnings = self._warnings | {file.stem: warnings}
+        self.versions = self.versions | {file.stem: versions}
+
+    def change(self, settings: StationSettings) -> None:
+        """Judge with other models or options from the next picture on, or refuse them."""
+        for file in map(self._file_of, settings.models):
+            if file.stem not in self.versions:
+                self._open(file)
+        first = self._file_of(settings.models[0]).stem if settings.models else self.line_model
+        if (first, settings.options) == (self.line_model, self.settings.options):
+            self.settings = settings
+            return
+        settings.check_suits(self.versions[first].model)
+        with self.paused():
+            self.settings = settings
+            self.versions = {first: self.versions[first]} | self.versions
+            for versions in self.versions.values():
+                versions.suit(settings.options)
+
+    def _file_of(self, model: str | Path) -> Path:
+        return own_timber(self.log) if means_timber(model) else Path(model)
 
     def _offer_timber(self) -> None:
         """The page always has the timber model, unless the rules are for another of its job."""
@@ -102,21 +122,18 @@ class Station:
             self.notices.append(f"The timber model is not served: {error}")
 
     def __enter__(self) -> Self:
-        for name, versions in self.versions.items():
-            versions.report_alive()
-            self.log.set_warnings(self.settings.name, name, [], [])
         self._damage_check.start()
         self._reporter.start()
         if self.mqtt:
             self.mqtt.start()
-        self._keeper.start()
+        self._housekeeper.start()
         return self
 
     def __exit__(self, *_: object) -> None:
-        self._ended.set()
+        self.jobs.interrupt()
         self._reporter.stop()
         self._damage_check.stop()
-        self._keeper.join()
+        self._housekeeper.stop()
         self._encoder.shutdown()
         if self.mqtt:
             self.mqtt.stop()
@@ -129,7 +146,7 @@ class Station:
     def model(self, name: str) -> Model:
         """Give the model of that name as it is now, even if it cannot judge."""
         self.versions[name].refresh()
-        self._announce_warnings(name)
+        self._warnings[name].share()
         return self.versions[name].model
 
     def inspect(
@@ -192,53 +209,35 @@ class Station:
         """
         with self.log.transaction():
             new = [inspection for inspection in inspections if not self.log.has(inspection.id)]
-            results = [inspection.result for inspection in new]
             if new and for_order:
                 board = new[0].workpiece if on_disk else None
-                options = options or self.settings.options
-                results = self.order.book(results, options, board=board, again=again)
-            entries = [
-                self._add_to_log(name, inspection._replace(result=result), part_id, review, on_disk)
-                for inspection, result in zip(new, results, strict=True)
-            ]
-        for inspection in new:
-            self._recent.remember(inspection.id, inspection.data)
-            if not isinstance(inspection.result, Failure):
-                with self._lock:
-                    self._drift[name].add(watched_figures(inspection.result))
+                results, options = [one.result for one in new], options or self.settings.options
+                booked = self.order.book(results, options, board=board, again=again)
+                new = [one._replace(result=result) for one, result in zip(new, booked, strict=True)]
+            entries = entries_for(name, new, self.settings, part_id, review=review, on_disk=on_disk)
+            if entries and again:
+                self.log.stop_counting(name, entries[0].part_id)
+            for entry, inspection in zip(entries, new, strict=True):
+                messages = self._messages("results", entry.with_its_source()) if self.mqtt else []
+                is_kept = self.settings.keep_days and inspection.data and not has_passed(entry)
+                self.log.add(entry, inspection.data if is_kept else None, messages)
+        for entry, inspection in zip(entries, new, strict=True):
+            to_save = has_passed(entry) and self.settings.keep_days > 0
+            self._recent.remember(entry, inspection.data, to_save=to_save)
+            self._warnings[name].take_in(entry.result)
         with suppress(Unavailable):  # the results are logged, and this is tried again
-            self._announce_warnings(name)
+            self._warnings[name].share()
         if self.mqtt:
             self.mqtt.wake()
         return entries
 
-    def _add_to_log(
-        self, name: str, inspection: Inspection, part_id: str | None, review: bool, on_disk: bool
-    ) -> Entry:
-        result, workpiece = inspection.result, PureWindowsPath(inspection.workpiece or "").name
-        can_keep = inspection.readable and self.settings.keep_days > 0
-        entry = Entry(
-            id=inspection.id,
-            time=time.time(),
-            part_id=_storable(part_id or workpiece or PureWindowsPath(result.image).stem),
-            model=name,
-            model_hash=inspection.model_hash,
-            picture_hash=picture_hash(inspection.data),
-            path=_storable(result.image) if on_disk and not inspection.joined else None,
-            needs_review=can_keep and (review or result.needs_review),
-            result=result,
-            sender=self.settings.name,
-            keep_days=self.settings.keep_days,
-        )
-        keeps_picture = entry.needs_review or (can_keep and result.rejected)
-        messages = self._messages("results", _with_its_source(entry)) if self.mqtt else []
-        self.log.add(entry, inspection.data if keeps_picture else None, messages)
-        return entry
-
     def picture(self, entry: Entry) -> bytes | None:
         """Find a result's picture: in memory, in the log, or where the camera wrote it."""
-        kept = self._recent.find(entry.id) or self.log.picture(entry.id)
-        return kept or read_if_unchanged(entry.path, entry.picture_hash)
+        return self._recent.find(entry.id) or self.log.pictures.of(entry)
+
+    def bit_depth_of(self, entry: Entry) -> int | None:
+        """Say how to read a result's picture. Results of format 1 do not say so themselves."""
+        return entry.result.bit_depth or self.settings.options.bit_depth
 
     def health(self) -> Health:
         """Say how the line is, without waiting for the log, the broker or a folder."""
@@ -253,64 +252,20 @@ class Station:
         return list(self._health_of_judging().problems)
 
     def _own_health(self) -> Health:
-        return Health.of(self._health_of_judging(), *(ask() for ask in self.outputs))
+        outputs = [output.health() for output in (self.mqtt, self.plc) if output]
+        return Health.of(self._health_of_judging(), *outputs)
 
     def _health_of_judging(self) -> Health:
         problems = self.log.problems()
-        if self._house_failure and not problems:
-            problems.append(self._house_failure)
+        if self._housekeeper.failure and not problems:
+            problems.append(self._housekeeper.failure)
         problems += [versions.problem for versions in self.versions.values() if versions.problem]
         return Health.of(Health(problems), *(ask() for ask in self.sources))
 
     def _messages(self, topic: str, content: Mapping[str, object]) -> list[Message]:
         return [Message(self.settings.name, topic, json.dumps(content))] if self.mqtt else []
 
-    def _announce_warnings(self, name: str) -> None:
-        """Tell the log, the outputs and the terminal, if a warning has begun or ended."""
-        versions = self.versions[name]
-        with self._lock:
-            if self._drift[name].usual != versions.model.usual:
-                self._drift[name] = Drift(versions.model.usual)
-            warnings = list(self._drift[name].warnings.values())
-            warnings += [versions.warning] if versions.warning else []
-            if warnings == self._warnings[name]:
-                return
-            content = {"id": uuid4().hex, "time": time.time(), "model": name, "warnings": warnings}
-            messages = self._messages("warnings", content)
-            self.log.set_warnings(self.settings.name, name, warnings, messages)
-            self._warnings[name] = warnings
-        for warning in warnings:
-            logger.warning(warning)
-
-    def _keep_house(self) -> None:
-        """Follow the models while no pictures come, and let old pictures go."""
-        next_expiry = 0.0
-        while True:
-            try:
-                if time.monotonic() >= next_expiry:
-                    next_expiry = time.monotonic() + _EXPIRE_EVERY_S
-                    self.log.expire(self.settings.name, self.settings.keep_days)
-                if self._ended.wait(_TICK_S):
-                    return
-                for name, versions in self.versions.items():
-                    versions.report_alive()
-                    self.model(name)
-                self._house_failure = ""
-            except Unavailable as error:
-                self._house_failure = "" if self.log.problems() else str(error)
-
-
-def _with_its_source(entry: Entry) -> dict[str, object]:
-    source = {
-        "id": entry.id,
-        "time": entry.time,
-        "part_id": entry.part_id,
-        "model": entry.model,
-        "model_hash": entry.model_hash,
-    }
-    return source | entry.result.to_dict()
-
-
-def _storable(text: str) -> str:
-    """SQLite takes no file name that is not valid Unicode."""
-    return text.encode(errors="backslashreplace").decode()
+    def _follow_models(self) -> None:
+        for name, versions in self.versions.items():
+            versions.report_alive()
+            self.model(name)

@@ -18,6 +18,7 @@ from flawscope.io.modelfile import model_hash, read_model_bytes
 from flawscope.models import TIMBER, TIMBER_FILE, Model, load, restore
 from flawscope.station.errors import Unavailable
 from flawscope.station.log.log import Log
+from flawscope.station.log.rows import Version
 
 _Stamp = tuple[int, int, int, int]
 
@@ -41,13 +42,13 @@ class ModelVersions:
         self._lock = threading.RLock()
         self._model: Model | None = None
         self._unusable_hash: str | None = None
-        self._stamp = _stamp_of(self._source)
+        self._stamp = _stamp_of(self.source)
         try:
             self._take_the_file("found at start")
         except FlawscopeError as refusal:
             if last_hash := log.hash_in_use(self.file):
                 with suppress(FlawscopeError):
-                    self._model = self._suited(load(_kept(log, last_hash)))
+                    self._model = self._suited(load(kept_file(log, last_hash)))
             if self._model is None:
                 raise
             self._warn(refusal)
@@ -69,7 +70,7 @@ class ModelVersions:
     def refresh(self) -> None:
         """Follow a change of the file, and a switch by any station."""
         with self._lock:
-            if (stamp := _stamp_of(self._source)) != self._stamp:
+            if (stamp := _stamp_of(self.source)) != self._stamp:
                 try:
                     self._take_the_file("its file was replaced")
                     self.warning = None
@@ -79,10 +80,6 @@ class ModelVersions:
                     self._warn(refusal)
                 self._stamp = stamp
             self._follow_the_log()
-
-    def check(self, source: Path) -> None:
-        """Refuse a model's file that `switch` would refuse."""
-        self._checked(read_model_bytes(source), source)
 
     def switch(self, source: Path, cause: str, *, keep_beside: bool = False) -> Path | None:
         """Put another file's model to use, in the place of this model's file.
@@ -108,8 +105,22 @@ class ModelVersions:
         if wanted_hash == self.model.digest:
             return self.model
         with suppress(FlawscopeError):
-            return _load_earlier(_kept(self._log, wanted_hash))
+            return _load_earlier(kept_file(self._log, wanted_hash))
         return None
+
+    def history(self) -> list[Version]:
+        """Give each time that a version was put to use, oldest first."""
+        return [version for version in self._log.versions() if version.file == self.file]
+
+    def go_back(self, wanted_hash: str) -> None:
+        """Put an earlier version to use again."""
+        if wanted_hash not in {version.model_hash for version in self.history()}:
+            raise FlawscopeError(f"{self.name} has had no version {wanted_hash}")
+        self.switch(kept_file(self._log, wanted_hash), "went back")
+
+    def suit(self, options: BoardOptions) -> None:
+        """Check every later version against these options."""
+        self._options = options
 
     def report_alive(self) -> None:
         """Let other stations know, for a while, that this one's warnings are in force."""
@@ -120,18 +131,19 @@ class ModelVersions:
         self._log.report_stopped(self._sender, self.file)
 
     @property
-    def _source(self) -> Path:
+    def source(self) -> Path:
+        """Its file, or the shipped model's until that has been changed."""
         is_shipped = self.file == own_timber(self._log) and not self.file.exists()
         return TIMBER_FILE if is_shipped else self.file
 
     def _take_the_file(self, cause: str) -> None:
-        source = self._source
+        source = self.source
         stamp, content = _stamp_of(source), read_model_bytes(source)
         is_loaded = self._model and self._model.digest == model_hash(content)
         model = self.model if is_loaded else self._checked(content, source)
         self._keep(content)
         with self._log.transaction():
-            if _stamp_of(self._source) == stamp:  # or else another station has just switched
+            if _stamp_of(self.source) == stamp:  # or else another station has just switched
                 self._log.add_version(self.name, self.file, model.digest, cause)
         self._model = model
 
@@ -141,13 +153,13 @@ class ModelVersions:
             return
         try:
             if wanted_hash and wanted_hash != self.model.digest:
-                self._model = self._suited(load(_kept(self._log, wanted_hash)))
+                self._model = self._suited(load(kept_file(self._log, wanted_hash)))
             self.problem = None
         except FlawscopeError as error:
             self._unusable_hash = wanted_hash
             self.problem = (
                 f"{self.name} was switched to a version that cannot be used here: {error}. "
-                "'flawscope versions' goes back"
+                "Go back on the page, or with 'flawscope versions'"
             )
 
     def _checked(self, content: bytes, name: Path) -> Model:
@@ -168,7 +180,7 @@ class ModelVersions:
         self.warning = f"The earlier version of {self.name} stays in use: {refusal}"
 
     def _keep(self, content: bytes) -> None:
-        if not (kept := _kept(self._log, model_hash(content))).exists():
+        if not (kept := kept_file(self._log, model_hash(content))).exists():
             try:
                 write_file(kept, content)
             except FlawscopeError as error:
@@ -191,7 +203,7 @@ def go_back(log: Log, wanted_hash: str, model: str | None = None) -> None:
     }
     if not files:
         raise FlawscopeError(f"the log in {log.folder} has no version {wanted_hash}")
-    kept = _kept(log, wanted_hash)
+    kept = kept_file(log, wanted_hash)
     if len(files) > 1:
         raise FlawscopeError(
             f"{' and '.join(map(str, sorted(files)))} have each had this version; "
@@ -202,10 +214,11 @@ def go_back(log: Log, wanted_hash: str, model: str | None = None) -> None:
         raise FlawscopeError(
             f"{file.parent} is no longer there; copy {kept} to where the model is now"
         )
-    ModelVersions(log, file, BoardOptions(), sender="").switch(kept, "went back")
+    ModelVersions(log, file, BoardOptions(), sender="").go_back(wanted_hash)
 
 
-def _kept(log: Log, wanted_hash: str) -> Path:
+def kept_file(log: Log, wanted_hash: str) -> Path:
+    """Where the copy of a version lies."""
     return log.folder / "models" / f"{wanted_hash}.flaw"
 
 

@@ -1,4 +1,4 @@
-"""Results as an HTTP answer, with their ids in a header that a proxy lets through."""
+"""JSON in and out. Results have their ids in a header that a proxy lets through."""
 
 import base64
 import json
@@ -6,6 +6,7 @@ import secrets
 from collections.abc import Sequence
 
 from fastapi import Response
+from pydantic import BaseModel, model_validator
 
 from flawscope.core.results import Failure
 from flawscope.station.inspections import Inspection
@@ -14,6 +15,20 @@ from flawscope.station.log.rows import Entry
 _MOST_ID_BYTES = 3400
 """Nginx by default takes 4 kB for all headers. This is 103 usual ids, or 200 short ones."""
 _SHORT_ID_BYTES = 10
+
+
+class EmptyIsAbsent(BaseModel):
+    """The options in an address, where `?since=` means the same as no `since`."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _without_empty(cls, given: dict[str, object]) -> dict[str, object]:
+        return {name: value for name, value in given.items() if value != ""}
+
+
+def as_response(content: object) -> Response:
+    """In ASCII, so that a file name that is not valid Unicode cannot fail the whole answer."""
+    return Response(json.dumps(content), media_type="application/json")
 
 
 def with_ids_that_fit(inspections: list[Inspection]) -> list[Inspection]:

@@ -23,15 +23,18 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.pictures import Encoded
 from flawscope.core.results import BoardResult, Failure, PartResult
 from flawscope.core.threads import threads
-from flawscope.station.corrections import PictureGone
-from flawscope.station.errors import Unavailable
+from flawscope.station.errors import Conflict, PictureGone, Unavailable
 from flawscope.station.log.rows import Entry
 from flawscope.station.settings import PageSettings
 from flawscope.station.station import Station
 from flawscope.web.answers import one_result, result_list, with_ids_that_fit
 from flawscope.web.guard import Guard, refusal
 from flawscope.web.metrics import Metrics
-from flawscope.web.page_routes import page_routes, served
+from flawscope.web.page.routes import PREFIX, page_routes
+from flawscope.web.page.serving import served
+from flawscope.web.page.wording import for_the_page
+from flawscope.web.results import result_routes
+from flawscope.web.signing_in import sign_in_routes
 
 _STATIC = Path(__file__).with_name("static")
 _FILE = {"type": "string", "format": "binary"}
@@ -177,7 +180,8 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
         return Response(metrics.text(station), media_type="text/plain; version=0.0.4")
 
     app.get("/", include_in_schema=False)(lambda: FileResponse(_STATIC / "index.html"))
-    app.include_router(page_routes(station))
+    for routes in (result_routes(station), page_routes(station), sign_in_routes(page.token)):
+        app.include_router(routes)
     # Windows may have .js registered as plain text, which browsers refuse to run.
     mimetypes.add_type("text/javascript", ".js")
     app.mount("/static", StaticFiles(directory=_STATIC))
@@ -210,9 +214,9 @@ def _explain_errors(app: FastAPI) -> None:
     def refused(request: Request, error: Any) -> Response:
         if isinstance(error, RoutingError):
             return refusal(error.status_code, error.detail)
-        if isinstance(error, PictureGone):
-            return refusal(404, str(error))
-        return refusal(503 if isinstance(error, Unavailable) else 400, str(error))
+        status = {PictureGone: 404, Conflict: 409, Unavailable: 503}.get(type(error), 400)
+        is_for_the_page = request.url.path.startswith(f"{PREFIX}/")
+        return refusal(status, for_the_page(str(error)) if is_for_the_page else str(error))
 
     app.add_exception_handler(RequestValidationError, invalid)
     for kind in (RoutingError, FlawscopeError, ClientDisconnect):

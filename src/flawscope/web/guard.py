@@ -1,15 +1,16 @@
 """What every request must pass before the server reads it."""
 
 import asyncio
-import secrets
 from urllib.parse import urlsplit
 
 from fastapi import HTTPException
 from starlette.datastructures import Headers
+from starlette.requests import HTTPConnection
 from starlette.responses import JSONResponse
 from starlette.types import ASGIApp, Message, Receive, Scope, Send
 
 from flawscope.station.loopback import is_loopback
+from flawscope.web.signing_in import SIGN_IN, has_token
 
 MOST_REQUESTS = 64
 _UPLOADS_IN_FLIGHT = 4
@@ -49,6 +50,7 @@ class Guard:
             return await self._app(scope, receive, send)
         scope["headers"] = [(name, _plain(name, value)) for name, value in scope["headers"]]
         headers, inspects = Headers(scope=scope), scope["path"].startswith("/inspect/")
+        inspects |= scope["path"].startswith("/api/upload/")
         limit = self._most_bytes if inspects else _SMALL_BODY
         size = int(headers.get("content-length") or 0)
         too_large = f"the upload is over the limit of {limit >> 20} MB"
@@ -85,7 +87,7 @@ class Guard:
                     (b"x-content-type-options", b"nosniff"),
                     (b"cache-control", b"no-cache"),  # or an upgrade leaves old scripts running
                 ]
-                message["headers"] = [*message["headers"], *extra]
+                message["headers"] = list((dict(extra) | dict(message["headers"])).items())
             await send(message)
 
         self._requests, self._bytes = self._requests + inspects, self._bytes + size
@@ -101,6 +103,7 @@ class Guard:
         is_open = scope["method"] == "GET" and (
             path in ("/", "/health") or path.startswith("/static/")
         )
+        needs_token = not is_open and path != SIGN_IN
         try:
             origin = urlsplit(headers.get("origin", f"//{host}")).netloc
             name = urlsplit(f"//{host}").hostname
@@ -112,11 +115,6 @@ class Guard:
         # Without a token, a site could reach the server by pointing its own name at this PC.
         if self._token is None and not is_loopback(name or ""):
             return refusal(403, "without a token, the server answers only to localhost")
-        given = headers.get("authorization", "").encode()
-        if (
-            self._token
-            and not is_open
-            and not secrets.compare_digest(given, f"bearer {self._token}".encode())
-        ):
+        if self._token and needs_token and not has_token(HTTPConnection(scope), self._token):
             return refusal(401, "send the token in the header 'Authorization: Bearer TOKEN'")
         return None

@@ -6,13 +6,14 @@ from dataclasses import replace
 from importlib.util import find_spec
 from pathlib import Path
 
-from flawscope.boards.evaluation.measures import BoardEvaluation
+from flawscope.boards.evaluation.matching import USUAL, match
 from flawscope.boards.evaluation.specimens import Specimen, inspect_unseen, read_specimens
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardOptions
 from flawscope.boards.recipe import BoardRecipe
 from flawscope.boards.training.train import learn, require_extras
 from flawscope.boards.training.training_set import folders_of_crops, prepare, read_training_split
+from flawscope.core.comparing import Compared, Mistakes, Recommendation, added_up, recommend
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress
 from flawscope.core.results import BoardResult
@@ -40,11 +41,18 @@ def retrain(old: BoardInspector, lesson: Lesson, progress: Progress) -> Retraine
     credit = None if base else old.summary.credit
     new = learn(boards, recipe, base=base, credit=credit, progress=progress)
     new.save(lesson.out)
-    if lost := [kind for kind in old.kinds if kind not in new.kinds]:
-        warnings.append(f"The new model does not look for: {', '.join(lost)}.")
     seen = {*old.summary.seen, *new.summary.seen}
-    before, after = (_figures(model, to_compare, seen, progress) for model in (old, new))
-    return Retrained(before, after, warnings)
+    of_old, of_new = (_mistakes(model, to_compare, seen, progress) for model in (old, new))
+    before = [mistakes for path, mistakes in of_old.items() if path in of_new]
+    after = [of_new[path] for path in of_old if path in of_new]
+    recommendation = recommend(before, after)
+    if lost := [kind.replace("_", " ") for kind in old.kinds if kind not in new.kinds]:
+        why = f"The new model does not look for: {', '.join(lost)}."
+        if recipe.method != old.recipe.method:
+            why += " Without the 'train' extra, only a simpler model can be trained."
+        recommendation = Recommendation("keep", "Keep the model in use", why)
+    learned = ("Pictures learned from", str(old.summary.pictures), str(new.summary.pictures))
+    return Retrained(recommendation, [*_comparison(before, after), learned], warnings)
 
 
 def _first_pictures(
@@ -74,17 +82,37 @@ def _specimen(picture: CorrectedPicture) -> Specimen:
     return Specimen(labelled, options, is_correction=True)
 
 
-def _figures(
+def _mistakes(
     model: BoardInspector, specimens: Sequence[Specimen], seen: set[str], progress: Progress
-) -> dict[str, str]:
-    figures = {}
-    judged, unreadable, _ = inspect_unseen(model, specimens, seen, progress)
-    if judged:
-        knots = BoardEvaluation(judged, unreadable, model.threshold, model.kinds).knots
-        counts = knots.counts(model.threshold)
-        figures["held-out pictures"] = str(len(judged))
-        figures["knot precision"] = str(counts.precision)
-        figures["knot recall"] = str(counts.recall)
-    figures["pictures learned from"] = str(model.summary.pictures)
-    figures["finds"] = ", ".join(model.kinds)
-    return figures
+) -> dict[Path, Mistakes]:
+    """For each picture that could be read and was not learned from."""
+    judged, _, _ = inspect_unseen(model, specimens, seen, progress)
+    mistakes = {}
+    for labelled, result in judged:
+        matching = match([(labelled, result)], lambda kind: True, USUAL)
+        reported = zip(matching.found.kinds, matching.partner, matching.scores, strict=True)
+        mistakes[labelled.path] = Mistakes(
+            flaws=len(matching.labels.kinds),
+            missed=int(matching.missed(model.threshold).sum()),
+            false_alarms=int(matching.false_alarms(model.threshold).sum()),
+            misnamed=sum(
+                kind != matching.labels.kinds[partner]
+                for kind, partner, score in reported
+                if partner >= 0 and score >= model.threshold
+            ),
+        )
+    return mistakes
+
+
+def _comparison(old: list[Mistakes], new: list[Mistakes]) -> list[Compared]:
+    before, after = added_up(old), added_up(new)
+    rows = [
+        (
+            "Defects missed",
+            f"{before.missed} of {before.flaws}",
+            f"{after.missed} of {after.flaws}",
+        ),
+        ("Sound wood taken for a defect", str(before.false_alarms), str(after.false_alarms)),
+        ("Defects given a wrong kind", str(before.misnamed), str(after.misnamed)),
+    ]
+    return rows if old else []

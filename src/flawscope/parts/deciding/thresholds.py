@@ -26,6 +26,7 @@ REVIEW = 0.04
 Escapes = float | Literal["none"] | None
 """A new share of defective parts that may pass. "none" lifts the limit, and None keeps it."""
 
+_MOST_FALSE_REJECTS = 0.5
 _SCORE_STEP = 0.001  # scores are rounded to this
 _ROUNDING = 1e-9  # so that 5% of 20 counts as a whole 1
 
@@ -43,21 +44,27 @@ class Thresholds:
     escapes: float | None = None
     """The most that may pass of the defective parts, if there is such a limit."""
     defective_parts: int = 0
+    by_hand: tuple[float, float] | None = None
+    """The review and fail thresholds, if a person has set them. The rates then follow them."""
 
     def __post_init__(self) -> None:
         check_rates(self.false_reject, self.review, self.escapes)
         if not 0 < self.parts <= len(self.good):
             raise FlawscopeError("its held-out scores are damaged")
         check_escapes_can_be_set(self.escapes, len(self.defective))
+        if self.by_hand and not self.by_hand[0] <= self.by_hand[1]:
+            raise FlawscopeError("the threshold for review cannot lie above that for failing")
 
     @cached_property
     def fail_above(self) -> float:
         """Higher scores fail."""
-        return self._exceeded_by(self.false_reject)
+        return self.by_hand[1] if self.by_hand else self._exceeded_by(self.false_reject)
 
     @cached_property
     def review_above(self) -> float:
         """Higher scores do not pass."""
+        if self.by_hand:
+            return self.by_hand[0]
         return min(self._exceeded_by(self.false_reject + self.review), self._escapes_limit)
 
     @property
@@ -105,24 +112,27 @@ class Thresholds:
             false_reject=self.false_reject if false_reject is None else false_reject,
             review=self.review if review is None else review,
             escapes=None if escapes == "none" else escapes,
+            by_hand=None,
         )
 
     def moved_to(self, review_above: float, fail_above: float) -> Self:
-        """Give the rates that put the thresholds at these scores.
+        """Give exactly these thresholds, with the nearest rates, which retraining then aims at.
 
         Raising the review threshold past what `escapes` allows lifts that limit.
         """
-        failing = self._share_above(fail_above)
-        if abs(review_above - self._escapes_limit) <= _SCORE_STEP:
-            review = min(self.review, self._share_above(review_above) - failing)
-            return self.with_rates(failing, max(review, 0))
+        failing = min(self._share_above(fail_above), _MOST_FALSE_REJECTS)
         review = max(self._share_above(review_above) - failing, 0)
+        if abs(review_above - self._escapes_limit) <= _SCORE_STEP:
+            review = min(self.review, review)
         lifts_the_limit = review_above > self._escapes_limit
-        return self.with_rates(failing, review, "none" if lifts_the_limit else None)
+        nearest = self.with_rates(failing, review, "none" if lifts_the_limit else None)
+        return replace(nearest, by_hand=(review_above, fail_above))
 
     def describe(self) -> dict[str, object]:
         """The thresholds, and what the held-out pictures say of both errors."""
         asked = f"{percent(self.false_reject)}, and {percent(self.review)} more in review"
+        if self.by_hand:
+            asked = f"set by hand, at about {asked}"
         unknown = "unknown without defective parts"
         return {
             "distinct_parts": {"good": self.parts, "defective": self.defective_parts},
@@ -156,6 +166,7 @@ class Thresholds:
         """Put the scores and rates into `file`."""
         file.manifest["rates"] = (self.parts, self.false_reject, self.review)
         file.manifest |= {"escapes": self.escapes, "defective_parts": self.defective_parts}
+        file.manifest["thresholds_by_hand"] = self.by_hand
         file.arrays |= {"good_scores": self.good, "defective_scores": self.defective}
 
     @classmethod
@@ -166,7 +177,8 @@ class Thresholds:
         escapes = file.setting("escapes", float | None)
         # Older models did not count their defective parts.
         defective_parts = file.setting("defective_parts", NonNegativeInt | None) or len(defective)
-        return cls(good, defective, parts, false_reject, review, escapes, defective_parts)
+        by_hand = file.setting("thresholds_by_hand", tuple[float, float] | None)
+        return cls(good, defective, parts, false_reject, review, escapes, defective_parts, by_hand)
 
     @cached_property
     def _escapes_limit(self) -> float:
@@ -217,7 +229,7 @@ def check_escapes_can_be_set(escapes: float | None, defective_pictures: int) -> 
 
 def check_rates(false_reject: float, review: float, escapes: float | None) -> None:
     """Refuse what is no share of the parts."""
-    if not 0 < false_reject <= 0.5:
+    if not 0 < false_reject <= _MOST_FALSE_REJECTS:
         raise FlawscopeError(
             f"`false_reject` is a share up to 0.5, such as 0.01 for 1%; not {false_reject:g}"
         )

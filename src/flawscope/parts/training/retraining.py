@@ -5,8 +5,10 @@ from contextlib import suppress
 from dataclasses import replace
 from pathlib import Path
 
+from flawscope.core.comparing import Compared, Mistakes, added_up, recommend
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress
+from flawscope.core.results import DEFECTIVE, GOOD, PartResult
 from flawscope.core.retraining import CorrectedPicture, Lesson, Retrained, first_folder
 from flawscope.io.parts_data import Sample, class_name, read_parts
 from flawscope.parts.evaluation.evaluate import evaluate_samples
@@ -29,8 +31,10 @@ def retrain(old: PartInspector, lesson: Lesson, progress: Progress) -> Retrained
     if has_good and new.thresholds is None:
         raise FlawscopeError(" ".join(["There is no good part to learn from.", *warnings]))
     new.save(lesson.out)
-    before, after = (_figures(m, to_compare, recipe.bit_depth, progress) for m in (old, new))
-    return Retrained(before, after, warnings)
+    before, after = _mistakes_of_both(old, new, to_compare, recipe.bit_depth, progress)
+    comparison = _comparison(before, after, has_good=has_good)
+    comparison.append(("Pictures learned from", _learned_from(old), _learned_from(new)))
+    return Retrained(recommend(before, after), comparison, warnings)
 
 
 def _one_bit_depth(model: PartInspector, lesson: Lesson) -> int | None:
@@ -62,17 +66,47 @@ def _sample(picture: CorrectedPicture, *, has_good: bool) -> Sample:
     return Sample(picture.path, name, class_name(picture.label) if has_good else picture.label)
 
 
-def _figures(
-    model: PartInspector, samples: Sequence[Sample], bit_depth: int | None, progress: Progress
-) -> dict[str, str]:
-    figures = {}
-    evaluation = evaluate_samples(model, samples, bit_depth, progress)
-    if evaluation.judged:
-        figures["held-out pictures"] = str(len(evaluation.judged))
-        figures |= {name: str(rate) for name, rate in evaluation.rates.items()}
-    counts = model.summary.pictures.items()
-    figures["pictures learned from"] = ", ".join(f"{count} {label}" for label, count in counts)
-    for name, fact in model.describe().items():
-        if name.startswith("held_out") and fact:
-            figures[f"in training, {name}"] = str(fact)
-    return figures
+def _mistakes_of_both(
+    old: PartInspector,
+    new: PartInspector,
+    samples: Sequence[Sample],
+    bit_depth: int | None,
+    progress: Progress,
+) -> tuple[list[Mistakes], list[Mistakes]]:
+    """On the pictures that neither has learned from, and that at least one could judge."""
+    both = [evaluate_samples(model, samples, bit_depth, progress) for model in (old, new)]
+    seen = {path for evaluation in both for path in evaluation.seen_in_training}
+    of_old, of_new = ({sample.path: result for sample, result in one.judged} for one in both)
+    fair = [
+        sample
+        for sample in samples
+        if str(sample.path) not in seen and (sample.path in of_old or sample.path in of_new)
+    ]
+    return (
+        [_mistakes(sample.label, of_old.get(sample.path)) for sample in fair],
+        [_mistakes(sample.label, of_new.get(sample.path)) for sample in fair],
+    )
+
+
+def _mistakes(label: str, result: PartResult | None) -> Mistakes:
+    """A part that was not judged has no result. It does not pass."""
+    passed = result is not None and result.outcome == "pass"
+    if label == GOOD:
+        return Mistakes(flaws=0, missed=0, false_alarms=not passed, misnamed=0)
+    is_named = label == DEFECTIVE or (result is not None and result.label == label)
+    return Mistakes(flaws=1, missed=passed, false_alarms=0, misnamed=not (passed or is_named))
+
+
+def _comparison(old: list[Mistakes], new: list[Mistakes], *, has_good: bool) -> list[Compared]:
+    before, after = added_up(old), added_up(new)
+    good, defective = len(old) - before.flaws, before.flaws
+    rows = [
+        ("Defective parts that passed", before.missed, after.missed, defective * has_good),
+        ("Good parts that did not pass", before.false_alarms, after.false_alarms, good),
+        ("Flaws given a wrong name", before.misnamed, after.misnamed, defective),
+    ]
+    return [(name, f"{a} of {total}", f"{b} of {total}") for name, a, b, total in rows if total]
+
+
+def _learned_from(model: PartInspector) -> str:
+    return ", ".join(f"{count} {label}" for label, count in model.summary.pictures.items())

@@ -6,7 +6,7 @@ import sqlite3
 import threading
 import time
 from collections.abc import Iterator
-from contextlib import contextmanager, suppress
+from contextlib import closing, contextmanager, suppress
 from pathlib import Path
 
 from flawscope.station.errors import Unavailable
@@ -74,11 +74,11 @@ class Database:
         if not self._lock.acquire(timeout=_IMPATIENT_MS / 1000):
             raise Unavailable(f"the log in {self.folder} is in use")
         try:
-            self._read(f"PRAGMA busy_timeout = {_IMPATIENT_MS}")
+            self.read(f"PRAGMA busy_timeout = {_IMPATIENT_MS}")
             yield
         finally:
             with suppress(Unavailable):
-                self._read(f"PRAGMA busy_timeout = {_PATIENT_MS}")
+                self.read(f"PRAGMA busy_timeout = {_PATIENT_MS}")
             self._lock.release()
 
     def problems(self) -> list[str]:
@@ -114,13 +114,23 @@ class Database:
         except OSError:
             return False
 
-    def _write(self, statement: str, *values: object) -> None:
+    def write(self, statement: str, *values: object) -> int:
+        """Run a statement, and count the rows that it changed."""
         with self.transaction():
-            self._database.execute(statement, values)
+            return self._database.execute(statement, values).rowcount
 
-    def _read(self, query: str, *values: object) -> list[sqlite3.Row]:
+    def read(self, query: str, *values: object) -> list[sqlite3.Row]:
+        """Run a quick query. Within a transaction, it sees what that has written."""
         with self._lock, self._noting_errors("read"):
             return self._database.execute(query, values).fetchall()
+
+    def read_apart(self, query: str, *values: object) -> list[sqlite3.Row]:
+        """Run a query on a connection of its own, so that the line never waits for it."""
+        if gone := self.gone():  # connecting would make an empty one
+            raise Unavailable(gone)
+        with self._noting_errors("read"), closing(sqlite3.connect(self.file)) as reader:
+            reader.row_factory = sqlite3.Row
+            return reader.execute(query, values).fetchall()
 
     @contextmanager
     def _noting_errors(self, verb: str) -> Iterator[None]:

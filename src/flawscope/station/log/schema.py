@@ -1,11 +1,9 @@
 """The log's tables, and the steps from each format to the next. See docs/formats.md."""
 
-import json
 import sqlite3
-import time
 
-from flawscope.io.results import parse_result
-from flawscope.station.pictures import read_if_unchanged
+from flawscope.core.counts import QUARTER_S
+from flawscope.station.log.format_1 import bring_from_format_1
 
 _FORMAT_1 = """
 CREATE TABLE IF NOT EXISTS results (
@@ -27,6 +25,10 @@ CREATE TABLE IF NOT EXISTS warnings (
 """
 _FORMAT_2 = """
 ALTER TABLE results ADD COLUMN headline TEXT NOT NULL DEFAULT '';
+ALTER TABLE results ADD COLUMN cause TEXT NOT NULL DEFAULT '';
+ALTER TABLE results ADD COLUMN board_number INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE results ADD COLUMN counted INTEGER NOT NULL DEFAULT 0;
+ALTER TABLE results ADD COLUMN for_labelling INTEGER NOT NULL DEFAULT 0;
 ALTER TABLE results ADD COLUMN sender TEXT;
 ALTER TABLE results ADD COLUMN keep_days REAL;
 CREATE TABLE versions (
@@ -39,9 +41,37 @@ CREATE TABLE order_boards (key TEXT, board BLOB, planned TEXT NOT NULL, PRIMARY 
 ALTER TABLE files ADD COLUMN identity TEXT;
 CREATE INDEX by_sender ON outbox (sender, number);
 CREATE TABLE probe (data BLOB);
-CREATE TABLE problems (sender TEXT PRIMARY KEY, seen REAL NOT NULL, problems TEXT NOT NULL)
+CREATE TABLE problems (sender TEXT PRIMARY KEY, seen REAL NOT NULL, problems TEXT NOT NULL);
+CREATE TABLE counts (
+    model TEXT, start INTEGER, model_hash TEXT, outcome TEXT, headline TEXT, cause TEXT,
+    number INTEGER NOT NULL, PRIMARY KEY (model, start, model_hash, outcome, headline, cause)
+) WITHOUT ROWID;
+CREATE TABLE decisions (
+    model TEXT, picture_hash TEXT, board_number INTEGER, decided_id TEXT NOT NULL,
+    decided REAL NOT NULL, decided_by TEXT NOT NULL DEFAULT '', in_words TEXT NOT NULL,
+    overrules INTEGER NOT NULL DEFAULT 0, held_out INTEGER, corrected_result TEXT,
+    PRIMARY KEY (model, picture_hash, board_number));
+CREATE INDEX by_decided ON decisions (model, decided, held_out);
+CREATE TABLE kinds (model TEXT, kind TEXT, PRIMARY KEY (model, kind));
+CREATE TABLE passes (id TEXT PRIMARY KEY, model TEXT NOT NULL, time REAL NOT NULL)
 """
-_ROWS_AT_ONCE = 1000
+_INDEXES_2 = """
+DROP INDEX by_model;
+DROP INDEX to_review;
+CREATE INDEX by_time ON results (model, for_labelling, time, number, outcome, headline, part_id);
+CREATE INDEX by_part ON results (part_id, time);
+CREATE INDEX waiting ON results (model, number, for_labelling, outcome, time, needs_review)
+    WHERE needs_review;
+CREATE INDEX waiting_pictures ON results (model, picture_hash, board_number) WHERE needs_review
+"""
+_COUNTING = f"""
+CREATE TRIGGER {{name}} AFTER {{event}} ON results WHEN {{change}} BEGIN
+    INSERT INTO counts VALUES (
+        new.model, CAST(new.time / {QUARTER_S} AS INTEGER) * {QUARTER_S}, new.model_hash,
+        new.outcome, new.headline, new.cause, {{change}}
+    ) ON CONFLICT DO UPDATE SET number = number + excluded.number;
+END
+"""
 
 
 def _to_format_1(database: sqlite3.Connection) -> None:
@@ -50,8 +80,13 @@ def _to_format_1(database: sqlite3.Connection) -> None:
 
 def _to_format_2(database: sqlite3.Connection) -> None:
     _execute_each(database, _FORMAT_2)
-    _give_outcomes(database)
-    _mend_the_queue(database)
+    for name, event, change in (
+        ("count_new", "INSERT", "new.counted"),
+        ("count_again", "UPDATE OF counted", "new.counted - old.counted"),
+    ):
+        database.execute(_COUNTING.format(name=name, event=event, change=change))
+    bring_from_format_1(database)
+    _execute_each(database, _INDEXES_2)
 
 
 _STEPS = (_to_format_1, _to_format_2)
@@ -74,30 +109,3 @@ def _execute_each(database: sqlite3.Connection, script: str) -> None:
     """`executescript` would end the transaction."""
     for statement in script.split(";"):
         database.execute(statement)
-
-
-def _give_outcomes(database: sqlite3.Connection) -> None:
-    """In format 1 the outcome was free text, which did not tell clear from not judged."""
-    query, last = "SELECT number, result FROM results WHERE number > ? ORDER BY number LIMIT ?", 0
-    while rows := database.execute(query, (last, _ROWS_AT_ONCE)).fetchall():
-        results = [(number, parse_result(json.loads(text))) for number, text in rows]
-        database.executemany(
-            "UPDATE results SET outcome = ?, headline = ? WHERE number = ?",
-            [(result.outcome, result.headline, number) for number, result in results],
-        )
-        last = rows[-1][0]
-
-
-def _mend_the_queue(database: sqlite3.Connection) -> None:
-    """Format 1 could queue a result without its picture. It stays if the file is still there."""
-    rows = database.execute(
-        "SELECT id, path, picture_hash FROM results "
-        "WHERE needs_review AND id NOT IN (SELECT id FROM pictures)"
-    ).fetchall()
-    for result_id, path, wanted_hash in rows:
-        if (data := read_if_unchanged(path, wanted_hash)) is None:
-            database.execute("UPDATE results SET needs_review = 0 WHERE id = ?", [result_id])
-        else:
-            database.execute(
-                "INSERT INTO pictures VALUES (?, ?, ?)", (result_id, time.time(), data)
-            )

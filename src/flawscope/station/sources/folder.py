@@ -9,7 +9,7 @@ from itertools import filterfalse, takewhile
 from pathlib import Path
 
 from flawscope.core.errors import FlawscopeError, require_extra
-from flawscope.core.pictures import Renamed
+from flawscope.core.pictures import Encoded, Renamed
 from flawscope.core.threads import parallel_map
 from flawscope.io.folders import is_junk_folder, is_picture
 from flawscope.station.dispatch import Dispatcher
@@ -55,8 +55,7 @@ class Watcher:
         self._folder = os.path.abspath(folder.folder)
         self._versions = station.versions[station.line_model]
         self._joins = self._versions.model.joins(options)
-        if (options.join or options.faces) and not self._joins:
-            raise FlawscopeError("`join` and `faces` are for boards")
+        station.settings.check_suits(self._versions.model)
         wait = max(folder.board_wait, SETTLE_S) if self._joins else SETTLE_S
         self._arrivals = Arrivals(station.log, self._folder, self._lot_of, wait)
         self._places = Places(dispatcher)
@@ -162,6 +161,8 @@ class Watcher:
     def _finish(self, lot: Lot, inspections: list[Inspection]) -> None:
         name = self._versions.name
         entries = self._station.record(name, inspections, on_disk=True, again=lot.added_to)
+        if inspections and inspections[0].readable:
+            self._station.viewfinder.show(Encoded(inspections[0].result.image, inspections[0].data))
         self._places.answer(lot.key, [entry.result for entry in entries])
         self._arrivals.finish(lot)
         if not self._unheard.isdisjoint(lot.stamps):  # no event came in all the time it settled

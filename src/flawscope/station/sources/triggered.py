@@ -1,8 +1,10 @@
 """Sources that give one picture for each trigger: the PLC's, or the camera's own."""
 
+import math
 import threading
 import time
 from collections.abc import Sequence
+from contextlib import suppress
 from functools import partial
 
 from flawscope.core.errors import FlawscopeError, PictureError
@@ -13,10 +15,14 @@ from flawscope.station.health import Health
 from flawscope.station.inspections import Inspection
 from flawscope.station.outputs.plc.plc import Trigger
 from flawscope.station.sources.cameras.camera import Camera, CameraLost, Ended
+from flawscope.station.sources.cameras.settings import CameraSettings
 from flawscope.station.sources.source import LOOK_UP_S, name_for_now
 
 _MOST_LOST_RESULTS = 1000
 """A longer gap is a camera whose count has jumped, and not so many parts."""
+_IDLE_S = 10.0
+"""Only a line that has stood for this long takes pictures for show, as one may delay a trigger."""
+_GLIMPSE_S = 0.5
 
 
 class TriggeredByPlc:
@@ -32,9 +38,20 @@ class TriggeredByPlc:
     def run(self, stop: threading.Event) -> None:
         plc = self._dispatcher.plc
         assert plc
+        last_trigger = -math.inf
         while not (stop.is_set() or self._has_ended):
             if trigger := plc.next_trigger(LOOK_UP_S):
                 self._answer(trigger)
+                last_trigger = time.monotonic()
+            elif time.monotonic() - last_trigger > _IDLE_S:
+                self._show_the_view()
+
+    def _show_the_view(self) -> None:
+        """A recording is left alone, as its next picture is for the next trigger."""
+        station = self._dispatcher.station
+        if station.viewfinder.is_watched and isinstance(station.settings.source, CameraSettings):
+            with suppress(FlawscopeError):
+                station.viewfinder.show(self._camera.take(_GLIMPSE_S))
 
     def _answer(self, trigger: Trigger) -> None:
         name = name_for_now(trigger.number)
@@ -105,6 +122,7 @@ class TriggeredByCamera:
 def _dispatch(
     dispatcher: Dispatcher, trigger: Trigger | None, name: str, taken: Frame | Encoded
 ) -> None:
+    dispatcher.station.viewfinder.show(taken)
     inspect = partial(_inspect, dispatcher, name, taken)
     if isinstance(taken, Encoded):
         dispatcher.dispatch(trigger, taken.name, inspect, on_disk=True)

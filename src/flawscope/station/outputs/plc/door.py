@@ -72,6 +72,11 @@ class Door:
         """Give up the port, also if the door was never opened."""
         self._socket.close()
 
+    @property
+    def has_a_client(self) -> bool:
+        """Whether any connection that was let in is still open. Any thread may ask."""
+        return any(not transport.is_closing() for transport in list(self._connections))
+
     def note_refusal(self, what: str) -> None:
         """Remember for a while that a client was turned away."""
         self._refusal = f"`{self._key}` refused {what}"

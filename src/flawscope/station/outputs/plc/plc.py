@@ -64,6 +64,11 @@ class Plc:
         names = {"modbus": "Modbus TCP", "opcua": "OPC UA"}
         return [f"{names[key]} at {url}" for key, url in self.urls.items()]
 
+    @property
+    def is_connected(self) -> bool:
+        """Whether a client is there."""
+        return any(door.has_a_client for door in self._servers.doors.values())
+
     def health(self) -> Health:
         """Say what keeps results from the PLC."""
         lately = [self._undelivered] if self._clock() < self._undelivered_until else []

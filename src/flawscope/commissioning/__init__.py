@@ -1,0 +1,1 @@
+"""From nothing to a working station: collecting pictures, checking a rig, and first training."""

@@ -1,0 +1,151 @@
+"""A selection of the log as a spreadsheet, as JSON with its pictures, and as a report."""
+
+import json
+import shutil
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import replace
+from functools import lru_cache
+from pathlib import Path
+
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.results import BoardResult, MeasuredBoard, PartResult
+from flawscope.io.atomic import write_file
+from flawscope.io.output_folders import claim_folder
+from flawscope.models import load
+from flawscope.report.explaining import explain
+from flawscope.report.shift import Shift, Shown, UsedVersion, shift_page
+from flawscope.report.tables import write_csv
+from flawscope.station.log.history import Selection
+from flawscope.station.log.log import Log
+from flawscope.station.log.rows import Entry
+from flawscope.station.moments import as_local
+from flawscope.station.pictures import suffix_of
+from flawscope.station.versions import kept_file
+
+COLUMNS = (
+    *("time", "part_id", "outcome", "result", "flaw", "size", "reason", "score"),
+    *("length_mm", "width_mm", "value", "counted", "decision", "decided_by"),
+    *("image", "model", "model_hash", "id"),
+)
+_MOST_SHOWN = 12
+_EXPORT_MARK = ".flawscope-export"
+
+
+def as_json(entry: Entry) -> dict[str, object]:
+    """Give the result with its source, and with what a person has decided of it since."""
+    decision = entry.decision and {
+        "time": entry.decision.time,
+        "by": entry.decision.by,
+        "in_words": entry.decision.in_words,
+        "correction": entry.decision.correction
+        and entry.decision.correction.model_dump(mode="json", exclude_none=True),
+    }
+    return entry.with_its_source() | {"decision": decision}
+
+
+def as_row(entry: Entry) -> list[object]:
+    """Give the values of `COLUMNS`."""
+    result, decision = entry.result, entry.decision
+    flaw, size, reasons = explain(result)
+    score = result.score if isinstance(result, PartResult) else None
+    of_a_board: list[object] = [None] * 3
+    if isinstance(result, BoardResult) and isinstance(result.board, MeasuredBoard):
+        of_a_board = [result.board.length_mm, result.board.width_mm, result.value]
+    return [
+        as_local(entry.time)[:19].replace("T", " "),  # as spreadsheets read a time
+        *(entry.part_id, result.outcome, result.headline, flaw, size, " ".join(reasons), score),
+        *of_a_board,
+        int(entry.counted),
+        *((decision.in_words, decision.by) if decision else ("", "")),
+        *(result.image, entry.model, entry.model_hash, entry.id),
+    ]
+
+
+def write_export(log: Log, wanted: Selection, folder: Path) -> int:
+    """Write the spreadsheet, the JSON, the report and the kept pictures. Counts the results."""
+    wanted, count = replace(wanted, until=wanted.until or time.time()), 0
+
+    def rows() -> Iterator[list[object]]:
+        nonlocal count
+        for entry in log.history.all_entries(wanted):
+            count += 1
+            lines.write(json.dumps(as_json(entry)) + "\n")
+            if picture := log.pictures.of(entry):
+                name = entry.id + suffix_of(picture)
+                write_file(folder / "pictures" / name, picture, durable=False)
+            yield as_row(entry)
+
+    _claim(folder)
+    shutil.rmtree(folder / "pictures", ignore_errors=True)  # those of an earlier export
+    try:
+        with (
+            open(folder / "results.jsonl", "w", encoding="utf-8") as lines,
+            open(
+                folder / "results.csv", "w", encoding="utf-8", errors="replace", newline=""
+            ) as csv,
+        ):
+            write_csv(csv, COLUMNS, rows())
+    except OSError as error:
+        raise FlawscopeError(f"cannot write to {folder}: {error.strerror}") from error
+    write_file(folder / "report.html", report(log, wanted))
+    return count
+
+
+def _claim(folder: Path) -> None:
+    """An export replaces only an earlier one, and not another command's output."""
+    if not (folder / _EXPORT_MARK).exists() and folder.is_dir() and any(folder.iterdir()):
+        raise FlawscopeError(f"{folder} is not empty, and holds no export; choose another `out`")
+    claim_folder(folder)
+    write_file(folder / _EXPORT_MARK, "Flawscope may replace its export in this folder.\n")
+
+
+def report(log: Log, wanted: Selection) -> str:
+    """Give the page that a manager can sign."""
+    counts, reviews = log.history.counts(wanted), log.history.reviews(wanted)
+    not_passed = {one.headline for one in counts if one.is_held_back}
+    worst = replace(wanted, headlines=sorted(not_passed))
+    used = {(count.model, count.model_hash): None for count in counts}
+    shift = Shift(
+        since=wanted.since,
+        until=min(wanted.until or time.time(), time.time()),
+        narrowed_to=_narrowed_to(wanted),
+        counts=counts,
+        versions=[_used_version(log, model, model_hash) for model, model_hash in used],
+        shown=[
+            _shown(log, one) for one in log.history.entries(worst, _MOST_SHOWN * bool(not_passed))
+        ],
+        waiting=reviews["waiting"],
+        decided=reviews["decided"],
+        overruled=reviews["overruled"],
+    )
+    return shift_page(shift)
+
+
+def _narrowed_to(wanted: Selection) -> str:
+    conditions = {
+        "the name {}": wanted.part_id,
+        "names that hold {}": wanted.name_has,
+        "the outcome {}": wanted.outcome,
+        "the result {}": " or ".join(wanted.headlines or ()),
+    }
+    return " and ".join(text.format(value) for text, value in conditions.items() if value)
+
+
+def _shown(log: Log, entry: Entry) -> Shown:
+    decision = entry.decision.in_words if entry.decision else ""
+    return Shown(entry.part_id, entry.time, entry.result, log.pictures.of(entry), decision)
+
+
+def _used_version(log: Log, model: str, model_hash: str) -> UsedVersion:
+    uses = [one for one in log.versions() if (one.model, one.model_hash) == (model, model_hash)]
+    since, cause = (uses[0].time, uses[0].cause) if uses else (None, "")
+    return UsedVersion(model, model_hash, since, cause, _described(kept_file(log, model_hash)))
+
+
+@lru_cache(maxsize=256)
+def _described(file: Path) -> Mapping[str, object]:
+    with suppress(FlawscopeError):
+        return dict(load(file).describe())
+    return {}

@@ -1,0 +1,198 @@
+"""Finding and counting what the line has judged. It stays quick at millions of results."""
+
+import json
+import math
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, replace
+
+from flawscope.core.counts import QUARTER_S, Count, Total, totals
+from flawscope.core.errors import FlawscopeError
+from flawscope.core.results import Outcome
+from flawscope.station.log.database import Database
+from flawscope.station.log.entries import BRIEFS, ENTRIES, brief_of, entry_of
+from flawscope.station.log.rows import Brief, Entry
+
+_AT_ONCE = 500
+_ALL_TIME_S = 2**40
+_EVERY_MODEL = "model IN (SELECT DISTINCT model FROM counts)"
+"""Naming them lets SQLite use the indexes, which all begin with the model."""
+_SORTS = "model, model_hash, outcome, headline, cause"
+
+_Condition = tuple[str, list[object]]
+
+
+@dataclass(frozen=True, kw_only=True)
+class Selection:
+    """Which of the line's results are meant. Whatever is left out does not narrow them."""
+
+    model: str | None = None
+    part_id: str | None = None
+    name_has: str | None = None
+    """Text anywhere in the `part_id`, in either case."""
+    since: float | None = None
+    until: float | None = None
+    """The first moment that is left out."""
+    outcome: Outcome | None = None
+    headlines: Sequence[str] | None = None
+
+    def __post_init__(self) -> None:
+        if self.since is not None and self.until is not None and self.until <= self.since:
+            raise FlawscopeError(
+                "`until` must be later than `since`; a date alone means the start of that day"
+            )
+
+
+class History:
+    """The line's results, newest first. Pictures that were only labelled are not among them."""
+
+    def __init__(self, database: Database) -> None:
+        self._database = database
+
+    def briefs(self, wanted: Selection, limit: int, *, before: str | None = None) -> list[Brief]:
+        """Give one page. `before` is the id of the last result of the page before."""
+        query, values = self._page(BRIEFS, wanted, limit, before)
+        return [brief_of(row) for row in self._database.read_apart(query, *values)]
+
+    def entries(
+        self,
+        wanted: Selection,
+        limit: int,
+        *,
+        before: str | None = None,
+        most_bytes: float = math.inf,
+    ) -> list[Entry]:
+        """Like `briefs`, with the whole results. It stops once their JSON is over `most_bytes`."""
+        query, values = self._page(ENTRIES, wanted, limit, before)
+        entries = []
+        for row in self._database.read_apart(query, *values):
+            entries.append(entry_of(row))
+            if (most_bytes := most_bytes - len(row["result"])) < 0:
+                break
+        return entries
+
+    def all_entries(self, wanted: Selection) -> Iterator[Entry]:
+        """Give every one, holding only a few at a time."""
+        before = None
+        while page := self.entries(wanted, _AT_ONCE, before=before):
+            yield from page
+            before = page[-1].id
+
+    def logged_beside(self, entry: Entry, reach: int) -> list[Entry]:
+        """Give the results that were logged under the same name just before and after one."""
+        rows = self._database.read_apart(
+            f"{ENTRIES} WHERE part_id = ? AND model = ? "
+            "AND abs(number - (SELECT number FROM results WHERE id = ?)) < ? ORDER BY number",
+            *(entry.part_id, entry.model, entry.id, reach),
+        )
+        return [entry_of(row) for row in rows]
+
+    def counts(self, wanted: Selection) -> list[Count]:
+        """Count by the quarter of an hour, oldest first."""
+        return self._counts(wanted, QUARTER_S)
+
+    def totals(self, wanted: Selection) -> list[Total]:
+        """Count by headline, the best fate first."""
+        return totals(self._counts(wanted, _ALL_TIME_S))
+
+    def headlines(self, model: str) -> list[tuple[Outcome, str]]:
+        """List every outcome and headline that a model has given."""
+        query = "SELECT DISTINCT outcome, headline FROM counts WHERE model = ?"
+        return [(row[0], row[1]) for row in self._database.read_apart(query, model)]
+
+    def reviews(self, wanted: Selection) -> Counter[str]:
+        """Count those that are `waiting`, those `decided`, and those of them `overruled`."""
+        where, values = _conditions(wanted)
+        [(waiting,)] = self._database.read_apart(
+            f"SELECT COUNT(*) FROM results INDEXED BY waiting WHERE needs_review AND {where}",
+            *values,
+        )
+        [(decided, overruled)] = self._database.read_apart(
+            "SELECT COUNT(*), TOTAL(overrules) FROM (SELECT decided_id, overrules FROM decisions) "
+            f"CROSS JOIN results ON id = decided_id WHERE {where}",
+            *values,
+        )
+        return Counter(waiting=waiting, decided=decided, overruled=int(overruled))
+
+    def _page(self, select: str, wanted: Selection, limit: int, before: str | None) -> _Condition:
+        where, values = _conditions(wanted)
+        if before is not None:
+            rows = self._database.read_apart(
+                "SELECT time, number FROM results WHERE id = ?", before
+            )
+            if not rows:
+                raise FlawscopeError(f"`before` must be the id of a result, and '{before}' is none")
+            where, values = f"{where} AND (time, number) < (?, ?)", [*values, *rows[0]]
+        order = "ORDER BY results.time DESC, number DESC"
+        numbers = f"SELECT number FROM {_indexed(wanted)} WHERE {where} {order} LIMIT ?"
+        return f"{select} WHERE number IN ({numbers}) {order}", [*values, limit]
+
+    def _counts(self, wanted: Selection, step_s: int) -> list[Count]:
+        """Whole quarters come from the table of counts, and only the rest from the results."""
+        first = -math.inf if wanted.since is None else math.ceil(wanted.since / QUARTER_S)
+        last = math.inf if wanted.until is None else math.floor(wanted.until / QUARTER_S)
+        since, until = first * QUARTER_S, last * QUARTER_S
+        if wanted.part_id is not None or wanted.name_has or since >= until:
+            return self._count_results(wanted, step_s)
+        where, values = _of_a_sort(wanted)
+        rows = self._database.read_apart(
+            f"SELECT start / {step_s} * {step_s}, {_SORTS}, SUM(number) FROM counts "
+            f"WHERE {where} AND start >= ? AND start < ? AND number GROUP BY 1, {_SORTS}",
+            *(*values, since, until),
+        )
+        counts = [Count(*row) for row in rows]
+        if wanted.since is not None and wanted.since < since:
+            counts = self._count_results(replace(wanted, until=since), step_s) + counts
+        if wanted.until is not None and wanted.until > until:
+            counts += self._count_results(replace(wanted, since=until), step_s)
+        return counts
+
+    def _count_results(self, wanted: Selection, step_s: int) -> list[Count]:
+        where, values = _conditions(wanted)
+        rows = self._database.read_apart(
+            f"SELECT CAST(time / {step_s} AS INTEGER) * {step_s}, {_SORTS}, COUNT(*) "
+            f"FROM {_indexed(wanted)} WHERE {where} AND counted GROUP BY 1, {_SORTS}",
+            *values,
+        )
+        return [Count(*row) for row in rows]
+
+
+def _indexed(wanted: Selection) -> str:
+    return f"results INDEXED BY {'by_time' if wanted.part_id is None else 'by_part'}"
+
+
+def _of_a_sort(wanted: Selection) -> _Condition:
+    """The conditions that hold for the table of counts too."""
+    headlines = None if wanted.headlines is None else json.dumps(wanted.headlines)
+    return _all_of(
+        _EVERY_MODEL if wanted.model is None else "1",
+        {
+            "model = ?": wanted.model,
+            "outcome = ?": wanted.outcome,
+            "headline IN (SELECT value FROM json_each(?))": headlines,
+        },
+    )
+
+
+def _conditions(wanted: Selection) -> _Condition:
+    of_a_sort, first_values = _of_a_sort(wanted)
+    where, values = _all_of(
+        f"{of_a_sort} AND for_labelling = 0",
+        {
+            "part_id = ?": wanted.part_id,
+            r"part_id LIKE ? ESCAPE '\'": _containing(wanted.name_has) if wanted.name_has else None,
+            "time >= ?": wanted.since,
+            "time < ?": wanted.until,
+        },
+    )
+    return where, first_values + values
+
+
+def _all_of(first: str, others: dict[str, object]) -> _Condition:
+    given = {condition: value for condition, value in others.items() if value is not None}
+    return " AND ".join([first, *given]), list(given.values())
+
+
+def _containing(text: str) -> str:
+    literal = "".join(f"\\{letter}" if letter in "\\%_" else letter for letter in text)
+    return f"%{literal}%"
