@@ -11,6 +11,7 @@ import headlines
 import line
 import other_rigs
 import outlines
+import page
 import painted_flaws
 import part_accuracy
 import part_outlines
@@ -33,6 +34,7 @@ SPEED = {
     "helpers": commands.helper_processes,
     "http": serving.overhead,
     "soak": serving.soak,
+    "page": page.screens,
     "triggers": line.triggers,
     "fast-belt": line.fast_belt,
 }

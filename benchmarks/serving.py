@@ -25,7 +25,7 @@ _FRAME_PATH = f"/inspect/timber?mm_per_px={timber.SCALE_TEXT}"
 
 
 @contextmanager
-def _server(log: Path, *arguments: str) -> Iterator[tuple[int, int]]:
+def server(log: Path, *arguments: str) -> Iterator[tuple[int, int]]:
     command = [*FLAWSCOPE, "serve", "--port", "0", "--log", str(log), *arguments]
     with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as process:
         try:
@@ -35,7 +35,7 @@ def _server(log: Path, *arguments: str) -> Iterator[tuple[int, int]]:
             process.terminate()
 
 
-def _post(connection: http.client.HTTPConnection, path: str, body: bytes) -> str:
+def post(connection: http.client.HTTPConnection, path: str, body: bytes) -> str:
     connection.request("POST", path, body)
     answer = connection.getresponse()
     text = answer.read()
@@ -67,11 +67,11 @@ def overhead(setting: Setting) -> None:
             flawscope.load(model).inspect,
         ),
     }
-    with _server(setting.scratch / "log", "--model", str(model)) as (port, _):
+    with server(setting.scratch / "log", "--model", str(model)) as (port, _):
         connection = http.client.HTTPConnection("127.0.0.1", port)
         for name, (path, body, direct) in cases.items():
             over, straight = medians_ms(
-                partial(_post, connection, path, body), partial(direct, body), rounds=100
+                partial(post, connection, path, body), partial(direct, body), rounds=100
             )
             say(f"HTTP, {name}", f"{over:.1f} ms, {over - straight:+.1f} ms over inspect")
 
@@ -80,13 +80,13 @@ def soak(setting: Setting) -> None:
     """Sixteen clients send frames without pause. Every answered id must be in the log."""
     bodies = [path.read_bytes() for path in sample(setting.data / "wood/images/val", 200)]
     log = setting.scratch / "soak"
-    with _server(log) as (port, pid), ThreadPoolExecutor(_CLIENTS) as pool:
+    with server(log) as (port, pid), ThreadPoolExecutor(_CLIENTS) as pool:
         end = time.monotonic() + setting.soak_seconds
 
         def client(number: int) -> dict[str, float]:
             connection, answers = http.client.HTTPConnection("127.0.0.1", port), {}
             while (started := time.monotonic()) < end:
-                result_id = _post(
+                result_id = post(
                     connection, _FRAME_PATH, bodies[(13 * number + len(answers)) % 200]
                 )
                 answers[result_id] = 1000 * (time.monotonic() - started)

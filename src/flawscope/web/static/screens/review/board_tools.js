@@ -1,0 +1,146 @@
+// Correcting a board: the list of its boxes, the kind to draw with, and the grade that would follow.
+
+import { notify } from "../../lib/dialogs.js";
+import { button, fill, h, relisted, select } from "../../lib/dom.js";
+import { latestOnly, post, Refused } from "../../lib/server.js";
+import { badge, counted } from "../../lib/words.js";
+import { swatch } from "../../picture/details.js";
+import { middleOf } from "../../picture/stage.js";
+import { BoxTool } from "./box_tool.js";
+import { Boxes } from "./boxes.js";
+import { withKey } from "./kinds.js";
+
+const KEYS = [
+  ["Drag", "draws a box; on a box it moves it, and on an edge it resizes it. With Shift it always draws."],
+  ["Wheel, + and −, or two fingers", "zoom. Page Up and Page Down go along the board."],
+  ["1 to 9", "choose the kind for the next box."],
+  ["N", "adds a box. Arrows move it, and with Shift resize it."],
+  ["[ and ]", "select a box, Delete removes it, and Escape lets it go."],
+  ["Ctrl+Z, Ctrl+Y", "undo and redo. H hides the marks."],
+  ["Enter", "on the picture saves. J and K go to the next and the previous."],
+];
+
+export function boardTools({ result, view: { stage, buttons }, kinds, saving }) {
+  const boxes = new Boxes((result.decision?.correction?.defects ?? result.marks).map(({ kind, box }) => ({ kind, box })));
+  const doubtful = () => (result.decision ? [] : result.doubtful.filter((mark) => !boxes.all.some(({ box }) => overlap(box, mark.box))));
+  const tool = new BoxTool(stage, boxes, kinds, doubtful);
+  const [pens, rows, maybes, grade] = [h("div.pens"), h("ol.boxes"), h("ol.boxes"), h("div.foreseen", { role: "status" })];
+  const [undo, redo] = [button("Undo", () => boxes.undo()), button("Redo", () => boxes.redo())];
+  const removeAll = button("Remove all", () => boxes.removeAll());
+  const pan = button("Drag moves the picture", () => (pan.ariaPressed = tool.isPanning = !tool.isPanning), { "aria-pressed": false });
+  const save = saving("", correction, { class: "main" });
+  const showRows = relisted(rows, boxRow);
+  const showMaybes = relisted(maybes, ({ label, size, kind, box }) => h("li", h("span", `Maybe: ${label.toLowerCase()}, ${size}`), button("Add", () => boxes.add({ kind, box }))));
+  const foresee = latestOnly((defects) => post(["results", result.id, "foresee"], { defects }));
+  let foreseenFor = null;
+
+  function correction() {
+    const unnamed = boxes.all.findIndex(({ kind }) => !kind);
+    if (unnamed < 0) return { defects: boxes.all };
+    show(unnamed);
+    notify(`Choose the kind of box ${unnamed + 1} first.`, { isComplaint: true });
+  }
+
+  function show(index) {
+    boxes.select(index);
+    stage.centreOn(middleOf(boxes.all[index].box));
+  }
+
+  /** A box that has a kind is renamed only in its own row. */
+  function choosePen(kind) {
+    const isSelected = boxes.all[boxes.selected]?.kind === null;
+    const unnamed = isSelected ? boxes.selected : boxes.all.findLastIndex((one) => !one.kind);
+    tool.pen = kind;
+    if (unnamed >= 0) boxes.change(unnamed, { kind });
+    for (const pen of pens.querySelectorAll("[data-kind]")) pen.ariaPressed = pen.dataset.kind === tool.pen;
+  }
+
+  function boxRow({ index, known }) {
+    const choices = [["", "Which kind?"], ...known.map(({ kind, label }) => [kind, label])];
+    const kind = select(choices, "", { "aria-label": `Kind of box ${index + 1}`, onchange: () => boxes.change(index, { kind: kind.value || null }) });
+    return h("li",
+      button(String(index + 1), () => show(index), { "aria-label": `Select box ${index + 1}` }),
+      kind,
+      h("small"),
+      button("✕", () => boxes.remove(index), { "aria-label": `Remove box ${index + 1}` }),
+    );
+  }
+
+  function drawPens() {
+    const pen = ({ kind, label, colour }, place) => button(withKey([swatch(colour), label], place), () => choosePen(kind), { "data-kind": kind, "aria-pressed": kind === tool.pen });
+    fill(pens, kinds.all().map(pen), kinds.addButton());
+  }
+
+  function draw() {
+    showRows(boxes.all.map((_, index) => ({ index, known: kinds.all() })));
+    boxes.all.forEach(({ kind }, index) => {
+      const row = rows.children[index];
+      row.querySelector("select").value = kind ?? "";
+      row.firstChild.ariaPressed = index === boxes.selected;
+    });
+    rows.children[boxes.selected]?.scrollIntoView({ block: "nearest", container: "nearest" });
+    showMaybes(doubtful());
+    [undo.disabled, redo.disabled, removeAll.disabled] = [!boxes.canUndo, !boxes.canRedo, !boxes.all.length];
+    save.textContent = boxes.all.length ? `Save ${counted(boxes.all.length, "defect")}` : "Save as clear wood";
+    if (boxes.all !== foreseenFor) showGrade((foreseenFor = boxes.all));
+  }
+
+  async function showGrade(defects) {
+    const sizes = [...rows.querySelectorAll("small")];
+    for (const size of sizes) fill(size);
+    const isComplete = defects.every(({ kind }) => kind);
+    fill(grade, !isComplete && "Choose a kind for each box.");
+    try {
+      const verdict = isComplete && (await foresee(defects));
+      if (!verdict || defects !== boxes.all) return;
+      rows.querySelectorAll("small").forEach((size, index) => fill(size, verdict.marks[index].deciding && "★ ", verdict.marks[index].size));
+      fill(grade, "With these boxes: ", badge(verdict.fate, verdict.headline));
+    } catch (error) {
+      if (!(error instanceof Refused)) throw error;
+      fill(grade, h("span.complaint", error.message));
+    }
+  }
+
+  function key(event) {
+    const letter = event.key.toLowerCase();
+    const [count, index] = [boxes.all.length, boxes.selected];
+    const actions = event.ctrlKey || event.metaKey
+      ? { z: () => (event.shiftKey ? boxes.redo() : boxes.undo()), y: () => boxes.redo() }
+      : {
+          n: () => tool.addInTheMiddle(),
+          "]": () => count && show(((index ?? -1) + 1) % count),
+          "[": () => count && show(((index ?? 0) + count - 1) % count),
+          delete: () => index !== null && boxes.remove(index),
+          backspace: () => index !== null && boxes.remove(index),
+          escape: () => boxes.select(null),
+          enter: event.target === stage.element && !event.repeat && (() => save.click()),
+        };
+    const pen = !event.ctrlKey && !event.metaKey && kinds.ofKey(event);
+    const action = pen ? () => choosePen(pen.kind) : actions[letter];
+    if (!action) return false;
+    event.preventDefault();
+    action();
+    return true;
+  }
+
+  boxes.onChange(draw);
+  kinds.onChange(() => [drawPens, draw, tool.redraw].forEach((redraw) => redraw()));
+  drawPens();
+  draw();
+  buttons.append(pan, undo, redo);
+  const element = [
+    h("h3", "Drag a box round each defect"),
+    h("div.scrolls", rows, maybes),
+    h("div.row", button("Add a box", () => tool.addInTheMiddle()), removeAll),
+    grade,
+    save,
+    h("h3", "Kind for the next box"),
+    pens,
+    h("details", h("summary", "Keys and gestures"), KEYS.map(([keys, does]) => h("p", h("b", keys), ` ${does}`))),
+  ];
+  return { element, key, correction, hasEdits: () => boxes.hasEdits };
+}
+
+function overlap(a, b) {
+  return a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3];
+}

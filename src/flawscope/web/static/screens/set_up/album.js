@@ -1,0 +1,89 @@
+// Collecting pictures of several sorts: dropped, chosen, or taken by the camera.
+
+import { askFor, confirm, notify } from "../../lib/dialogs.js";
+import { button, field, h, relisted } from "../../lib/dom.js";
+import { address, poll, post, send } from "../../lib/server.js";
+import { chooser, takeDrops, uploader } from "../../lib/uploads.js";
+import { counted } from "../../lib/words.js";
+
+const UPLOADED = { added: "added", known: "there already" };
+const FIRST_SHOWN = 12;
+const MORE_SHOWN = 120;
+const COLLECT_MS = 300;
+
+/** `hints` has a title and a sentence for each sort that needs them. */
+export function album({ name, hints, camera, signal, refresh }) {
+  const shelves = new Map();
+  const [element, sending] = [h("div.shelves"), uploader()];
+  const showShelves = relisted(element, (sort) => shelves.get(sort).element);
+  let collectingAs = null;
+
+  async function add(chosen, sortOf) {
+    const one = (picture) => send(address(["upload", "album", name], { sort: sortOf(picture), name: picture.file.name }), { method: "POST", body: picture.file });
+    await sending.upload(chosen, async (picture) => UPLOADED[await one(picture)]);
+    await refresh();
+  }
+
+  const fromCamera = (sort) => post(["albums", name, "from-camera"], { sort });
+
+  async function takeOne(sort) {
+    if ((await fromCamera(sort)) === "known") notify("The camera has taken no new picture since.");
+    await refresh();
+  }
+
+  function collect(sort) {
+    collectingAs = collectingAs === sort ? null : sort;
+    for (const [each, { collecting }] of shelves) collecting.ariaPressed = each === collectingAs;
+  }
+
+  async function remove(sort, picture) {
+    const isSure = picture || (await confirm("Remove all these pictures?", ["They are deleted from the station."], "Remove them"));
+    if (isSure) await post(["albums", name, "remove"], { sort, name: picture }).then(refresh);
+  }
+
+  function shelf(sort, label) {
+    const [title, hint] = hints[sort] ?? [label, ""];
+    const [count, thumbnails] = [h("span"), h("ul.thumbnails")];
+    const take = (chosen) => add(chosen, () => sort);
+    const thumbnail = (picture) => h("li",
+      h("img", { src: address(["albums", name, "thumbnail"], { sort, name: picture }), alt: picture, title: picture, loading: "lazy" }),
+      button("✕", () => remove(sort, picture), { "aria-label": `Remove ${picture}` }),
+    );
+    const showThumbnails = relisted(thumbnails, thumbnail);
+    const collecting = button("Keep each new one", () => collect(sort), { "aria-pressed": false });
+    const more = button("Show more", () => refresh((limit += MORE_SHOWN)));
+    const removeAll = button("Remove all…", () => remove(sort));
+    let limit = FIRST_SHOWN;
+    const made = h("section.shelf", { "aria-label": title },
+      h("h3", title, count),
+      hint && h("p.muted", hint),
+      h("div.row", chooser("Add pictures…", take), camera && button("Take one now", () => takeOne(sort)), camera === "triggered" && collecting),
+      thumbnails,
+      h("div.row", more, removeAll),
+    );
+    const show = (pictures) => {
+      count.textContent = counted(pictures.length, "picture");
+      showThumbnails(pictures.slice(0, limit));
+      [more.hidden, removeAll.hidden] = [pictures.length <= limit, !pictures.length];
+    };
+    return { element: takeDrops(made, take), show, collecting };
+  }
+
+  /** A shelf stays when it is empty, until the screen is left. */
+  function show(sorts) {
+    for (const { sort, label } of sorts) if (!shelves.has(sort)) shelves.set(sort, shelf(sort, label));
+    for (const [sort, one] of shelves) one.show(sorts.find((each) => each.sort === sort)?.pictures ?? []);
+    showShelves([...shelves.keys()]);
+  }
+
+  async function addSort() {
+    const typed = h("input", { maxlength: 64, autocomplete: "off" });
+    const take = () => post(["albums", name, "sort"], { sort: typed.value });
+    const kind = await askFor({ title: "A kind of flaw", content: field("Its name", typed, "The model then also tells it from other flaws."), action: "Add it", take });
+    if (kind && !shelves.has(kind.kind)) shelves.set(kind.kind, shelf(kind.kind, kind.label));
+    await refresh();
+  }
+
+  poll(signal, COLLECT_MS, () => collectingAs && fromCamera(collectingAs));
+  return { element: [sending.element, element], show, add, addSort };
+}
