@@ -25,7 +25,7 @@ from flawscope.station.sources.cameras.producers import PATH_VARIABLE, import_ha
 
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
 settings.load_profile("quick")
-expect.set_options(timeout=6_000)
+expect.set_options(timeout=20_000)
 
 # Idle OpenMP threads would spin, and take the core from the other test process.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")

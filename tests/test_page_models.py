@@ -116,7 +116,7 @@ def test_retraining_is_cancelled_outlasts_a_crash_and_is_compared(page, serve, o
     check_look(page, "models-compared")
     press(page, "Switch to the new model")
     answer(page, "Switch")  # one correction makes no clear gain
-    expect(row(page, "Retrained")).to_contain_text("in use")
+    expect(row(page, "Retrained")).to_contain_text("In use")
     assert flawscope.load(own_welds).digest != old.digest
 
 

@@ -9,6 +9,7 @@ from helpers import logged, png, save, submit, wait_for, waiting
 from playwright.sync_api import expect
 
 from flawscope.boards.options import BoardOptions
+from flawscope.demo.boards import Flaw, generate_board
 from flawscope.station.corrections import decide
 from flawscope.station.log.history import Selection
 from flawscope.station.log.rows import Correction
@@ -251,6 +252,24 @@ def test_edits_are_not_dropped_without_a_word_and_change_the_grade(page, boards)
     page.goto(f"{hosted.address}#/history?model=timber&id={entry.id}")
     shows(page, f"a person decided: {best}, clear")
     expect(page.locator(".detail .badge")).to_contain_text(entry.result.grade)
+
+
+def test_a_full_length_board_is_not_confirmed_unseen(page, host):
+    made = generate_board([Flaw("dead_knot", 3300, 70, 30, 34)], length_mm=4000)
+    hosted = host("timber", options=GRADED)
+    entry = hosted.add_board(made.pixels, "long.png", review=True)
+    open_review(page, hosted, "long")
+    press(page, "Save 1 defect")
+    shows(page, "of its length has been in view")
+    answer(page, "Cancel")
+    strip = page.locator(".overview").bounding_box()
+    page.mouse.move(strip["x"] + 15, strip["y"] + 25)
+    page.mouse.down()
+    page.mouse.move(strip["x"] + strip["width"] - 15, strip["y"] + 25, steps=30)
+    page.mouse.up()
+    press(page, "Save 1 defect")
+    shows(page, "long is saved")
+    assert hosted.decision(entry).result.grade == entry.result.grade
 
 
 def test_a_box_is_drawn_by_keys_and_needs_a_kind(page, boards):

@@ -1,5 +1,6 @@
 """A result in the few words that a person at the line needs: which flaw, how large, and why."""
 
+import re
 from typing import NamedTuple
 
 from flawscope.core.results import BoardResult, Defect, MeasuredDefect, PartResult, Region, Result
@@ -36,13 +37,19 @@ def size_of(flaw: Defect | Region) -> str:
 
 def _of_board(result: BoardResult) -> Explanation:
     grading = result.grading
-    said = [grading.rule, grading.borderline] if grading else []
+    said = [grading.rule, _as_a_close_call(grading.borderline)] if grading else []
     reasons = [_as_sentence(text) for text in (*said, *result.messages) if text]
     if deciding := result.deciding_defect:
         return Explanation(sentence(deciding.kind), size_of(deciding), reasons)
     if grading and grading.image not in (None, result.image):
         reasons.insert(0, "The grade was decided on another face of this board.")
     return Explanation(describe_defects(result) if result.defects else "", "", reasons)
+
+
+def _as_a_close_call(borderline: str | None) -> str | None:
+    """A grade's bare name, as in `It would be 1 if`, is not understood at a glance."""
+    with_grades = re.sub(r"(would be |; )(?!sent to review)", r"\1grade ", borderline or "")
+    return borderline and f"A close call. {with_grades}"
 
 
 def _of_part(result: PartResult) -> Explanation:

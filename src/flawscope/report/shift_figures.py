@@ -58,7 +58,7 @@ def result_tables(sorts: Sequence[Count]) -> list[Table]:
         whole = sum(total.number for total in its)
         rows = [
             (sentence(headline), FATE_NAMES[fate], f"{number:,}", percent(number / whole))
-            for headline, fate, number in its
+            for headline, fate, number, _ in its
         ]
         title = f"Results of {model}" if len(models) > 1 else "Results"
         header, fates = ("Result", "Counts as", "Count", "Share"), [total.fate for total in its]

@@ -4,6 +4,8 @@ import { h, svg } from "../lib/dom.js";
 import { boundsOf, cornersOf, mapped } from "./stage.js";
 
 const NAMED_FROM_PX = 16;
+const OUTLINED_FROM_PX = 40;
+const LETTER_SHARE = 0.55; // of a line's height
 const CLEARANCE_PX = 6;
 const TICK_STEPS_MM = [5, 10, 20, 50, 100, 200, 500, 1000, 2000, 5000, 10_000, 100_000];
 
@@ -14,36 +16,55 @@ export function shape(points, { colour, style = "" }) {
   return ["halo", "line"].map((part) => svg(`polygon.${part}.${style}`, { points: points.join(" "), "--colour": colour }));
 }
 
-export function caption(text, [x0, y0, x1, y1], [width]) {
-  const isAbove = y0 > 24;
-  const place = x0 > width - 160 ? { x: Math.min(x1, width - 4), "text-anchor": "end" } : { x: Math.max(x0, 4) };
-  return x1 > 0 && x0 < width && svg("text.caption", { ...place, y: isAbove ? y0 - 7 : y1 + 17 }, text);
+/**
+ * Each label is { bounds, texts, isFirst }. It gets the first of its texts that finds room above or
+ * below its bounds, so that none covers another.
+ */
+export function captions(labels, [room]) {
+  const taken = [];
+  const isFree = (a) => !taken.some((b) => a[0] < b[2] && b[0] < a[2] && a[1] < b[3] && b[1] < a[3]);
+  const line = 1.1 * parseFloat(getComputedStyle(document.documentElement).fontSize);
+  const inView = labels.filter(({ bounds }) => bounds[2] > 0 && bounds[0] < room);
+  return inView.toSorted((a, b) => Boolean(b.isFirst) - Boolean(a.isFirst)).map(({ bounds: [x0, y0, , y1], texts }) => {
+    const places = texts.flatMap((text) => {
+      const width = LETTER_SHARE * line * text.length;
+      const x = Math.max(Math.min(x0, room - width), 4);
+      const tops = [y0 - line - 2, y1 + 2].filter((top, below) => below || top > 0);
+      return tops.map((top) => ({ text, area: [x, top, x + width, top + line] }));
+    });
+    const { text, area } = places.find((place) => isFree(place.area)) ?? places.at(-1);
+    taken.push(area);
+    return svg("text.caption", { x: area[0], y: area[3] - 4 }, text);
+  });
 }
 
 export function drawDefects(stage, marks) {
-  const { matrix, room } = stage;
-  return marks.map((mark, place) => {
-    const points = (mark.outline.length ? mark.outline : cornersOf(mark.box)).map((point) => mapped(matrix, point));
-    const bounds = boundsOf(points);
+  const { matrix } = stage;
+  const rims = marks.map(({ outline, box }) => (outline.length ? outline : cornersOf(box)).map((point) => mapped(matrix, point)));
+  const labels = marks.map(({ label, size, deciding }, place) => {
+    const bounds = boundsOf(rims[place]);
     const isLarge = Math.max(bounds[2] - bounds[0], bounds[3] - bounds[1]) >= NAMED_FROM_PX;
-    const text = mark.deciding ? `★ ${place + 1} ${mark.label}, ${mark.size}` : `${place + 1}${isLarge ? ` ${mark.label}` : ""}`;
-    return svg("g.mark", shape(points, { colour: mark.colour, style: mark.deciding ? "deciding" : "" }), caption(text, bounds, room));
+    const named = deciding ? `★ ${place + 1} ${label}, ${size}` : isLarge && `${place + 1} ${label}`;
+    return { bounds, texts: [named, `${place + 1}`].filter(Boolean), isFirst: deciding };
   });
+  const rim = ({ colour, deciding }, place) => svg("g.mark", shape(rims[place], { colour, style: deciding ? "deciding" : "" }));
+  return [marks.map(rim), captions(labels, stage.room)];
 }
 
-/** A frame a little outside each, as a line on its rim would hide a speck. */
+/** A small flaw gets a frame a little outside it, as a line on its rim would hide it. */
 export function drawRegions(stage, marks) {
-  return marks.map((mark) => {
-    const frame = stage.boxOnScreen(mark.box).map((edge, side) => edge + (side < 2 ? -CLEARANCE_PX : CLEARANCE_PX));
-    return svg("g.mark", shape(cornersOf(frame), { colour: "#d71e1e" }), caption(mark.size, frame, stage.room));
-  });
+  const frames = marks.map(({ box }) => stage.boxOnScreen(box).map((edge, side) => edge + (side < 2 ? -CLEARANCE_PX : CLEARANCE_PX)));
+  const rim = ({ outline }, place) => {
+    const [x0, y0, x1, y1] = frames[place];
+    const isOutlined = outline.length && Math.min(x1 - x0, y1 - y0) >= OUTLINED_FROM_PX;
+    return svg("g.mark", shape(isOutlined ? outline.map(stage.toScreen) : cornersOf(frames[place]), { colour: "#d71e1e" }));
+  };
+  return [marks.map(rim), captions(marks.map(({ size }, place) => ({ bounds: frames[place], texts: [size] })), stage.room)];
 }
 
 export function drawUnseen(stage, areas) {
-  return areas.map(({ box, label }) => {
-    const bounds = stage.boxOnScreen(box);
-    return [shape(cornersOf(bounds), { colour: "#17212b", style: "not-seen" }), caption(label, bounds, stage.room)];
-  });
+  const labels = areas.map(({ box, label }) => ({ bounds: stage.boxOnScreen(box), texts: [label, ""] }));
+  return [labels.map(({ bounds }) => shape(cornersOf(bounds), { colour: "#17212b", style: "not-seen" })), captions(labels, stage.room)];
 }
 
 /** Without its picture, the board itself is drawn. Among several, the others are dimmed. */

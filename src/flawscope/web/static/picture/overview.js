@@ -12,18 +12,19 @@ const MOST_HEIGHT_PX = 90;
 const LEAST_RADIUS_PX = 4;
 const LETTER_PX = 7.5;
 
-export function overview(result, stage, picture) {
-  const { measured } = result;
+/** Gives its element, a way to show other boxes, and the share of the board that has been in view. */
+export function overview({ measured, marks, pieces }, stage, picture) {
   const toBoard = new DOMMatrix(measured.matrix);
   const drawing = svg("svg", { role: "img", "aria-label": `The whole board, ${Math.round(measured.length_mm)} mm long` });
   const inView = svg("rect.in-view");
   const element = h("div.overview", drawing);
+  const looked = Array(100).fill(false);
   let [pxPerMm, drawnFor] = [0, 0];
 
   function draw(room) {
     pxPerMm = Math.min((room - 2 * SIDE_PX) / measured.length_mm, MOST_HEIGHT_PX / measured.width_mm);
     const [width, height] = [measured.length_mm * pxPerMm, measured.width_mm * pxPerMm];
-    const planHeight = result.pieces ? PLAN_PX : 0;
+    const planHeight = pieces ? PLAN_PX : 0;
     const shown = picture && measured.is_true && svg("image", {
       href: picture.src, width: stage.size[0], height: stage.size[1], preserveAspectRatio: "none",
       transform: new DOMMatrix().scale(pxPerMm).multiply(toBoard),
@@ -33,8 +34,8 @@ export function overview(result, stage, picture) {
     fill(drawing, svg("g", { transform: `translate(${SIDE_PX} ${STAR_PX})` },
       svg("rect.wood", { width, height }),
       svg("svg", { width, height }, shown),
-      result.marks.map((mark) => defect(mark, measured, pxPerMm)),
-      result.pieces && svg("g", { transform: `translate(0 ${height + 3})` }, plan(result.pieces, width, pxPerMm)),
+      marks.map((mark) => defect(mark, measured, pxPerMm)),
+      pieces && svg("g", { transform: `translate(0 ${height + 3})` }, plan(pieces, width, pxPerMm)),
       svg("g", { transform: `translate(0 ${height + planHeight + 3})` }, ruler(measured.length_mm, pxPerMm)),
       inView,
     ));
@@ -44,6 +45,7 @@ export function overview(result, stage, picture) {
   function follow() {
     const seen = cornersOf([0, 0, ...stage.room]).map((corner) => mapped(toBoard, stage.toPicture(corner)));
     const [from, , to] = boundsOf(seen).map((along) => Math.min(Math.max(along, 0), measured.length_mm));
+    looked.fill(true, Math.round((100 * from) / measured.length_mm), Math.round((100 * to) / measured.length_mm));
     inView.setAttribute("x", from * pxPerMm);
     inView.setAttribute("width", (to - from) * pxPerMm);
   }
@@ -61,7 +63,16 @@ export function overview(result, stage, picture) {
     if (element.clientWidth !== drawnFor) draw(element.clientWidth);
     follow();
   });
-  return element;
+
+  function showBoxes(boxes) {
+    marks = boxes.map(({ box, colour }) => {
+      const [x0, y0, x1, y1] = boundsOf(cornersOf(box).map((corner) => mapped(toBoard, corner)));
+      const across = measured.is_upside_down ? measured.width_mm - (y0 + y1) / 2 : (y0 + y1) / 2;
+      return { colour, along_mm: (x0 + x1) / 2, across_mm: across, length_mm: x1 - x0, width_mm: y1 - y0 };
+    });
+    if (drawnFor) draw(drawnFor);
+  }
+  return { element, showBoxes, percentSeen: () => looked.filter(Boolean).length };
 }
 
 function defect(mark, measured, pxPerMm) {

@@ -22,7 +22,7 @@ export async function loadPictures(result) {
   return { picture, example, heat };
 }
 
-/** Gives { element, stage, buttons, toggleMarks }. With `withDefects` false, an editor draws those. */
+/** With `withDefects` false, an editor draws those. */
 export function viewer(result, { picture, example, heat }, { withDefects = true } = {}) {
   if (!picture && !result.board) {
     return { element: h("div.viewer", h("p.empty", "There is no picture to show: it is no longer kept, or could not be read.")) };
@@ -47,8 +47,9 @@ export function viewer(result, { picture, example, heat }, { withDefects = true 
     !picture && h("span.muted", "Its picture is no longer kept, so it is drawn from its result."),
   );
   const beside = example && h("figure.example", example, h("figcaption", "The most similar good part"));
-  const element = h("div.viewer", isLong && overview(result, stage, picture), h("div.pair", stage.element, beside), buttons);
-  return { element, stage, buttons, toggleMarks };
+  const strip = isLong ? overview(withDefects ? result : { measured: result.measured, marks: [] }, stage, picture) : null;
+  const element = h("div.viewer", strip?.element, h("div.pair", stage.element, beside), buttons);
+  return { element, stage, strip, buttons, toggleMarks };
 }
 
 /** Pixels that are not square become so, and a board lies from left to right. */

@@ -119,7 +119,7 @@ function exportLinks({ asked, fitsInAZip }) {
 function entry({ id, time, name, fate, headline, cause, decision, needs_review }, isChosen, onclick) {
   const since = decision ? `Decided: ${decision}` : needs_review && "Waits for review";
   return button(
-    [h("time", dayAndClock(time)), h("span.name", name), badge(fate, headline), (cause || since) && h("small", [capital(cause), since].filter(Boolean).join(" · "))],
+    [h("time", dayAndClock(time)), h("span.name", h("bdi", name)), badge(fate, headline), (cause || since) && h("small", [capital(cause), since].filter(Boolean).join(" · "))],
     onclick,
     { class: "entry", "data-id": id, "aria-current": isChosen ? "true" : null },
   );

@@ -38,7 +38,7 @@ export function liveScreen({ route: { model }, station, signal }) {
     const hasProblem = station.state.problems.length > 0;
     showTile(newest ? { row: newest, age: ago(live.age_s), isStale: live.age_s > STALE_S || hasProblem } : {});
     showShift({ shift: live.shift, totals: live.totals, trend: live.trend });
-    order.show(live.order);
+    order.show(station.state.job === "boards" ? live.order : []);
     if (isHeld()) return;
     showHeldBack(live.last_held_back);
     showLatest(live.latest);
@@ -55,7 +55,7 @@ export function liveScreen({ route: { model }, station, signal }) {
   poll(signal, PAUSE_MS, update);
   const element = h("div.live",
     h("section.now", { "aria-label": "The newest result" }, h("div.stack.verdict", tile, reasons), picture),
-    h("div.shift", shift, order.element, recent, sending?.element),
+    h("div.shift", shift, order.element, sending?.element, recent),
   );
   return { element: sending ? takeDrops(element, sending.take) : element };
 }
@@ -65,8 +65,9 @@ function verdictTile({ row, age, isStale, isLost }) {
   if (!row) return h("div.tile.stale", h("strong", isLost ? "No connection" : "No result yet"));
   return h(`div.tile.${isStale ? "stale" : row.fate}`,
     isStale && h("p", "The last result was"),
-    h("strong", sign(row.fate), capital(row.headline)),
-    h("p", h("b", row.name), ` · ${clock(row.time)} · ${age}`),
+    h("strong", { "--letters": row.headline.length }, sign(row.fate), capital(row.headline)),
+    h("p", h("b", row.name)),
+    h("p", `${clock(row.time)}, ${age}`),
   );
 }
 
@@ -96,7 +97,7 @@ function orderCard() {
   const row = ({ product, planned, quantity }) => [product, `${number(planned)} of ${number(quantity)}`];
   const counts = h("div");
   const showCounts = redrawn(counts, (lines) => table(["Product", "Pieces"], lines.map(row)));
-  const element = card("The order", counts, h("div.row", button("Start a new order…", startAnew)));
+  const element = card(["The order", button("Start a new order…", startAnew)], counts);
   element.hidden = true;
   const show = (lines) => {
     element.hidden = !lines.length;
@@ -110,7 +111,7 @@ function lastHeldBack(row) {
 }
 
 function rowLink({ id, time, name, fate, headline, cause }) {
-  return h("a.entry", { href: link({ screen: "history", id }) }, h("time", clock(time)), h("span.name", name), badge(fate, cause ? `${headline}: ${cause}` : headline));
+  return h("a.entry", { href: link({ screen: "history", id }) }, h("time", clock(time)), h("span.name", h("bdi", name)), badge(fate, cause ? `${headline}: ${cause}` : headline));
 }
 
 /** A list must not move away under a hand that is reaching for it. */
@@ -133,5 +134,5 @@ function inspecting(model, station) {
   };
   // The frames and faces of a board must go together.
   const take = (chosen) => (station.state.joins ? inspect(picturesAmong(chosen)) : upload(chosen, (one) => inspect([one])));
-  return { take, element: card("Inspect pictures", h("div.row", chooser("Choose pictures…", take), h("span.muted", "or drop them here. They count in the shift.")), element) };
+  return { take, element: h("div.card.sending", h("div.row", chooser("Inspect pictures…", take), h("small", "or drop them here")), element) };
 }

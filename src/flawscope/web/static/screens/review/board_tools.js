@@ -1,6 +1,6 @@
 // Correcting a board: the list of its boxes, the kind to draw with, and the grade that would follow.
 
-import { notify } from "../../lib/dialogs.js";
+import { confirm, notify } from "../../lib/dialogs.js";
 import { button, fill, h, relisted, select } from "../../lib/dom.js";
 import { latestOnly, post, Refused } from "../../lib/server.js";
 import { badge, counted } from "../../lib/words.js";
@@ -10,6 +10,7 @@ import { BoxTool } from "./box_tool.js";
 import { Boxes } from "./boxes.js";
 import { withKey } from "./kinds.js";
 
+const SEEN_ENOUGH = 90; // per cent
 const KEYS = [
   ["Drag", "draws a box; on a box it moves it, and on an edge it resizes it. With Shift it always draws."],
   ["Wheel, + and −, or two fingers", "zoom. Page Up and Page Down go along the board."],
@@ -20,7 +21,7 @@ const KEYS = [
   ["Enter", "on the picture saves. J and K go to the next and the previous."],
 ];
 
-export function boardTools({ result, view: { stage, buttons }, kinds, saving }) {
+export function boardTools({ result, view: { stage, strip, buttons }, kinds, saving }) {
   const boxes = new Boxes((result.decision?.correction?.defects ?? result.marks).map(({ kind, box }) => ({ kind, box })));
   const doubtful = () => (result.decision ? [] : result.doubtful.filter((mark) => !boxes.all.some(({ box }) => overlap(box, mark.box))));
   const tool = new BoxTool(stage, boxes, kinds, doubtful);
@@ -34,11 +35,16 @@ export function boardTools({ result, view: { stage, buttons }, kinds, saving }) 
   const foresee = latestOnly((defects) => post(["results", result.id, "foresee"], { defects }));
   let foreseenFor = null;
 
-  function correction() {
+  /** Gives nothing if there is still something to do. */
+  async function correction() {
     const unnamed = boxes.all.findIndex(({ kind }) => !kind);
-    if (unnamed < 0) return { defects: boxes.all };
-    show(unnamed);
-    notify(`Choose the kind of box ${unnamed + 1} first.`, { isComplaint: true });
+    if (unnamed >= 0) {
+      show(unnamed);
+      return notify(`Choose the kind of box ${unnamed + 1} first.`, { isComplaint: true });
+    }
+    const seen = result.decision ? 100 : (strip?.percentSeen() ?? 100);
+    const said = [`Only ${seen}% of its length has been in view. All that has no box is learned as sound wood.`, "Drag along the whole board above the picture to see the rest."];
+    if (seen >= SEEN_ENOUGH || (await confirm("Save before you have seen it all?", said, "Save it"))) return { defects: boxes.all };
   }
 
   function show(index) {
@@ -80,6 +86,7 @@ export function boardTools({ result, view: { stage, buttons }, kinds, saving }) 
     });
     rows.children[boxes.selected]?.scrollIntoView({ block: "nearest", container: "nearest" });
     showMaybes(doubtful());
+    strip?.showBoxes(boxes.all.map(({ kind, box }) => ({ box, colour: kinds.find(kind)?.colour ?? "black" })));
     [undo.disabled, redo.disabled, removeAll.disabled] = [!boxes.canUndo, !boxes.canRedo, !boxes.all.length];
     save.textContent = boxes.all.length ? `Save ${counted(boxes.all.length, "defect")}` : "Save as clear wood";
     if (boxes.all !== foreseenFor) showGrade((foreseenFor = boxes.all));

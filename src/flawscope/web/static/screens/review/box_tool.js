@@ -2,7 +2,7 @@
 
 import { notify } from "../../lib/dialogs.js";
 import { svg } from "../../lib/dom.js";
-import { caption, shape } from "../../picture/marks.js";
+import { captions, shape } from "../../picture/marks.js";
 import { arrowOf, boundsOf, cornersOf, middleOf } from "../../picture/stage.js";
 
 // All in the screen's pixels.
@@ -110,17 +110,15 @@ export class BoxTool {
     const { stage, boxes } = this;
     const shown = [...boxes.all];
     if (this.#dragged) shown[this.#dragged.index] = { kind: shown[this.#dragged.index]?.kind ?? this.pen, box: this.#dragged.box };
+    const sure = shown.map(({ kind, box }, index) => {
+      const { label, colour } = this.kinds.find(kind) ?? UNNAMED;
+      return { bounds: stage.boxOnScreen(box), colour, texts: [`${index + 1} ${label}`, `${index + 1}`], isFirst: index === boxes.selected };
+    });
+    const maybe = this.doubtful().map(({ box, colour }) => ({ bounds: stage.boxOnScreen(box), colour, texts: ["Maybe"] }));
     return [
-      this.doubtful().map(({ box, colour }) => {
-        const bounds = stage.boxOnScreen(box);
-        return [shape(cornersOf(bounds), { colour, style: "dashed" }), caption("Maybe", bounds, stage.room)];
-      }),
-      shown.map(({ kind, box }, index) => {
-        const bounds = stage.boxOnScreen(box);
-        const { label, colour } = this.kinds.find(kind) ?? UNNAMED;
-        const isSelected = index === boxes.selected;
-        return svg("g.box", shape(cornersOf(bounds), { colour, style: isSelected ? "deciding" : "" }), caption(`${index + 1} ${label}`, bounds, stage.room), isSelected && handles(bounds));
-      }),
+      maybe.map(({ bounds, colour }) => shape(cornersOf(bounds), { colour, style: "dashed" })),
+      sure.map(({ bounds, colour, isFirst }) => svg("g.box", shape(cornersOf(bounds), { colour, style: isFirst ? "deciding" : "" }), isFirst && handles(bounds))),
+      captions([...sure, ...maybe], stage.room),
     ];
   }
 }

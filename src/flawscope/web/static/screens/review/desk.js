@@ -28,8 +28,9 @@ export function desk({ result, pictures, kinds, save, withdraw, step }) {
   }
   /** `correction` gives what to save; undefined if that is not complete. */
   const saving = (text, correction, properties = {}) => {
-    const onclick = (event) => {
-      const given = correction();
+    const onclick = async (event) => {
+      if (isLocked || event.detail > 1) return;
+      const given = await correction();
       return given !== undefined && saveIfSeen(given, event);
     };
     return button(text, onclick, { "data-saves": true, "aria-disabled": isLocked, ...properties });
@@ -48,7 +49,7 @@ export function desk({ result, pictures, kinds, save, withdraw, step }) {
     h("section.card.tools", { "aria-label": "Your decision" },
       decision && banner("listed", `Decided: ${decision.in_words}`, h("span", [decision.by, dayAndMinute(decision.time)].filter(Boolean).join(", ")), button("Withdraw it", withdraw)),
       tools.element,
-      h("div.row", saving("Set aside", () => null), h("small", "if you cannot tell. Nothing is learned from it.")),
+      h("div.row", saving("Set aside", () => null), h("small", "if you cannot tell")),
     ),
   );
   const opening = setTimeout(() => lock(false), LOOK_MS);

@@ -110,5 +110,5 @@ export function queue({ route, signal, onRows, onChosen, mayLeave, onOtherPile }
 
 function entry({ id, name, time, fate, headline, decision }, onclick) {
   const said = decision ? h("span.decision", capital(decision)) : badge(fate, headline);
-  return button([h("span.name", name), said, h("small", dayAndMinute(time))], onclick, { class: "entry", "data-id": id });
+  return button([h("span.name", h("bdi", name)), said, h("small", dayAndMinute(time))], onclick, { class: "entry", "data-id": id });
 }

@@ -52,7 +52,7 @@ export function reviewScreen({ route, station, signal }) {
     if (!shown?.hasEdits()) return true;
     const choice = await choose("Save your changes?", [`The boxes on ${shown.result.name} have been changed.`], ["Keep editing", "Discard them", "Save them"]);
     if (choice !== "Save them") return choice === "Discard them";
-    const correction = shown.correction();
+    const correction = await shown.correction();
     return Boolean(correction && (await decide(shown.result, correction)));
   }
 
