@@ -35,9 +35,11 @@ def names_for_report(
     from flawscope.models import TIMBER
     from flawscope.report.identity import Names
 
-    data = [os.path.abspath(path) for path in paths[:_NAMED_PATHS]]
-    if len(paths) > _NAMED_PATHS:
-        data.append(f"and {len(paths) - _NAMED_PATHS:,} more")
+    data = [os.path.abspath(path) for path in paths]
+    if len(data) > _NAMED_PATHS:
+        folders = sorted({os.path.dirname(path) for path in data})
+        elsewhere = " and elsewhere" if len(folders) > 1 else ""
+        data = [f"{len(data):,} files or folders in {folders[0]}{elsewhere}"]
     return Names(
         data="\n".join(data), model=str(model or TIMBER), rules=rules or "", reword=with_flags
     )

@@ -37,7 +37,7 @@ def conclude(fates: Counter[Fate], noun: str, more: Sequence[str] = ()) -> Concl
         return Conclusion("Nothing was inspected", "not_judged", ["There are no results.", *more])
     present = [one for one in FATES if fates[one]]
     shares = listed(f"{were(fates[one])} {FATE_NAMES[one]}" for one in present)
-    sentences = [f"Of {counted(total, noun)}, {shares}."]
+    sentences = [f"Of {counted(total, noun)}, {shares}."] if len(present) > 1 else []
     if fates["not_judged"]:
         sentences.append(
             "What was not judged has no pass or grade: inspect it again, or check it by eye."
@@ -55,6 +55,8 @@ def _title(fates: Counter[Fate], noun: str) -> str:
     first, *others = troubles or ["accepted" if fates["accepted"] else "listed"]
     if total == 1:
         return f"The {noun} was {FATE_NAMES[first]}"
+    if fates["not_judged"] == total:
+        return f"None of the {counted(total, noun)} could be judged"
     if fates[first] == total:
         return f"All {counted(total, noun)} were {FATE_NAMES[first]}"
     verb = "was" if fates[first] == 1 else "were"

@@ -20,6 +20,7 @@ class Term(NamedTuple):
 _TERMS = (
     Term("95% interval", "95% interval",
          "Where the true figure is likely to lie. More pictures make it narrower."),
+    Term("Accepted", "accepted", "Passed, or given any grade but reject."),
     Term("AP50, mAP50", "ap50",
          "How well defects are found and placed, however sure the model is made to be: from 0 "
          "to 1, the best. mAP50 is the mean over the kinds of defect."),
@@ -47,6 +48,7 @@ _TERMS = (
          "At how many steps of brightness a picture is cut into black and white shapes."),
     Term("Hash", "hash",
          "A fingerprint of the model's file. Any change to the model gives another."),
+    Term("Held back", "held back", "Rejected, sent to review, or not judged."),
     Term("Held-out", "held.out",
          "Kept from the model while it learned, so that it meets them as new, as on the line."),
     Term("IoU", r"\biou\b",
@@ -55,7 +57,7 @@ _TERMS = (
     Term("Label", r"\blabel",
          "A box or outline that someone drew round a defect. It is taken as the truth.", "boards"),
     Term("Listed", r"\blisted\b",
-         "Described, but neither accepted nor rejected, as there was nothing to decide by."),
+         "Described, with no pass or grade, as there were no rules to decide by."),
     Term("Method", r"\bmethod",
          "The way in which a model learns: net is a neural network, and bow and bow-paper count "
          "small patterns in the wood.", "boards"),
@@ -73,7 +75,7 @@ _TERMS = (
          "Below 0.05, it is taken to be real."),
     Term("Precision", "precision", "The share of the model's findings that are labelled defects."),
     Term("Recall", "recall", "The share of the labelled defects that the model finds."),
-    Term("Review", "review", "Neither accepted nor rejected: a person has to decide."),
+    Term("Review", "review", "Left for a person to decide."),
     Term("Score", "score", "How sure the model is of a defect, from 0 to 1.", "boards"),
     Term("Score", "score", "How unlike a usual good part a picture is. Higher is worse.", "parts"),
     Term("Split", r"\bsplits?\b",

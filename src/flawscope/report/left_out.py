@@ -8,7 +8,8 @@ from flawscope.io.splits import SplitUse
 from flawscope.report.tables import Table
 from flawscope.report.wording import counted, listed, were
 
-_NAMED = 10
+MOST_NAMED = 20
+"""In a report, for each reason."""
 
 
 class Evaluation(Protocol):
@@ -44,6 +45,16 @@ def left_out_sentences(evaluation: Evaluation) -> list[str]:
     return said
 
 
+def novelty(seen: Sequence[str]) -> str:
+    """Say whether the pictures were new to a model that keeps these digests of its own."""
+    if seen:
+        return "The model had not learned from any of these pictures."
+    return (
+        "This model keeps no record of its training pictures. If any of them are among these, "
+        "the figures are too good."
+    )
+
+
 def split_table(evaluation: Evaluation) -> list[Table]:
     """The same for the terminal, which also says when all was used."""
     if evaluation.split is None:
@@ -65,24 +76,24 @@ def data_identity(evaluation: Evaluation) -> dict[str, str]:
     }
 
 
-def left_out_tables(evaluation: Evaluation) -> list[Table]:
+def left_out_tables(evaluation: Evaluation, most: int | None = None) -> list[Table]:
     """A table for each reason, if it has any rows."""
     reasons = {
         "Not judged": evaluation.unreadable,
         "Left out, as the model was trained on them or on copies": evaluation.seen_in_training,
     }
     tables = [
-        Table(f"{title} ({len(lines):,})", (), _some(lines, evaluation.split))
+        Table(f"{title} ({len(lines):,})", (), _some(lines, evaluation.split, most))
         for title, lines in reasons.items()
     ]
-    tables.append(Table("Passed over", (), _some(evaluation.passed_over, evaluation.split)))
+    tables.append(Table("Passed over", (), _some(evaluation.passed_over, evaluation.split, most)))
     return [table for table in tables if table.rows]
 
 
-def _some(lines: Sequence[str], split: SplitUse | None) -> list[tuple[str]]:
-    shown = [split.as_given(line) if split else line for line in lines[:_NAMED]]
-    if len(lines) > _NAMED:
-        shown.append(f"and {len(lines) - _NAMED:,} more, which evaluation.json lists")
+def _some(lines: Sequence[str], split: SplitUse | None, most: int | None) -> list[tuple[str]]:
+    shown = [split.as_given(line) if split else line for line in lines[:most]]
+    if len(lines) > len(shown):
+        shown.append(f"and {len(lines) - len(shown):,} more, which evaluation.json lists")
     return [(line,) for line in shown]
 
 

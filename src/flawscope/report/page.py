@@ -27,7 +27,7 @@ MARKS: dict[Fate, str] = {
     "listed": "•",
 }
 
-_NUMBER = re.compile(r"[<>-]?[\d.,]*%?")
+_NUMBER = re.compile(r"[<>-]?[\d.,]*%?|none|any")
 _LONG_WORD = re.compile(r"\S{18}")
 
 
@@ -46,7 +46,7 @@ class Figure:
 
 @dataclass(frozen=True)
 class Gallery:
-    """Figures under a heading. `size` is small, parts, medium or large."""
+    """Figures under a heading. `size` is small, medium or large."""
 
     title: str
     figures: Sequence[Figure]

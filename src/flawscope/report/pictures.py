@@ -100,7 +100,7 @@ def _resized(pixels: Pixels, width: int, height: int) -> Pixels:
 
 def _drawn(strip: Pixels, boards: Sequence[BoardResult], matrix: Array) -> Pixels:
     moved = [_on_strip(board, matrix, strip.shape[1]) for board in boards]
-    canvas = overlay(strip, *moved, font_size=_FONT_SIZE)
+    canvas = to_rgb(strip).copy()
     for board in boards:
         if deciding := board.deciding_defect:
             x0, y0, x1, y1 = _box(deciding.box, matrix)
@@ -108,7 +108,7 @@ def _drawn(strip: Pixels, boards: Sequence[BoardResult], matrix: Array) -> Pixel
             radii = round((x1 - x0) / 2) + _RING_ROOM, round((y1 - y0) / 2) + _RING_ROOM
             for grey, weight in ((0, 3), (255, 1)):
                 cv2.ellipse(canvas, centre, radii, 0, 0, 360, (grey,) * 3, weight, cv2.LINE_AA)
-    return canvas
+    return overlay(canvas, *moved, font_size=_FONT_SIZE)
 
 
 def _on_strip(result: BoardResult, matrix: Array, width: int) -> BoardResult:

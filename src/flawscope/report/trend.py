@@ -88,8 +88,8 @@ def trend_chart(periods: Periods, numbers: Mapping[Fate, Sequence[int]]) -> Char
         sums = [sum(column) for column in zip(*shares.values(), strict=True)]
         peak = sums.index(max(sums))
         note += (
-            f" The largest share was held back in the one from {periods.label(peak)}: "
-            f"{percent(round(sums[peak] / 100, 9))} of {totals[peak]:,}."
+            f" In the worst ({periods.label(peak)}), "
+            f"{percent(round(sums[peak] / 100, 9))} of {totals[peak]:,} were held back."
         )
     svg = f'<svg viewBox="0 0 {_WIDTH} {height}" role="img" aria-label="Results over time">'
     return Chart("Trend", f"{svg}{''.join(shapes)}</svg>", note)
@@ -101,7 +101,7 @@ def _legend(fates: Sequence[Fate]) -> Iterator[str]:
             f'<pattern id="{fate}" width="6" height="6" patternUnits="userSpaceOnUse">'
             f"{_PAINTS[fate][1]}</pattern>"
         )
-        x = _LEFT + 150 * place
+        x = _LEFT + 160 * place
         yield _bar(fate, x, 4, 24, 16)
         yield f'<text x="{x + 30}" y="17">{MARKS[fate]} {FATE_NAMES[fate]}</text>'
 

@@ -17,9 +17,11 @@ from flawscope.report.boards.finding import finding_conclusion, finding_tiles
 from flawscope.report.boards.mistakes import mistake_galleries
 from flawscope.report.identity import Names, board_settings, identity, model_identity
 from flawscope.report.left_out import (
+    MOST_NAMED,
     data_identity,
     left_out_sentences,
     left_out_tables,
+    novelty,
     split_table,
 )
 from flawscope.report.overlay import kind_colour
@@ -108,7 +110,8 @@ def write_evaluation(
     noun = "knot" if has_knots else "defect"
     matching = evaluation.knots if has_knots else match(evaluation.judged, bool, USUAL)
     counts = matching.counts(evaluation.threshold)
-    recall, precision, more = counts.recall, counts.precision, _caveats(evaluation)
+    recall, precision = counts.recall, counts.precision
+    more = [*_caveats(evaluation), novelty(model.summary.seen), *left_out_sentences(evaluation)]
     scales = (result.mm_per_px for _, result in evaluation.judged)
     report = Report(
         title="Evaluation on boards",
@@ -126,7 +129,7 @@ def write_evaluation(
             *mistake_galleries(evaluation),
             Gallery("Precision and recall", _curves(evaluation), _CURVES_KEY, "large"),
             *_taken_as_clear(evaluation),
-            *left_out_tables(evaluation),
+            *left_out_tables(evaluation, MOST_NAMED),
         ],
     )
     write_file(out / "report.html", render_page(report, names.reword))
@@ -153,7 +156,7 @@ def _caveats(evaluation: BoardEvaluation) -> list[str]:
         said.append(f"For want of a label file, {counted(clear, 'picture')} counted as clear wood.")
     if ignored := measures["ignored_regions"]:
         said.append(f"The labels excuse {counted(ignored, 'region')}, as crowded or difficult.")
-    return said + left_out_sentences(evaluation)
+    return said
 
 
 def _mean_tile(measures: BoardMeasures) -> list[Tile]:

@@ -14,7 +14,7 @@ def finding_conclusion(
     recall: Rate, precision: Rate, noun: str, pictures: int, more: Sequence[str]
 ) -> Conclusion:
     """Say what share of the labelled defects was found. Only a mill knows whether that will do."""
-    tried = f"On {counted(pictures, 'picture')} that it had not learned from, the model"
+    tried = f"On {counted(pictures, 'picture')}, the model"
     if recall.total:
         sentences = [
             f"{tried} found {recall.hits:,} of {counted(recall.total, f'labelled {noun}')} and "

@@ -76,9 +76,12 @@ def _findings(boards: Sequence[ListedBoard], order: Sequence[OrderLine]) -> list
     causes = Counter(b.deciding.cause for b in boards if b.fate == "rejected" and b.deciding.cause)
     for cause, number in causes.most_common(1):
         said.append(f"The most frequent cause of rejects was {words(cause)} ({number:,}).")
+    accepted = Counter(board.deciding.headline for board in boards if board.fate == "accepted")
+    for headline, number in [*accepted.items()][:1]:
+        said.append(f"The worst that was accepted is {headline} ({counted(number, 'board')}).")
     graded = [face.grading for board in boards for face in board.seen[:1] if face.grading]
     if borderline := sum(bool(grading.borderline) for grading in graded):
-        said.append(f"The grade of {counted(borderline, 'board')} is borderline.")
+        said.append(f"The grade is borderline for {counted(borderline, 'board')}.")
     if unchecked := dict.fromkeys(item for grading in graded for item in grading.not_checked):
         said.append(f"The grades do not cover {words(listed(unchecked))}.")
     return [*said, *([describe_order(order)] if order else []), *rule_notes(faces)]
@@ -153,6 +156,8 @@ def _caption(result: BoardResult) -> str:
     said = [f"Board {number}: {sentence(result.headline)}." if number else "", in_brief(result)]
     if result.deciding_defect and len(result.defects) > 1:
         said.append(f"In all: {describe_defects(result)}.")
+    if not result.defects and result.outcome != "not_judged":
+        said.append("No defect was found.")
     return " ".join(filter(None, said))
 
 

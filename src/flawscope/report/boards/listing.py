@@ -66,6 +66,8 @@ def boards_table(boards: Sequence[ListedBoard], folder: str) -> Table:
     header = ("Result", "Board", "Size, mm", *why, "Value")
     rows = [_row(board, folder) for board in boards]
     note = "The worst first. The files boards.csv and defects.csv list them all."
+    if any("+" in row[2] for row in rows):
+        note += " A + means that the board runs on beyond its picture."
     fates = [board.fate for board in boards]
     return Table("Boards", header, rows, note, fates).without_empty_columns()
 

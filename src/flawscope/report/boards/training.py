@@ -20,8 +20,8 @@ def board_training_report(model: BoardInspector, name: str) -> Report:
     if summary.held_out_pictures:
         pictures += f", and {summary.held_out_pictures:,} held out"
         caveats = [
-            "Where knots are labelled, only knots are counted. The threshold was chosen on these "
-            "same pictures, which flatters the figures a little.",
+            "These pictures were held out of learning, but the threshold was chosen on them, "
+            "which flatters the figures a little. Where knots are labelled, only knots count.",
             _NEXT_STEP,
         ]
         conclusion = finding_conclusion(

@@ -13,20 +13,22 @@ from flawscope.io.parts_data import GOOD, Sample
 from flawscope.parts.evaluation.evaluate import PartEvaluation
 from flawscope.report.identity import UNNAMED, Names, describe_scales, identity, model_identity
 from flawscope.report.left_out import (
+    MOST_NAMED,
     data_identity,
     left_out_sentences,
     left_out_tables,
+    novelty,
     split_table,
 )
 from flawscope.report.page import Conclusion, Figure, Gallery, Report, Tile, render_page
-from flawscope.report.parts.inspection import PICTURE_KEY, part_figure
+from flawscope.report.parts.inspection import heat_key, part_figure
 from flawscope.report.parts.scores import (
     fitness_conclusion,
     naming_conclusion,
     rate_tile,
     score_histogram,
 )
-from flawscope.report.tables import Table, facts, sentence, share
+from flawscope.report.tables import Table, facts, sentence, share, words
 
 _SHOWN = 12
 
@@ -66,7 +68,7 @@ def write_evaluation(evaluation: PartEvaluation, out: Path, names: Names = UNNAM
             _outcomes(evaluation),
             *_histogram(evaluation),
             *_mistakes(evaluation),
-            *left_out_tables(evaluation),
+            *left_out_tables(evaluation, MOST_NAMED),
         ],
     )
     write_file(out / "report.html", render_page(report, names.reword))
@@ -74,11 +76,11 @@ def write_evaluation(evaluation: PartEvaluation, out: Path, names: Names = UNNAM
 
 
 def _conclusion(evaluation: PartEvaluation) -> Conclusion:
-    left_out = left_out_sentences(evaluation)
+    more = [novelty(evaluation.model.summary.seen), *left_out_sentences(evaluation)]
     if evaluation.fitness is None:
-        return naming_conclusion(evaluation.rates.get("named_rightly", Rate(0, 0)), left_out)
+        return naming_conclusion(evaluation.rates.get("named_rightly", Rate(0, 0)), more)
     good, defective = (len(evaluation.scores(good=is_good)) for is_good in (True, False))
-    return fitness_conclusion(evaluation.fitness, good, defective, left_out)
+    return fitness_conclusion(evaluation.fitness, good, defective, more)
 
 
 def _tiles(evaluation: PartEvaluation) -> list[Tile]:
@@ -110,13 +112,16 @@ def _mistakes(evaluation: PartEvaluation) -> list[Gallery]:
     def figure(judged: _Judged) -> Figure:
         sample, result = judged
         pixels = read_picture(sample.path, bit_depth=result.bit_depth).pixels
+        said = words(result.headline)
         shown = part_figure(result, pixels, sample.path.name, evaluation.model)
-        return replace(shown, detail=f"Filed as {sample.label}. {shown.detail}")
+        detail = f"Filed as {words(sample.label)}; the model said {said}. {shown.detail}"
+        return replace(shown, detail=detail, verdict="Wrong", fate="rejected")
 
     def gallery(title: str, judged: list[_Judged]) -> Gallery:
         which = f"Only the worst {_SHOWN}." if len(judged) > _SHOWN else "The worst first."
         figures = list(parallel_map(figure, judged[:_SHOWN]))
-        return Gallery(f"{title} ({len(judged):,})", figures, f"{which} {PICTURE_KEY}", "parts")
+        note = f"{which} {heat_key([result for _, result in judged])}"
+        return Gallery(f"{title} ({len(judged):,})", figures, note)
 
     ranked = sorted(evaluation.judged, key=lambda judged: judged[1].score or 0)
     escapes = [(s, r) for s, r in ranked if s.label != GOOD and r.verdict == "pass"]

@@ -24,8 +24,6 @@ from flawscope.report.pictures import part_beside_good
 from flawscope.report.tables import Table, sentence, words
 from flawscope.report.wording import percent
 
-PICTURE_KEY = "Yellow to red shows where a part is unlike the good ones."
-
 
 def part_report(batch: Batch, model: Model) -> Report:
     """Say what became of the parts, and show the worst."""
@@ -69,6 +67,12 @@ def part_figure(
     return Figure(source, name, detail, link, verdict=verdict, fate=fate(result))
 
 
+def heat_key(results: Sequence[PartResult]) -> str:
+    """Explain the heat maps, if these results have any."""
+    has_heat = any(result.heat_png for result in results)
+    return "Yellow to red shows where a part is unlike the good ones." if has_heat else ""
+
+
 def _badness(result: Result) -> tuple[int, float]:
     score = result.score if isinstance(result, PartResult) else None
     return WORST_FIRST.index(fate(result)), -(score or 0)
@@ -91,8 +95,8 @@ def _pictures(ranked: Sequence[Result], batch: Batch, model: Model) -> Gallery:
 
     drawn = [r for r in ranked if isinstance(r, PartResult) and r.image in batch.overlays]
     shown = worst(drawn, MOST_PICTURES, fate)
-    note = f"{batch.how_many(len(shown), len(drawn))} {PICTURE_KEY}"
-    return Gallery("Pictures", list(parallel_map(figure, shown)), note, "parts")
+    note = f"{batch.how_many(len(shown), len(drawn))} {heat_key(shown)}"
+    return Gallery("Pictures", list(parallel_map(figure, shown)), note)
 
 
 def _table(ranked: Sequence[Result], folder: str) -> Table:

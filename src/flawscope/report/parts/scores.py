@@ -36,32 +36,29 @@ _SHARE_ON_THE_AXIS = 0.95  # so that a few huge scores do not squeeze the rest i
 
 
 def fitness_conclusion(
-    fitness: Fitness, good: int, defective: int, more: Sequence[str] = ()
+    fitness: Fitness, good: int, defective: int, more: Sequence[str]
 ) -> Conclusion:
     """Conclude from a trial on so many good and defective pictures."""
     title, tone = _TITLES[fitness.conclusion]
-    tried = (
-        f"The model was tried on {good:,} good and {counted(defective, 'defective picture')} "
-        "that it had not learned from."
-    )
+    tried = f"The model was tried on {good:,} good and {counted(defective, 'defective picture')}."
     if fitness.conclusion == "not yet known":
         tried += " That is too little evidence to decide either way."
     points = {"Why": fitness.why, "What to do next": [*map(with_plurals, fitness.next_steps)]}
     return Conclusion(title, tone, [tried, *more], points)
 
 
-def naming_conclusion(named: Rate, more: Sequence[str] = ()) -> Conclusion:
+def naming_conclusion(named: Rate, more: list[str]) -> Conclusion:
     """Conclude on a model that has no good class."""
-    sentences = ["It knows no good class, so it neither passes nor fails a part.", *more]
+    sentences = ["The model knows no good class, so it neither passes nor fails a part."]
     if not named.total:
-        return Conclusion("It is not known how well the model names classes", "review", sentences)
-    sentences.insert(
-        0,
-        f"The model named {named.hits:,} of {counted(named.total, 'picture')} rightly that it had "
-        f"not learned from. The true share is likely to be {likely_range(named)}.",
+        return Conclusion("It is not known how well it names classes", "review", sentences + more)
+    sentences.append(
+        f"It named {named.hits:,} of {counted(named.total, 'picture')} rightly. "
+        f"The true share is likely to be {likely_range(named)}."
     )
+    sentences += more
     if named.total < _ENOUGH_TO_NAME:
-        return Conclusion("Too few pictures to tell how well it names them", "review", sentences)
+        return Conclusion("Too few pictures to tell how well it names classes", "review", sentences)
     return Conclusion(f"The model named {percent(named.value)} rightly", "listed", sentences)
 
 

@@ -23,6 +23,8 @@ from flawscope.report.tables import Table, facts, share, words
 from flawscope.report.training_files import TITLES, rate_in
 from flawscope.report.wording import Reword, counted, in_plain_words, listed
 
+_HELD_OUT = "Each was held out: it was judged without having been learned from."
+
 
 def training_page(model: Model, *, name: str, reword: Reword) -> str:
     """Give the report on the training of `model`, which may also be one for boards, as HTML."""
@@ -46,16 +48,17 @@ def _report(model: PartInspector, name: str) -> Report:
     tiles: list[Tile] = []
     sections: list[Section] = []
     if (limits := model.thresholds) and model.fitness:
-        conclusion = fitness_conclusion(model.fitness, len(limits.good), len(limits.defective))
+        good, defective = len(limits.good), len(limits.defective)
+        conclusion = fitness_conclusion(model.fitness, good, defective, [_HELD_OUT])
         tiles = [
             rate_tile("escapes", limits.escaped),
             rate_tile("false_rejects", limits.rejected),
             rate_tile("good_in_review", limits.in_review),
         ]
         sections = [score_histogram(limits.good, limits.defective, limits), _suspects(model)]
-        notes = [*map(with_plurals, limits.warnings()), *notes]
+        notes = [*limits.warnings(), *notes]
     else:
-        conclusion = naming_conclusion(named)
+        conclusion = naming_conclusion(named, [_HELD_OUT] if named.total else [])
     if named.total:
         tiles.append(rate_tile("named_rightly", named))
     return Report(
@@ -64,7 +67,11 @@ def _report(model: PartInspector, name: str) -> Report:
         conclusion=conclusion,
         identity=_identity(model, name),
         tiles=tiles,
-        sections=[*sections, _about(model), Table("Notes", (), [(note,) for note in notes])],
+        sections=[
+            *sections,
+            _about(model),
+            Table("Notes", (), [(with_plurals(n),) for n in notes]),
+        ],
     )
 
 
