@@ -7,7 +7,6 @@ from pathlib import Path
 from typing import Literal, NamedTuple, get_args
 
 from flawscope.core.errors import FlawscopeError
-from flawscope.io.zipped import unpacked
 
 Split = Literal["train", "val"]
 SplitChoice = Literal["val", "train", "all"]
@@ -34,10 +33,6 @@ class SplitUse(NamedTuple):
     def left_out(self) -> int:
         """How many pictures the other splits have together."""
         return sum(self.others.values())
-
-    def as_given(self, message: str) -> str:
-        """Name the zip in place of the temporary folder that it was unpacked into."""
-        return message.replace(str(unpacked(self.data)), str(self.data))
 
 
 def split_named(names: Iterable[str]) -> str | None:

@@ -13,13 +13,13 @@ from flawscope.core.errors import PictureError
 from flawscope.core.results import Result
 from flawscope.io.folders import shared_start
 from flawscope.io.images import read_picture
-from flawscope.models import Model
 from flawscope.report.fates import causes_table
-from flawscope.report.identity import Names
+from flawscope.report.identity import Model, Names
 from flawscope.report.tables import Table, result_name
 
 OVERLAYS = "overlays"
 MOST_PICTURES = 60
+GONE = "Its picture could not be read again; the link opens its overlay."
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -6,9 +6,8 @@ from pathlib import Path
 
 from flawscope.io.atomic import write_file
 from flawscope.io.images import read_picture, shrink_to
-from flawscope.models import Model
 from flawscope.report.batch import OVERLAYS
-from flawscope.report.identity import identity, model_identity
+from flawscope.report.identity import Model, identity, model_identity
 from flawscope.report.page import Conclusion, Figure, Gallery, Report, embed, render_page
 from flawscope.report.wording import in_plain_words
 

@@ -7,7 +7,7 @@ from flawscope.core.counts import FATES, Fate, fate_of
 from flawscope.core.results import Result
 from flawscope.report.explaining import explain
 from flawscope.report.page import Conclusion, Tile
-from flawscope.report.tables import Table, sentence
+from flawscope.report.tables import Table, sentence, words
 from flawscope.report.wording import counted, listed, percent, were
 
 WORST_FIRST: tuple[Fate, ...] = ("not_judged", "rejected", "review", "listed", "accepted")
@@ -62,6 +62,14 @@ def _title(fates: Counter[Fate], noun: str) -> str:
     verb = "was" if fates[first] == 1 else "were"
     start = f"{fates[first]:,} of {counted(total, noun)} {verb} {FATE_NAMES[first]}"
     return listed([start, *(f"{fates[one]:,} {FATE_NAMES[one]}" for one in others)])
+
+
+def main_cause(causes: Counter[str]) -> list[str]:
+    """Name the cause of most rejects, unless it has no name or does not stand out."""
+    (cause, most), (_, next_most), *_ = [*causes.most_common(2), ("", 0), ("", 0)]
+    if not cause or most == next_most:
+        return []
+    return [f"The most frequent cause of rejects was {words(cause)} ({most:,})."]
 
 
 def doubt_about(model: str, about: Mapping[str, object]) -> list[str]:

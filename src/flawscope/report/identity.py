@@ -15,7 +15,8 @@ from flawscope.io.modelfile import model_hash
 from flawscope.report.tables import text
 from flawscope.report.wording import Reword, counted, in_plain_words, moment
 
-_Model = Inspector[BoardOptions]
+Model = Inspector[BoardOptions]
+"""A model of either job, as `flawscope.models` has it, which lies on this same floor."""
 _MOST_SCALES = 2
 
 
@@ -37,7 +38,7 @@ def identity(facts: Mapping[str, str]) -> dict[str, str]:
     return {"Report made": moment(time.time()), **facts, "Flawscope version": _version()}
 
 
-def model_identity(model: _Model, name: str, min_score: float | None = None) -> dict[str, str]:
+def model_identity(model: Model, name: str, min_score: float | None = None) -> dict[str, str]:
     """Give a model's name, hash and thresholds. `min_score` overrules one for boards."""
     about = {**model.describe()}
     if min_score is not None:
@@ -83,7 +84,7 @@ def board_settings(
     options: BoardOptions, names: Names, scales: Iterable[Scale | None]
 ) -> dict[str, str]:
     """Give the scale, and the rules and saw if they were used."""
-    scale = describe_scales(scales)
+    scale = describe_scales(scales) or describe_scales([options.mm_per_px])
     if scale and options.rig:
         scale += ", with the rig's corrections"
     if scale and options.board_width:
@@ -101,7 +102,7 @@ def board_settings(
     return facts
 
 
-def _hash_once_saved(model: _Model) -> str:
+def _hash_once_saved(model: Model) -> str:
     """The same model always gives the same file, so this is the hash that its file has."""
     with TemporaryDirectory(prefix="flawscope-") as folder:
         file = Path(folder, "model.flaw")

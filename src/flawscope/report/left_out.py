@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from typing import Protocol
 
 from flawscope.io.splits import SplitUse
+from flawscope.io.zipped import unpacked
 from flawscope.report.tables import Table
 from flawscope.report.wording import counted, listed, were
 
@@ -91,10 +92,15 @@ def left_out_tables(evaluation: Evaluation, most: int | None = None) -> list[Tab
 
 
 def _some(lines: Sequence[str], split: SplitUse | None, most: int | None) -> list[tuple[str]]:
-    shown = [split.as_given(line) if split else line for line in lines[:most]]
+    shown = [_as_given(line, split) if split else line for line in lines[:most]]
     if len(lines) > len(shown):
         shown.append(f"and {len(lines) - len(shown):,} more, which evaluation.json lists")
     return [(line,) for line in shown]
+
+
+def _as_given(message: str, split: SplitUse) -> str:
+    """Name a zip in place of the temporary folder that it was unpacked into."""
+    return message.replace(str(unpacked(split.data)), str(split.data))
 
 
 def _split_name(split: SplitUse) -> str:

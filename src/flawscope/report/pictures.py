@@ -18,7 +18,7 @@ from flawscope.report.overlay import overlay
 _FRAME_SIDE, _PART_SIDE, _STRIP_WIDTH = 400, 280, 960
 _LONG_FROM = 2.5
 """A picture so many times as long as wide is laid across the page."""
-_STRIP_SHAPE, _MOST_STRIPS = 6, 8
+_STRIP_SHAPE, _MOST_STRIPS = 7, 8
 """A longer board is cut into strips of about this length over width, one under the other."""
 _GAP = 10
 _FONT_SIZE = 0.52

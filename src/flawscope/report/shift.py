@@ -11,11 +11,25 @@ from flawscope.core.errors import PictureError
 from flawscope.core.results import BoardResult, Job, PartResult, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.images import read_picture
-from flawscope.report.fates import WORST_FIRST, conclude, doubt_about, fate, fate_tiles, in_brief
+from flawscope.report.fates import (
+    WORST_FIRST,
+    conclude,
+    doubt_about,
+    fate,
+    fate_tiles,
+    in_brief,
+    main_cause,
+)
 from flawscope.report.identity import identity, scale_of, thresholds_of
 from flawscope.report.page import Conclusion, Figure, Gallery, Report, Section, embed, render_page
 from flawscope.report.pictures import Preview, board_preview, part_preview, true_to_shape
-from flawscope.report.shift_figures import Sums, add_up, cause_table, main_cause, result_tables
+from flawscope.report.shift_figures import (
+    Sums,
+    add_up,
+    cause_table,
+    causes_of_rejects,
+    result_tables,
+)
 from flawscope.report.tables import Table, sentence
 from flawscope.report.trend import LONGEST_S, periods_of, trend_chart
 from flawscope.report.wording import Reword, counted, in_plain_words, moment, were
@@ -108,7 +122,7 @@ def _jobs(shift: Shift, sorts: Sequence[Count]) -> list[Job]:
 
 
 def _conclusion(shift: Shift, sums: Sums, jobs: Sequence[Job]) -> Conclusion:
-    more = main_cause(sums.sorts)
+    more = main_cause(causes_of_rejects(sums.sorts))
     if shift.waiting:
         more.append(f"A person has yet to look at {counted(shift.waiting, 'result')}.")
     if shift.overruled:
@@ -117,7 +131,7 @@ def _conclusion(shift: Shift, sums: Sums, jobs: Sequence[Job]) -> Conclusion:
             "the model. The counts here are the model's own."
         )
     for version in shift.versions:
-        more += doubt_about(f"the model {version.model}", version.about)
+        more += doubt_about(f"{version.model} (hash {version.model_hash})", version.about)
     noun = jobs[0].removesuffix("s") if len(jobs) == 1 else "item"
     conclusion = conclude(sums.fates, noun, [*dict.fromkeys(more)])
     if not shift.narrowed_to:

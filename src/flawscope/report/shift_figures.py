@@ -8,7 +8,7 @@ from typing import NamedTuple
 from flawscope.core.counts import Count, Fate, totals
 from flawscope.core.results import Outcome
 from flawscope.report.fates import FATE_NAMES
-from flawscope.report.tables import Table, sentence, words
+from flawscope.report.tables import Table, sentence
 from flawscope.report.trend import Periods
 from flawscope.report.wording import percent
 
@@ -86,16 +86,13 @@ def cause_table(sorts: Sequence[Count]) -> Table:
     return Table("Causes", header, rows, note, fates).without_empty_columns()
 
 
-def main_cause(sorts: Sequence[Count]) -> list[str]:
-    """Name the most frequent cause of rejects, if any has a name."""
-    named: Counter[str] = Counter()
+def causes_of_rejects(sorts: Sequence[Count]) -> Counter[str]:
+    """How many rejects had each cause, under any model."""
+    causes: Counter[str] = Counter()
     for sort in sorts:
-        if sort.fate == "rejected" and sort.cause:
-            named[sort.cause] += sort.number
-    return [
-        f"The most frequent named cause of rejects was {words(cause)} ({number:,})."
-        for cause, number in named.most_common(1)
-    ]
+        if sort.fate == "rejected":
+            causes[sort.cause] += sort.number
+    return causes
 
 
 def _held_back(sorts: Sequence[Count]) -> Counter[tuple[Fate, str, str]]:

@@ -92,11 +92,11 @@ def _legend(kinds: Sequence[str], baseline: float) -> tuple[list[str], float]:
     """Give its shapes, and the baseline of its last line."""
     shapes, x = [], 0.0
     for number, kind in enumerate(kinds, 1):
-        width = _LETTER_WIDTH * len(kind) + 44
+        width = _LETTER_WIDTH * len(kind) + 60
         if x and x + width > _PAGE_WIDTH:
             x, baseline = 0, baseline + _LINE_HEIGHT
         shapes.append(_ellipse(x + 5, baseline - 4, 4, 4, f'fill="rgb{kind_colour(kind)}"'))
-        shapes.append(_text(x + 12, baseline, f"{number} {words(kind)}", _INK))
+        shapes.append(_text(x + 12, baseline, f"{number} = {words(kind)}", _INK))
         x += width
     return shapes, baseline
 

@@ -1,22 +1,31 @@
 """The report on a batch of boards."""
 
-import math
 from collections import Counter
 from collections.abc import Sequence
+from dataclasses import replace
 
 from flawscope.boards.grading.orders import OrderLine
-from flawscope.boards.grading.rules import Limit, Rules
+from flawscope.core.counts import Fate
 from flawscope.core.results import BoardResult, Result
 from flawscope.core.several_boards import by_picture, number_among_several
 from flawscope.core.threads import parallel_map
-from flawscope.report.batch import MOST_PICTURES, Batch, not_judged_table
+from flawscope.report.batch import GONE, MOST_PICTURES, Batch, not_judged_table
 from flawscope.report.boards.diagram import board_diagram
+from flawscope.report.boards.limits import limits_table
 from flawscope.report.boards.listing import ListedBoard, badness, boards_table, worst_first
 from flawscope.report.boards.orders import describe_order, order_table
 from flawscope.report.boards.results import headlines
-from flawscope.report.fates import causes_table, conclude, fate, fate_tiles, in_brief, worst
+from flawscope.report.fates import (
+    causes_table,
+    conclude,
+    fate,
+    fate_tiles,
+    in_brief,
+    main_cause,
+    worst,
+)
 from flawscope.report.identity import board_settings, identity, model_identity
-from flawscope.report.page import Figure, Gallery, Report, Tile, embed
+from flawscope.report.page import Conclusion, Figure, Gallery, Report, Tile, embed
 from flawscope.report.pictures import board_preview
 from flawscope.report.tables import (
     Table,
@@ -47,7 +56,7 @@ def board_report(batch: Batch) -> Report:
     return Report(
         title="Board inspection",
         jobs=["boards"],
-        conclusion=conclude(fates, "board", _findings(boards, batch.order)),
+        conclusion=_conclusion(boards, fates, batch.order),
         identity=_identity(batch, faces),
         tiles=[*fate_tiles(fates), *_tiles(batch.results)],
         sections=[
@@ -59,23 +68,28 @@ def board_report(batch: Batch) -> Report:
             _pictures(batch, grades),
             _diagrams(boards, batch),
             Table("Defects found", ("Kind", "Count"), [(sentence(k), f"{n:,}") for k, n in kinds]),
-            *([_limits(rules)] if rules else []),
+            *([limits_table(rules)] if rules else []),
         ],
     )
+
+
+def _conclusion(
+    boards: Sequence[ListedBoard], fates: Counter[Fate], order: Sequence[OrderLine]
+) -> Conclusion:
+    conclusion = conclude(fates, "board", _findings(boards, order))
+    if conclusion.tone != "listed":
+        return conclusion
+    flawed = sum(any(face.defects for face in board.seen) for board in boards)
+    title = f"Defects were found on {flawed:,} of {counted(len(boards), 'board')}"
+    return replace(conclusion, title=title)
 
 
 def _findings(boards: Sequence[ListedBoard], order: Sequence[OrderLine]) -> list[str]:
     faces = [face for board in boards for face in board.seen]
     said = []
     if any(board.fate == "listed" for board in boards):
-        flawed = sum(any(face.defects for face in board.seen) for board in boards)
-        said.append(
-            f"Defects were found on {counted(flawed, 'board')}. "
-            "No rules were given, so no board has a grade."
-        )
-    causes = Counter(b.deciding.cause for b in boards if b.fate == "rejected" and b.deciding.cause)
-    for cause, number in causes.most_common(1):
-        said.append(f"The most frequent cause of rejects was {words(cause)} ({number:,}).")
+        said.append("No rules were given, so defects are only listed, and no board has a grade.")
+    said += main_cause(Counter(one.deciding.cause for one in boards if one.fate == "rejected"))
     accepted = Counter(board.deciding.headline for board in boards if board.fate == "accepted")
     for headline, number in [*accepted.items()][:1]:
         said.append(f"The worst that was accepted is {headline} ({counted(number, 'board')}).")
@@ -131,7 +145,7 @@ def _pictures(batch: Batch, grades: Sequence[str]) -> Gallery:
         return Figure(
             embed(preview.pixels) if preview else "",
             result.image.removeprefix(batch.folder),
-            "\n".join(map(_caption, results)),
+            "\n".join([*map(_caption, results), *([] if preview else [GONE])]),
             link=batch.overlays[result.image],
             wide=bool(preview and preview.wide),
             verdict=sentence(result.headline),
@@ -193,31 +207,3 @@ def _cuts(face: BoardResult) -> str:
         return ""
     pieces = counted(len(face.pieces), "piece")
     return f"{pieces} worth {text(face.value)}, yield {face.yield_share:.0%}."
-
-
-def _limits(rules: Rules) -> Table:
-    rows = [(_limit_name(limit), *map(_most, limit.max)) for limit in rules.limit]
-    note = "The most that each grade allows. A board that meets no grade is rejected."
-    if rules.ignore_below_mm:
-        note += f" Defects under {rules.ignore_below_mm:g} mm are not counted."
-    return Table("The rules", ("Limit", *(f"Grade {name}" for name in rules.grades)), rows, note)
-
-
-def _limit_name(limit: Limit) -> str:
-    unit = "" if limit.measure == "count" else " in mm"
-    said = [f"{sentence(limit.name)}: {words(limit.measure)}{unit}"]
-    if limit.plus_width_share:
-        said.append(f"plus {100 * limit.plus_width_share:g}% of the board's width")
-    if limit.window_mm:
-        said.append(f"in any {limit.window_mm:g} mm")
-    if limit.edge_zone_mm is not None:
-        said.append(f"within {limit.edge_zone_mm:g} mm of an edge")
-    if limit.ignore_below_mm:
-        said.append(f"from {limit.ignore_below_mm:g} mm up")
-    if limit.face == "better":
-        said.append("on the better face")
-    return ", ".join(said)
-
-
-def _most(allowed: float) -> str:
-    return {math.inf: "any", -math.inf: "none"}.get(allowed, f"{allowed:g}")

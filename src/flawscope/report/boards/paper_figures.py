@@ -63,12 +63,19 @@ def write_figures(experiments: Sequence[Experiment], out: Path, names: Names) ->
         method, labelled = e.model.detector.method, [o for o in e.trials if o.test.labelled]
         sections += [
             Gallery(f"Figure 1, {method}: the stages", _stages(e), size="small"),
-            Gallery(f"Figure 3, {method}: choosing the dictionary", [_by_size(e, HELD_OUT)]),
+            Gallery(
+                f"Figure 3, {method}: choosing the dictionary",
+                [_by_size(e, HELD_OUT)],
+                size="large",
+            ),
             Gallery(
                 f"Figure 5, {method}: the same dictionaries on test boards",
                 [_by_size(e, o.test.name) for o in labelled],
+                size="large",
             ),
-            Gallery(f"Figure 4, {method}: missed knots", [_missed(e, o) for o in labelled]),
+            Gallery(
+                f"Figure 4, {method}: missed knots", [_missed(e, o) for o in labelled], size="large"
+            ),
             Gallery(f"Figure 6, {method}: results", [f for o in e.trials for f in _examples(e, o)]),
         ]
     report = Report(

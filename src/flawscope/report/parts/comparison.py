@@ -106,7 +106,9 @@ def _conclusion(comparison: Comparison, measures: ComparisonMeasures) -> Conclus
     if not tests:
         return Conclusion("Only one method was tried", "listed", said)
     if close := [test["worse"] for test in tests if test["p"] >= _LUCK]:
-        said.append(f"None did better, but that is too little to tell it from {listed(close)}.")
+        said.append(
+            f"None did better, but the evidence is too little to tell it from {listed(close)}."
+        )
         return Conclusion("No method is clearly the best", "review", said)
     said.append("Each other method was wrong more often, by more than luck explains.")
     return Conclusion(f"The method {best.name} did best on these pictures", "listed", said)

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from flawscope.core.arrays import Pixels
 from flawscope.core.results import PartResult, Result
 from flawscope.core.threads import parallel_map
-from flawscope.models import Model
-from flawscope.report.batch import MOST_PICTURES, Batch, not_judged_table
+from flawscope.report.batch import GONE, MOST_PICTURES, Batch, not_judged_table
 from flawscope.report.explaining import explain
 from flawscope.report.fates import (
     WORST_FIRST,
@@ -16,12 +15,13 @@ from flawscope.report.fates import (
     fate,
     fate_tiles,
     in_brief,
+    main_cause,
     worst,
 )
-from flawscope.report.identity import describe_scales, identity, model_identity, scale_of
+from flawscope.report.identity import Model, describe_scales, identity, model_identity, scale_of
 from flawscope.report.page import Figure, Gallery, Report, embed
 from flawscope.report.pictures import part_beside_good
-from flawscope.report.tables import Table, sentence, words
+from flawscope.report.tables import Table, sentence
 from flawscope.report.wording import percent
 
 
@@ -29,11 +29,7 @@ def part_report(batch: Batch, model: Model) -> Report:
     """Say what became of the parts, and show the worst."""
     about, ranked = model.describe(), sorted(batch.results, key=_badness)
     fates = Counter(map(fate, ranked))
-    causes = Counter(one.cause for one in ranked if one.rejected and one.cause)
-    findings = [
-        f"The most frequent cause of rejects was {words(cause)} ({number:,})."
-        for cause, number in causes.most_common(1)
-    ]
+    findings = main_cause(Counter(result.cause for result in ranked if result.rejected))
     if fates["listed"]:
         findings.append("This model only names each part's class; it neither passes nor fails.")
     facts = batch.data_identity() | model_identity(model, batch.names.model)
@@ -58,7 +54,9 @@ def part_figure(
     """Show a part with its verdict, beside the good one that is most like it."""
     said = [in_brief(result), "" if result.score is None else f"Score {result.score:.2f}."]
     source = ""
-    if pixels is not None:
+    if pixels is None:
+        said.append(GONE)
+    else:
         example = model.examples.get(result.nearest_good or "")
         source = embed(part_beside_good(pixels, result, example, scale_of(model.describe())))
         if example:

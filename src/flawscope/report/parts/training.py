@@ -6,10 +6,9 @@ from pathlib import Path
 from flawscope.boards.inspector import BoardInspector
 from flawscope.io.atomic import write_file
 from flawscope.io.images import read_picture
-from flawscope.models import Model
 from flawscope.parts.inspector import PartInspector
 from flawscope.report.boards.training import board_training_report
-from flawscope.report.identity import describe_scales, identity, model_identity
+from flawscope.report.identity import Model, describe_scales, identity, model_identity
 from flawscope.report.page import Figure, Gallery, Report, Section, Tile, embed, render_page
 from flawscope.report.parts.scores import (
     fitness_conclusion,
