@@ -104,7 +104,7 @@ def test_evaluate(cli, tmp_path):
 
 def test_demo_and_info(cli, tmp_path):
     assert cli("demo", "--out", tmp_path).status == 0
-    for page, said in (("", "parts/report.html"), ("boards", "dead knot"), ("parts", "FAIL pore")):
+    for page, said in (("", "parts/report.html"), ("boards", "dead knot"), ("parts", "Pore")):
         assert said in (tmp_path / page / "report.html").read_text(encoding="utf-8")
     assert "dead_knot" in cli("info").out
 

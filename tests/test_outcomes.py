@@ -193,7 +193,7 @@ def test_an_old_result_is_shown_with_its_own_verdict(tmp_path, weld_model, welds
 def test_a_report_does_not_run_the_model_again(tmp_path, weld_model, welds, monkeypatch):
     evaluation = parts.evaluate(flawscope.load(weld_model).with_rates(0.5), welds)
     monkeypatch.delattr(PartInspector, "_judge")
-    assert "FAIL" in write_evaluation(evaluation, tmp_path).read_text(encoding="utf-8")
+    assert "said fail" in write_evaluation(evaluation, tmp_path).read_text(encoding="utf-8")
 
 
 def test_a_twelve_bit_upload_is_shown_at_the_depth_that_it_was_judged_at(tmp_path, weld_model):

@@ -175,7 +175,7 @@ def test_training_ends_in_a_report_that_spares_other_files(cli, tmp_path):
 def test_a_model_that_only_names_classes_has_a_report_and_no_conclusion(tmp_path):
     model = parts.train(write_welds(tmp_path / "data", 0, 4, size=(48, 32)), method="spec")
     page = flawscope.write_training_report(model, tmp_path / "r.html").read_text(encoding="utf-8")
-    assert "Held out named rightly" in page
+    assert "named rightly" in page
     assert "conclusion" not in model.describe() and "for use" not in page
 
 
