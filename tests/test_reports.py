@@ -20,7 +20,8 @@ from flawscope import boards, parts
 from flawscope.boards.grading.rules import read_rules
 from flawscope.boards.options import BoardOptions
 from flawscope.core.counts import QUARTER_S, Count
-from flawscope.core.results import BoardResult, Defect, Failure
+from flawscope.core.results import BoardResult, Defect, Failure, PartResult, Region
+from flawscope.io.encoding import encode_heat
 from flawscope.io.images import read_picture
 from flawscope.report.batch import Batch
 from flawscope.report.fates import conclude, main_cause, worst
@@ -28,7 +29,7 @@ from flawscope.report.glossary import terms_in
 from flawscope.report.identity import Names
 from flawscope.report.output import write_results
 from flawscope.report.parts.training import training_page
-from flawscope.report.pictures import board_preview
+from flawscope.report.pictures import board_preview, part_preview
 from flawscope.report.shift import Shift, Shown, UsedVersion, shift_page
 from flawscope.report.trend import periods_of
 
@@ -185,6 +186,22 @@ def test_round_knots_look_round(rows, strips):
     assert height == pytest.approx(width, rel=0.06)
     assert np.abs(np.median(red, axis=0) - dark.mean(axis=0)).max() < width
     assert (is_wide, (shown == 255).all(axis=(1, 2)).sum() // 10 + 1) == (strips > 1, strips)
+
+
+def test_a_part_and_its_heat_are_shown_true_to_shape():
+    part = PartResult(
+        image="a",
+        outcome="fail",
+        verdict="fail",
+        score=9,
+        label="pore",
+        regions=[Region((60, 30, 80, 40), 2)],
+        heat_png=encode_heat(np.ones((4, 4))),
+        heat_box=(50, 25, 100, 50),
+    )
+    shown = part_preview(np.zeros((50, 100), np.uint8), part, (1, 2))
+    assert shown.shape == (280, 280, 3)
+    assert shown[260, 260].any() and not shown[120, 260].any() and not shown[196, 196].any()
 
 
 def test_the_report_on_joined_frames_is_true_to_shape(cli, page, timber, board, tmp_path):

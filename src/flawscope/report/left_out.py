@@ -49,7 +49,7 @@ def left_out_sentences(evaluation: Evaluation) -> list[str]:
 def novelty(seen: Sequence[str]) -> str:
     """Say whether the pictures were new to a model that keeps these digests of its own."""
     if seen:
-        return "The model had not learned from any of these pictures."
+        return "The model had not learned from any picture that counts here."
     return (
         "This model keeps no record of its training pictures. If any of them are among these, "
         "the figures are too good."
