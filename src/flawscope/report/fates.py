@@ -7,7 +7,7 @@ from flawscope.core.counts import FATES, Fate, fate_of
 from flawscope.core.results import Result
 from flawscope.report.explaining import explain
 from flawscope.report.page import Conclusion, Tile
-from flawscope.report.tables import Table, sentence
+from flawscope.report.tables import Table, sentence, words
 from flawscope.report.wording import counted, listed, percent, were
 
 WORST_FIRST: tuple[Fate, ...] = ("not_judged", "rejected", "review", "listed", "accepted")
@@ -37,7 +37,7 @@ def conclude(fates: Counter[Fate], noun: str, more: Sequence[str] = ()) -> Concl
         return Conclusion("Nothing was inspected", "not_judged", ["There are no results.", *more])
     present = [one for one in FATES if fates[one]]
     shares = listed(f"{were(fates[one])} {FATE_NAMES[one]}" for one in present)
-    sentences = [f"Of {counted(total, noun)}, {shares}."]
+    sentences = [f"Of {counted(total, noun)}, {shares}."] if len(present) > 1 else []
     if fates["not_judged"]:
         sentences.append(
             "What was not judged has no pass or grade: inspect it again, or check it by eye."
@@ -55,11 +55,21 @@ def _title(fates: Counter[Fate], noun: str) -> str:
     first, *others = troubles or ["accepted" if fates["accepted"] else "listed"]
     if total == 1:
         return f"The {noun} was {FATE_NAMES[first]}"
+    if fates["not_judged"] == total:
+        return f"None of the {counted(total, noun)} could be judged"
     if fates[first] == total:
         return f"All {counted(total, noun)} were {FATE_NAMES[first]}"
     verb = "was" if fates[first] == 1 else "were"
     start = f"{fates[first]:,} of {counted(total, noun)} {verb} {FATE_NAMES[first]}"
     return listed([start, *(f"{fates[one]:,} {FATE_NAMES[one]}" for one in others)])
+
+
+def main_cause(causes: Counter[str]) -> list[str]:
+    """Name the cause of most rejects, unless it has no name or does not stand out."""
+    (cause, most), (_, next_most), *_ = [*causes.most_common(2), ("", 0), ("", 0)]
+    if not cause or most == next_most:
+        return []
+    return [f"The most frequent cause of rejects was {words(cause)} ({most:,})."]
 
 
 def doubt_about(model: str, about: Mapping[str, object]) -> list[str]:

@@ -6,8 +6,7 @@ from collections.abc import Sequence
 from flawscope.core.arrays import Pixels
 from flawscope.core.results import PartResult, Result
 from flawscope.core.threads import parallel_map
-from flawscope.models import Model
-from flawscope.report.batch import MOST_PICTURES, Batch, not_judged_table
+from flawscope.report.batch import GONE, MOST_PICTURES, Batch, not_judged_table
 from flawscope.report.explaining import explain
 from flawscope.report.fates import (
     WORST_FIRST,
@@ -16,26 +15,21 @@ from flawscope.report.fates import (
     fate,
     fate_tiles,
     in_brief,
+    main_cause,
     worst,
 )
-from flawscope.report.identity import describe_scales, identity, model_identity, scale_of
+from flawscope.report.identity import Model, describe_scales, identity, model_identity, scale_of
 from flawscope.report.page import Figure, Gallery, Report, embed
 from flawscope.report.pictures import part_beside_good
-from flawscope.report.tables import Table, sentence, words
+from flawscope.report.tables import Table, sentence
 from flawscope.report.wording import percent
-
-PICTURE_KEY = "Yellow to red shows where a part is unlike the good ones."
 
 
 def part_report(batch: Batch, model: Model) -> Report:
     """Say what became of the parts, and show the worst."""
     about, ranked = model.describe(), sorted(batch.results, key=_badness)
     fates = Counter(map(fate, ranked))
-    causes = Counter(one.cause for one in ranked if one.rejected and one.cause)
-    findings = [
-        f"The most frequent cause of rejects was {words(cause)} ({number:,})."
-        for cause, number in causes.most_common(1)
-    ]
+    findings = main_cause(Counter(result.cause for result in ranked if result.rejected))
     if fates["listed"]:
         findings.append("This model only names each part's class; it neither passes nor fails.")
     facts = batch.data_identity() | model_identity(model, batch.names.model)
@@ -60,13 +54,21 @@ def part_figure(
     """Show a part with its verdict, beside the good one that is most like it."""
     said = [in_brief(result), "" if result.score is None else f"Score {result.score:.2f}."]
     source = ""
-    if pixels is not None:
+    if pixels is None:
+        said.append(GONE)
+    else:
         example = model.examples.get(result.nearest_good or "")
         source = embed(part_beside_good(pixels, result, example, scale_of(model.describe())))
         if example:
             said.append(f"Beside it, the nearest good part: {result.nearest_good}.")
     detail, verdict = " ".join(filter(None, said)), sentence(result.headline)
     return Figure(source, name, detail, link, verdict=verdict, fate=fate(result))
+
+
+def heat_key(results: Sequence[PartResult]) -> str:
+    """Explain the heat maps, if these results have any."""
+    has_heat = any(result.heat_png for result in results)
+    return "Yellow to red shows where a part is unlike the good ones." if has_heat else ""
 
 
 def _badness(result: Result) -> tuple[int, float]:
@@ -91,8 +93,8 @@ def _pictures(ranked: Sequence[Result], batch: Batch, model: Model) -> Gallery:
 
     drawn = [r for r in ranked if isinstance(r, PartResult) and r.image in batch.overlays]
     shown = worst(drawn, MOST_PICTURES, fate)
-    note = f"{batch.how_many(len(shown), len(drawn))} {PICTURE_KEY}"
-    return Gallery("Pictures", list(parallel_map(figure, shown)), note, "parts")
+    note = f"{batch.how_many(len(shown), len(drawn))} {heat_key(shown)}"
+    return Gallery("Pictures", list(parallel_map(figure, shown)), note)
 
 
 def _table(ranked: Sequence[Result], folder: str) -> Table:
