@@ -5,7 +5,7 @@ import pytest
 
 from flawscope.core.results import Board, BoardResult, Defect, Unseen
 from flawscope.report.boards.coco import coco
-from flawscope.report.overlay import for_review, kind_colour, overlay
+from flawscope.report.overlay import kind_colour, overlay
 
 GREY = np.full((300, 400, 3), 150, np.uint8)
 BOX = (100, 100, 200, 200)
@@ -26,10 +26,9 @@ def test_a_defect_is_drawn_by_its_outline_or_else_its_box(outline, drawn_at, bar
     assert tuple(drawn[bare_at]) == tuple(drawn[150, 150]) == (150, 150, 150)
 
 
-@pytest.mark.parametrize("draw", [overlay, lambda pixels, result: for_review(pixels, result, {})])
-def test_the_board_is_outlined_and_unseen_wood_is_hatched(draw):
+def test_the_board_is_outlined_and_unseen_wood_is_hatched():
     board = Board([(20, 20), (380, 40), (380, 280), (20, 260)], "x")
-    drawn = draw(GREY, result_with(board=board, unseen=[Unseen("too_dark", BOX)]))
+    drawn = overlay(GREY, result_with(board=board, unseen=[Unseen("too_dark", BOX)]))
     changed = (drawn != GREY).any(axis=2)
     assert changed[30, 200] and changed[270, 200]
     assert 0.15 < changed[100:200, 100:200].mean() < 0.4

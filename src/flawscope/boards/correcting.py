@@ -62,7 +62,8 @@ def try_threshold(
     if wanted > in_use:
         caution = f"Every defect that scores under {wanted:g} will be ignored"
         if found := sum(score >= in_use for score in scores):
-            caution += f", as {sum(in_use <= s < wanted for s in scores)} of the last {found} would"
+            lost = sum(in_use <= score < wanted for score in scores)
+            caution += f". That is {lost} of the last {found}"
         cautions.append(f"{caution}. A board with knots could then be sold as clear.")
     if wanted < (lowest := DOUBTFUL_SHARE * in_use):
         cautions.append(

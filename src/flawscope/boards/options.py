@@ -81,6 +81,11 @@ class BoardOptions(Options):
 
         return Decisions.of(self.rules, self.products, self.saw)
 
+    @property
+    def grades(self) -> Sequence[str]:
+        """Those of the rules, the best first; none without rules."""
+        return self.rules.grades if self.rules else ()
+
     def corrected(self, picture: Picture) -> Corrected:
         """Give the picture in which boards are looked for, and its scale."""
         if self.rig is None:

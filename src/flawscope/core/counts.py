@@ -1,7 +1,7 @@
 """Results in figures, as the log keeps them and the page and the reports show them."""
 
 from collections import Counter
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import Literal, NamedTuple
 
 from flawscope.core.results import REJECT, Outcome
@@ -66,10 +66,14 @@ class Total(NamedTuple):
     outcome: Outcome
 
 
-def totals(counts: Iterable[Count]) -> list[Total]:
-    """Add up by headline, the best fate first."""
+def totals(counts: Iterable[Count], grades: Sequence[str] = ()) -> list[Total]:
+    """Add up by headline, the best fate first. Any `grades` give those their order."""
     sums: Counter[tuple[Outcome, str]] = Counter()
     for count in counts:
         sums[count.outcome, count.headline] += count.number
     found = [Total(text, fate_of(outcome, text), n, outcome) for (outcome, text), n in sums.items()]
-    return sorted(found, key=lambda total: (FATES.index(total.fate), total.headline))
+    ranks = {f"grade {grade}": rank for rank, grade in enumerate(grades)}
+    return sorted(
+        found,
+        key=lambda one: (FATES.index(one.fate), ranks.get(one.headline, len(ranks)), one.headline),
+    )

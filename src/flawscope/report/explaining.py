@@ -56,7 +56,8 @@ def _of_part(result: PartResult) -> Explanation:
     reasons = [_as_sentence(text) for text in (*result.reasons, *result.messages)]
     if result.outcome not in ("fail", "review"):
         return Explanation("", "", reasons)
-    size = size_of(result.regions[0]) if result.regions else ""
+    # A region may be only the warm area round a flaw, and a result does not say if it is.
+    size = f"within {size_of(result.regions[0])}" if result.regions else ""
     return Explanation(sentence(result.cause) or "Unlike the good parts", size, reasons)
 
 

@@ -1,17 +1,17 @@
 """Drawing results on pictures."""
 
 import zlib
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 
 import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Boxes, Pixels
 from flawscope.core.outlines import rectangle
-from flawscope.core.results import BoardResult, Box, Outline, PartResult, Region, Result
+from flawscope.core.results import BoardResult, Box, Outline, PartResult, Region
 from flawscope.core.several_boards import number_among_several
 from flawscope.io.encoding import decode_heat
-from flawscope.io.images import read_picture, resize, to_rgb
+from flawscope.io.images import to_rgb
 from flawscope.report.tables import words
 
 Colour = tuple[int, int, int]
@@ -36,8 +36,6 @@ _LIGHT, _DARK = (255, 255, 255), (50, 55, 65)
 """Unseen wood is hatched in both, as it may be burnt out or black."""
 _HATCH_GAP = 12
 """In line widths."""
-_DIMMED = 0.35
-"""The brightness that is left to the rest of a picture while one of its boards is reviewed."""
 _VERDICT_COLOURS = {
     "pass": (0, 140, 70),
     "review": (235, 160, 0),
@@ -213,27 +211,3 @@ def _size(region: Region) -> str:
         return ""
     decimals = 2 if region.length_mm < 1 else 1
     return f"{region.length_mm:.{decimals}f} x {region.width_mm:.{decimals}f} mm"
-
-
-def for_review(pixels: Pixels, result: Result, examples: Mapping[str, bytes]) -> Pixels:
-    """The picture as the page shows it. A board's defects are left for the page's editor."""
-    if isinstance(result, PartResult):
-        return beside_nearest_good(overlay(pixels, result), result, examples)
-    if not isinstance(result, BoardResult):
-        return pixels
-    canvas = to_rgb(pixels).copy()
-    if result.board and number_among_several(result):
-        board = np.zeros(canvas.shape[:2], np.uint8)
-        cv2.fillPoly(board, [_corners(result.board.outline)], 1)
-        canvas = np.where(board[..., None], canvas, cv2.convertScaleAbs(canvas, alpha=_DIMMED))
-    return _draw_captions(canvas, _draw_boards(canvas, [result]))
-
-
-def beside_nearest_good(pixels: Pixels, result: Result, examples: Mapping[str, bytes]) -> Pixels:
-    """`pixels`, then the good part that the result names, if it names one of `examples`."""
-    name = result.nearest_good if isinstance(result, PartResult) else None
-    if not (example := examples.get(name or "")):
-        return pixels
-    other, height = to_rgb(read_picture(example).pixels), len(pixels)
-    other = resize(other, (max(other.shape[1] * height // len(other), 1), height))
-    return np.hstack([pixels, np.full((height, 8, 3), 255, np.uint8), other])

@@ -68,6 +68,8 @@ class Shift:
     narrowed_to: str
     """Any other condition on the results, such as `the outcome fail`; or nothing."""
     counts: Sequence[Count]
+    grades: Sequence[str] = ()
+    """In the rules' order, if that is known."""
     versions: Sequence[UsedVersion]
     shown: Sequence[Shown]
     """The latest few that were rejected, for review, or not judged."""
@@ -84,7 +86,7 @@ def shift_page(shift: Shift, *, reword: Reword = in_plain_words) -> str:
     sums = add_up(shift.counts, periods)
     jobs = _jobs(shift, sums.sorts)
     sections: list[Section] = [
-        *result_tables(sums.sorts),
+        *result_tables(sums.sorts, shift.grades),
         *([trend_chart(periods, sums.by_period)] if sums.sorts else []),
         cause_table(sums.sorts),
         _people(shift),

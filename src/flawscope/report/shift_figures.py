@@ -49,12 +49,12 @@ def add_up(counts: Sequence[Count], periods: Periods) -> Sums:
     return Sums(sorts, dict(by_period))
 
 
-def result_tables(sorts: Sequence[Count]) -> list[Table]:
+def result_tables(sorts: Sequence[Count], grades: Sequence[str]) -> list[Table]:
     """For each model, how many had each result."""
     models = sorted({sort.model for sort in sorts})
     tables = []
     for model in models:
-        its = totals(sort for sort in sorts if sort.model == model)
+        its = totals((sort for sort in sorts if sort.model == model), grades)
         whole = sum(total.number for total in its)
         rows = [
             (sentence(headline), FATE_NAMES[fate], f"{number:,}", percent(number / whole))

@@ -1,20 +1,33 @@
 """Numbers, times and lists as a report words them."""
 
-import re
 from collections.abc import Callable, Iterable
 from datetime import datetime
 
 from flawscope.core.curves import Rate
+from flawscope.core.errors import with_settings_as
 
 Reword = Callable[[str], str]
 """Turns the settings that a message names in backticks into what its reader knows them by."""
 
-_SETTING = re.compile(r"(?<![^\s(])`([a-z_]+)`(?!\.?[\w/\\])")
+_WORDS = {
+    "mm_per_px": "mm per pixel",
+    "keep_days": "days that pictures are kept",
+    "min_score": "lowest score",
+    "false_reject": "share of good parts that may fail",
+    "review": "share for review",
+    "escapes": "share of defective parts that may pass",
+    "roi": "region to look at",
+    "sheet": "calibration sheet",
+    "empty": "empty belt",
+    "ruler": "printed ruler",
+    "since": "From",
+    "until": "To",
+}
 
 
 def in_plain_words(message: str) -> str:
     """The `Reword` for a reader who has used no flags."""
-    return _SETTING.sub(lambda setting: f"“{setting[1].replace('_', ' ')}”", message)
+    return with_settings_as(message, lambda name: f"“{_WORDS.get(name) or name.replace('_', ' ')}”")
 
 
 def counted(number: int, noun: str) -> str:

@@ -3,7 +3,7 @@
 import json
 import shutil
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
@@ -63,7 +63,7 @@ def as_row(entry: Entry) -> list[object]:
     ]
 
 
-def write_export(log: Log, wanted: Selection, folder: Path) -> int:
+def write_export(log: Log, wanted: Selection, folder: Path, grades: Sequence[str] = ()) -> int:
     """Write the spreadsheet, the JSON, the report and the kept pictures. Counts the results."""
     wanted, count = replace(wanted, until=wanted.until or time.time()), 0
 
@@ -89,7 +89,7 @@ def write_export(log: Log, wanted: Selection, folder: Path) -> int:
             write_csv(csv, COLUMNS, rows())
     except OSError as error:
         raise FlawscopeError(f"cannot write to {folder}: {error.strerror}") from error
-    write_file(folder / "report.html", report(log, wanted))
+    write_file(folder / "report.html", report(log, wanted, grades))
     return count
 
 
@@ -101,7 +101,7 @@ def _claim(folder: Path) -> None:
     write_file(folder / _EXPORT_MARK, "Flawscope may replace its export in this folder.\n")
 
 
-def report(log: Log, wanted: Selection) -> str:
+def report(log: Log, wanted: Selection, grades: Sequence[str] = ()) -> str:
     """Give the page that a manager can sign."""
     counts, reviews = log.history.counts(wanted), log.history.reviews(wanted)
     not_passed = {one.headline for one in counts if one.is_held_back}
@@ -112,6 +112,7 @@ def report(log: Log, wanted: Selection) -> str:
         until=min(wanted.until or time.time(), time.time()),
         narrowed_to=_narrowed_to(wanted),
         counts=counts,
+        grades=grades,
         versions=[_used_version(log, model, model_hash) for model, model_hash in used],
         shown=[
             _shown(log, one) for one in log.history.entries(worst, _MOST_SHOWN * bool(not_passed))

@@ -135,7 +135,7 @@ def plc_for(
     return Plc(
         settings.plc,
         takes_triggers=settings.source.trigger == "plc",
-        grades=options.rules.grades if options.rules else (),
+        grades=options.grades,
         products=[product.name for product in options.products],
         healthy=healthy,
         troubled=troubled,

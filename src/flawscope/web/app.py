@@ -23,6 +23,7 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.pictures import Encoded
 from flawscope.core.results import BoardResult, Failure, PartResult
 from flawscope.core.threads import threads
+from flawscope.report.wording import in_plain_words
 from flawscope.station.errors import Conflict, PictureGone, Unavailable
 from flawscope.station.log.rows import Entry
 from flawscope.station.settings import PageSettings
@@ -32,7 +33,6 @@ from flawscope.web.guard import Guard, refusal
 from flawscope.web.metrics import Metrics
 from flawscope.web.page.routes import PREFIX, page_routes
 from flawscope.web.page.serving import served
-from flawscope.web.page.wording import for_the_page
 from flawscope.web.results import result_routes
 from flawscope.web.signing_in import sign_in_routes
 
@@ -216,7 +216,7 @@ def _explain_errors(app: FastAPI) -> None:
             return refusal(error.status_code, error.detail)
         status = {PictureGone: 404, Conflict: 409, Unavailable: 503}.get(type(error), 400)
         is_for_the_page = request.url.path.startswith(f"{PREFIX}/")
-        return refusal(status, for_the_page(str(error)) if is_for_the_page else str(error))
+        return refusal(status, in_plain_words(str(error)) if is_for_the_page else str(error))
 
     app.add_exception_handler(RequestValidationError, invalid)
     for kind in (RoutingError, FlawscopeError, ClientDisconnect):

@@ -91,9 +91,9 @@ class History:
         """Count by the quarter of an hour, oldest first."""
         return self._counts(wanted, QUARTER_S)
 
-    def totals(self, wanted: Selection) -> list[Total]:
+    def totals(self, wanted: Selection, grades: Sequence[str] = ()) -> list[Total]:
         """Count by headline, the best fate first."""
-        return totals(self._counts(wanted, _ALL_TIME_S))
+        return totals(self._counts(wanted, _ALL_TIME_S), grades)
 
     def headlines(self, model: str) -> list[tuple[Outcome, str]]:
         """List every outcome and headline that a model has given."""

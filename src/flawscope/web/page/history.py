@@ -70,16 +70,19 @@ def history_routes(station: Station) -> APIRouter:
         """Of the whole span, whatever the name and the result."""
         wanted = _selection(station, asked)
         whole = replace(wanted, name_has=None, headlines=None)
+        grades = station.settings.options.grades
         return as_response(
             {
                 "span": [moment and as_local(moment) for moment in (wanted.since, wanted.until)],
-                "totals": [total._asdict() for total in history.totals(whole)],
+                "totals": [total._asdict() for total in history.totals(whole, grades)],
             }
         )
 
     @routes.get("/history/report")
     def signable(asked: _Asked) -> Response:
-        return as_report(report(station.log, _selection(station, asked)))
+        return as_report(
+            report(station.log, _selection(station, asked), station.settings.options.grades)
+        )
 
     @routes.get("/history/spreadsheet")
     def spreadsheet(asked: _Asked) -> Response:
@@ -164,6 +167,8 @@ def _csv(rows: Iterator[list[object]]) -> Iterator[bytes]:
 
 def _exported(station: Station, wanted: Selection) -> Iterator[tuple[str, bytes]]:
     with tempfile.TemporaryDirectory() as temporary:
-        write_export(station.log, wanted, folder := Path(temporary))
+        write_export(
+            station.log, wanted, folder := Path(temporary), station.settings.options.grades
+        )
         for file in sorted(folder.rglob("[!.]*.*")):
             yield file.relative_to(folder).as_posix(), file.read_bytes()

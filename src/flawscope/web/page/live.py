@@ -7,6 +7,7 @@ from dataclasses import replace
 from fastapi import APIRouter, Response
 
 from flawscope.core.counts import QUARTER_S, Count, totals
+from flawscope.report.wording import in_plain_words
 from flawscope.station.links import links
 from flawscope.station.log.history import Selection
 from flawscope.station.moments import as_local, shift_at
@@ -15,7 +16,6 @@ from flawscope.web.answers import as_response
 from flawscope.web.page import presenting
 from flawscope.web.page.presenting import Json
 from flawscope.web.page.serving import served
-from flawscope.web.page.wording import for_the_page
 
 _LATEST = 8
 _MOST_FACES = 4
@@ -48,8 +48,8 @@ def live_routes(station: Station) -> APIRouter:
                 "camera": source and ("free" if is_free_running else "triggered"),
                 "has_token": bool(settings.page and settings.page.token),
                 "links": [link._asdict() for link in links(station)],
-                "problems": [for_the_page(text) for text in health.problems],
-                "warnings": [for_the_page(text) for text in warnings],
+                "problems": [in_plain_words(text) for text in health.problems],
+                "warnings": [in_plain_words(text) for text in warnings],
                 "waiting": waiting,
             }
         )
@@ -63,7 +63,9 @@ def live_routes(station: Station) -> APIRouter:
         return as_response(
             {
                 "shift": [as_local(since), as_local(until)],
-                "totals": [total._asdict() for total in totals(counts)],
+                "totals": [
+                    total._asdict() for total in totals(counts, station.settings.options.grades)
+                ],
                 "trend": _trend(counts, since, until),
                 "latest": [presenting.brief(row) for row in latest[:_LATEST]],
                 "age_s": time.time() - latest[0].time if latest else None,

@@ -6,6 +6,7 @@ from pydantic import BaseModel, ConfigDict, Field
 from flawscope.commissioning.choosing import put_on_the_line
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.inspector import ThresholdChart
+from flawscope.report.wording import in_plain_words
 from flawscope.station import tuning
 from flawscope.station.lessons import data_set
 from flawscope.station.moments import as_local
@@ -16,7 +17,6 @@ from flawscope.web.answers import as_response
 from flawscope.web.page import presenting
 from flawscope.web.page.presenting import Json
 from flawscope.web.page.serving import as_download, as_zip, served
-from flawscope.web.page.wording import for_the_page
 
 
 class _Thresholds(BaseModel):
@@ -126,5 +126,5 @@ def _attempt(retraining: Retraining) -> Json:
     return state | {
         "recommendation": answer.recommendation._asdict(),
         "comparison": answer.comparison,
-        "warnings": [for_the_page(warning) for warning in answer.warnings],
+        "warnings": [in_plain_words(warning) for warning in answer.warnings],
     }

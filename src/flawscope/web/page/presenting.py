@@ -14,11 +14,11 @@ from flawscope.report.boards.placing import placing_of
 from flawscope.report.explaining import explain, size_of
 from flawscope.report.overlay import kind_colour
 from flawscope.report.tables import sentence, words
+from flawscope.report.wording import in_plain_words
 from flawscope.station.corrections import can_be_corrected
 from flawscope.station.jobs import JobState
 from flawscope.station.log.rows import Brief, Decision, Entry
 from flawscope.station.moments import as_local
-from flawscope.web.page.wording import for_the_page
 
 Json = dict[str, object]
 
@@ -36,7 +36,7 @@ def kind(name: str) -> Json:
 
 def job(state: JobState) -> Json:
     """Give how far a training or a check is."""
-    return state._asdict() | {"message": for_the_page(state.message)}
+    return state._asdict() | {"message": in_plain_words(state.message)}
 
 
 def verdict(result: Result) -> Json:
@@ -47,7 +47,7 @@ def verdict(result: Result) -> Json:
         "fate": fate_of(result.outcome, result.headline),
         "flaw": flaw,
         "size": size,
-        "reasons": [for_the_page(reason) for reason in reasons],
+        "reasons": [in_plain_words(reason) for reason in reasons],
         "marks": _marks(result),
     }
 

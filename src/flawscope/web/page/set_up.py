@@ -13,6 +13,7 @@ from flawscope.commissioning.new_model import Method, NewModel, names_begun
 from flawscope.commissioning.rig_check import RigCheck, use_scale_alone
 from flawscope.core.errors import FlawscopeError
 from flawscope.report.parts.training import training_page
+from flawscope.report.wording import in_plain_words
 from flawscope.station.choices import Choices, Preset, is_free
 from flawscope.station.moments import parse_shifts
 from flawscope.station.station import Station
@@ -21,7 +22,6 @@ from flawscope.web.page import presenting
 from flawscope.web.page.collecting import album_of, new_model_named
 from flawscope.web.page.presenting import Json
 from flawscope.web.page.serving import as_download, as_report
-from flawscope.web.page.wording import for_the_page
 
 
 class _Text(BaseModel):
@@ -71,7 +71,7 @@ def _add_board_routes(routes: APIRouter, station: Station) -> None:
             "state": verdict.state,
             "headline": verdict.headline,
             "findings": [
-                one._asdict() | {"text": for_the_page(one.text)} for one in verdict.findings
+                one._asdict() | {"text": in_plain_words(one.text)} for one in verdict.findings
             ],
             "is_in_use": check.is_in_use,
         }
@@ -94,12 +94,12 @@ def _add_board_routes(routes: APIRouter, station: Station) -> None:
         from flawscope.report.rig_sheet import write_sheet  # Matplotlib is slow to load
 
         with tempfile.TemporaryDirectory() as folder:
-            write_sheet(file := Path(folder, "calibration-sheet.pdf"), reword=for_the_page)
+            write_sheet(file := Path(folder, "calibration-sheet.pdf"), reword=in_plain_words)
             return as_download(file.name, [file.read_bytes()], "application/pdf")
 
     @routes.post("/boards/check")
     def check_the_rig(asked: _Scale) -> None:
-        RigCheck(station).start(**asked.model_dump(), reword=for_the_page)
+        RigCheck(station).start(**asked.model_dump(), reword=in_plain_words)
 
     @routes.post("/boards/discard")
     def discard() -> None:
@@ -156,7 +156,7 @@ def _add_part_routes(routes: APIRouter, station: Station) -> None:
     @routes.get("/parts/{name}/report")
     def report(name: str) -> Response:
         model = new_model_named(station, name).trained()
-        return as_report(training_page(model, name=name, reword=for_the_page))
+        return as_report(training_page(model, name=name, reword=in_plain_words))
 
     @routes.post("/parts/{name}/use")
     def use(name: str) -> None:
@@ -174,8 +174,8 @@ def _conclusion(new: NewModel) -> Json | None:
         return None
     fitness = new.job.answer.fitness
     return asdict(fitness) | {
-        "why": [for_the_page(text) for text in fitness.why],
-        "next_steps": [for_the_page(text) for text in fitness.next_steps],
+        "why": [in_plain_words(text) for text in fitness.why],
+        "next_steps": [in_plain_words(text) for text in fitness.next_steps],
         "is_in_use": new.is_in_use,
     }
 

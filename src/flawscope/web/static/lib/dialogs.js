@@ -5,13 +5,15 @@ import { button, fill, h } from "./dom.js";
 const NOTICE_MS = 6000;
 let noticeTimer;
 
-/** Good news goes by itself, and a complaint stays until it is closed. */
+/** A complaint stays until something else is pressed, and any other notice goes by itself. */
 export function notify(text, { isComplaint = false } = {}) {
   const place = document.getElementById("notice");
   const close = () => fill(place);
-  fill(place, h(`p.${isComplaint ? "rejected" : "accepted"}`, h("span", text), button("Close", close)));
+  const shown = h(`p.${isComplaint ? "rejected" : "listed"}`, h("span", text), button("Close", close));
+  fill(place, shown);
   clearTimeout(noticeTimer);
   if (!isComplaint) noticeTimer = setTimeout(close, NOTICE_MS);
+  else addEventListener("click", () => shown.remove(), { once: true, capture: true });
 }
 
 /** Gives the text of the choice that was made. The first is the safe one, as is Escape. */

@@ -39,6 +39,7 @@ export function liveScreen({ route: { model }, station, signal }) {
     showTile(newest ? { row: newest, age: ago(live.age_s), isStale: live.age_s > STALE_S || hasProblem } : {});
     showShift({ shift: live.shift, totals: live.totals, trend: live.trend });
     order.show(station.state.job === "boards" ? live.order : []);
+    recent.hidden = !newest;
     if (isHeld()) return;
     showHeldBack(live.last_held_back);
     showLatest(live.latest);
@@ -49,7 +50,8 @@ export function liveScreen({ route: { model }, station, signal }) {
     const view = viewer(result, await loadPictures(result));
     shown = result;
     fill(picture, view.element, boardLists(result, view.stage));
-    fill(reasons, why(result), facts(result.facts));
+    const isPlainPass = result.headline === "pass";
+    fill(reasons, why(isPlainPass ? { ...result, flaw: "Like the good parts" } : result), facts(result.facts));
   }
 
   poll(signal, PAUSE_MS, update);

@@ -12,8 +12,8 @@ export function trend(quarters) {
   const worst = shares.indexOf(Math.max(...shares));
   const marks = [0, Math.floor(quarters.length / 2), quarters.length - 1].map((place) => h("span", minute(quarters[place].start)));
   return h("div.trend",
-    bars("Inspected each quarter of an hour", `at most ${number(Math.max(...all))}`, all, "listed", quarters),
-    bars("Share that did not pass", held[worst] ? `at most ${percent(held[worst], all[worst])}, at ${minute(quarters[worst].start)}` : "none", shares, "rejected", quarters),
+    bars("Inspected each quarter of an hour", `peak ${number(Math.max(...all))}`, all, "listed", quarters),
+    bars("Share that did not pass", held[worst] ? `peak ${percent(held[worst], all[worst])}, at ${minute(quarters[worst].start)}` : "none", shares, "rejected", quarters),
     h("div.axis", { "aria-hidden": true }, marks),
   );
 }

@@ -49,7 +49,7 @@ export function desk({ result, pictures, kinds, save, withdraw, step }) {
     h("section.card.tools", { "aria-label": "Your decision" },
       decision && banner("listed", `Decided: ${decision.in_words}`, h("span", [decision.by, dayAndMinute(decision.time)].filter(Boolean).join(", ")), button("Withdraw it", withdraw)),
       tools.element,
-      h("div.row", saving("Set aside", () => null), h("small", "if you cannot tell")),
+      h("div.row", saving("Set aside", () => null), correctedBy && h("small", "if you cannot tell")),
     ),
   );
   const opening = setTimeout(() => lock(false), LOOK_MS);
