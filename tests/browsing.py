@@ -1,7 +1,6 @@
 """What the tests in a browser share. FLAWSCOPE_SCREENSHOTS names a folder for what they see."""
 
 import os
-import sys
 import threading
 from contextlib import ExitStack
 from pathlib import Path
@@ -17,7 +16,7 @@ from flawscope.station.settings import PageSettings, StationSettings
 from flawscope.station.station import Station
 from flawscope.web.server import Server
 
-AXE = Path(sys.prefix, "axe/node_modules/axe-core/axe.min.js")
+AXE = Path(__file__).parents[1] / "node_modules/axe-core/axe.min.js"
 SCREENS = {"tablet": (768, 1024), "laptop": (1366, 768), "wall": (1920, 1080)}
 
 

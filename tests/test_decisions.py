@@ -60,7 +60,7 @@ def test_a_box_that_is_drawn_is_measured_and_changes_the_grade(tmp_path, board):
         result = foresee(station, entry, drawn).result
     [hole] = result.defects
     assert (hole.width_mm, hole.length_mm, hole.along_mm) == pytest.approx((80, 40, 270), abs=1)
-    assert result.rejected and not entry.result.rejected
+    assert result.deciding_defect is hole and result.grade > entry.result.grade
 
 
 def test_a_face_is_graded_with_the_others_of_its_board(tmp_path, board):

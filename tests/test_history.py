@@ -17,10 +17,11 @@ from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.pictures import Encoded
 from flawscope.core.results import Failure, PartResult
+from flawscope.station.corrections import decide
 from flawscope.station.log import pictures
 from flawscope.station.log.history import Selection
 from flawscope.station.log.log import Log
-from flawscope.station.log.rows import Entry
+from flawscope.station.log.rows import Correction, Entry
 from flawscope.station.moments import parse_moment, parse_shifts, shift_at
 
 START = datetime(2027, 1, 5, 6).timestamp()
@@ -191,6 +192,19 @@ def test_all_that_did_not_pass_and_the_latest_passes_keep_their_pictures(
         *files[3:],
     ]
     assert answers[0].headers["content-type"] == "image/png"
+
+
+def test_decisions_change_the_final_counts_and_only_their_own_result(tmp_path, weld_model):
+    with station_of(tmp_path, weld_model) as station:
+        failed, twin = (submit(station, "welds", weld(900, "pore")) for _ in range(2))
+        decide(station, failed, Correction(label="good"))
+        assert station.log.history.changes(Selection()) == {"fail": -1, "pass": 1}
+        client = client_of(station)
+        listed = {one["id"]: one["decision"] for one in client.get("/results").json()}
+        assert listed[twin.id] is None and listed[failed.id]["correction"] == {"label": "good"}
+        assert "they are pass: 1" in client.get("/api/history/report?model=welds").text.replace(
+            "fail: 1; ", ""
+        )
 
 
 def test_a_board_counts_once_whatever_its_faces_and_however_often_it_is_inspected(tmp_path, board):

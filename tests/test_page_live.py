@@ -56,7 +56,7 @@ def test_live_tells_the_state_of_the_source_the_plc_and_the_broker(page, host, o
     source = ReplaySettings(replay=welds / "val" / "good", trigger="plc")
     hosted = host(own_welds, source=source, plc=PlcSettings(modbus=0), mqtt="mqtt://127.0.0.1:1")
     page.goto(hosted.address)
-    states = ["✓Recording working", "?PLC not connected", "?Broker not connected"]
+    states = ["✓Recording working", "?PLC not connected", "?MQTT not connected"]
     expect(page.locator(".links li")).to_have_text(states)
     port = int(hosted.line.plc.urls["modbus"].rpartition(":")[2])
     with socket.create_connection(("127.0.0.1", port)):
@@ -91,7 +91,7 @@ def test_a_full_length_board_before_and_after_a_restart(page, host, cutting):
     press(page, "3 Dead knot")
     expect(knot).to_be_in_viewport()
 
-    for kept, says in ((True, "Hide marks"), (False, "no longer kept, so it is drawn")):
+    for kept, says in ((True, "Hide marks"), (False, "was not kept, so it is drawn")):
         hosted.stop()
         hosted.start()
         hosted.station.log.pictures.expire("serve", 1 if kept else 0)
@@ -136,7 +136,7 @@ def test_history_finds_counts_and_exports(page, host, own_welds):
     shows(page, "The newest 50 are shown")
     shows(page, "61 inspected at any time")
     press(page, "Show more")
-    shows(page, "These are all 61")
+    shows(page, "61 results in all")
     check_look(page, "history-list")
     page.get_by_label("Name").fill("lot_")
     expect(page.locator(".rows .name")).to_have_text(["=Lot_7"])

@@ -53,9 +53,9 @@ def test_a_high_timber_threshold_is_warned_of(page, host, board):
     hosted = host("timber", options=options)
     assert hosted.add_board(board.pixels).result.rejected
     page.goto(f"{hosted.address}#/models")
-    page.get_by_label("A defect from", exact=True).fill("1.5")
+    page.get_by_label("A defect from", exact=True).fill("1,5")
     shows(page, "The threshold must be above 0 and below 1")
-    page.get_by_label("A defect from", exact=True).fill("0.99")
+    page.get_by_label("A defect from", exact=True).fill("0,99")
     expect(row(page, "Grade reject").get_by_role("cell")).to_have_text(["1", "0", "−1"])  # noqa: RUF001
     check_look(page, "models-timber")
     press(page, "Save the thresholds")
@@ -112,7 +112,7 @@ def test_retraining_is_cancelled_outlasts_a_crash_and_is_compared(page, serve, o
     assert flawscope.load(own_welds).digest == old.digest
 
     press(page, "Retrain", exact=True)
-    expect(row(page, "Defective parts that passed")).to_contain_text("of 12", **LONG)
+    expect(row(page, "Defective parts that passed").first).to_contain_text("of 12", **LONG)
     check_look(page, "models-compared")
     press(page, "Switch to the new model")
     answer(page, "Switch")  # one correction makes no clear gain
@@ -139,10 +139,18 @@ def test_from_nothing_to_a_model_on_the_line(page, host, tmp_path):
     good = page.get_by_role("region", name="Good parts")
     press(good, "Take one now")
     expect(good).to_contain_text("1 picture")
+    press(good, "Keep each new one")
+    shows(page, "Every new picture is kept")
+    for seed in range(51, 56):  # all at once
+        (incoming / f"{seed}.png").write_bytes(png(generate_weld(seed, size=(96, 64))[0]))
+    expect(good).to_contain_text("6 pictures")
+    press(good, "Keep each new one")
+    button(good, "Remove a_").dblclick(delay=150)
+    expect(good).to_contain_text("5 pictures")
     page.get_by_label("Add a folder of sorted folders…").set_input_files(folder)
     shows(page, "12 pictures in “OK”: good parts")
     answer(page, "Add them")
-    expect(good).to_contain_text("13 pictures")
+    expect(good).to_contain_text("17 pictures")
     page.get_by_label("Method").select_option("sfd")
     press(page, "Train")
     expect(page.locator(".banner", has_text="Not yet known")).to_be_visible(**LONG)
@@ -152,7 +160,8 @@ def test_from_nothing_to_a_model_on_the_line(page, host, tmp_path):
     shows(opened.value, "my_welds")
     press(page, "Put it on the line")
     answer(page, "Use it")
-    page.get_by_role("link", name="Go to Live").click()
+    shows(page, "This model is in use")
+    page.get_by_role("link", name="Live", exact=True).click()
 
     for name in ("b", "c"):  # the second after a restart
         (incoming / f"{name}.png").write_bytes(png(generate_weld(60, "pore", (96, 64))[0]))
@@ -166,20 +175,21 @@ def test_a_rig_is_checked_and_then_grades_boards(page, host, board):
     hosted = host()
     assert hosted.add_board(board.pixels).result.outcome == "found"
     page.goto(f"{hosted.address}#/set-up?for=boards")
-    shows(page, "There is no scale yet")
+    shows(page, "In use now: no scale")
     made = [generate_board(random_flaws(seed, 2, 400), seed=seed) for seed in range(5)]
     files = [as_file(f"{n}.png", png(one.pixels)) for n, one in enumerate(made)]
     shelf = page.get_by_role("region", name="Boards", exact=True)
     shelf.get_by_label("Add pictures…").set_input_files(files)
     expect(shelf).to_contain_text("5 pictures")
     page.get_by_label("Or mm per pixel").fill("0.5")
+    page.get_by_role("combobox", name="Camera").select_option("y")
     press(page, "Check the rig")
     button(page, "Use this rig").click(**LONG)
-    shows(page, "with a rig, at 0.5 mm per pixel")
+    shows(page, "In use now: a rig of 0.5 mm per pixel")
     page.get_by_label("Rules").select_option("appearance")
     press(page, "Use these rules")
     shows(page, "Boards get one of these grades")
     check_look(page, "set-up-boards")
     hosted.stop()
-    result = hosted.start().add_board(made[0].pixels).result
-    assert result.outcome == "graded" and result.board.length_mm == pytest.approx(400, abs=3)
+    result = hosted.start().add_board(made[0].pixels[:600]).result
+    assert result.outcome == "graded" and result.board.length_mm == pytest.approx(300, abs=3)

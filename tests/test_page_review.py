@@ -212,21 +212,24 @@ def test_boxes_are_resized_moved_drawn_and_undone(page, boards):
     drag(page, on_stage(page, 0.85, 0.45), on_stage(page, 0.88, 0.5))
     press(page.locator(".pens"), "Hole")
     drag(page, on_stage(page, 0.3, 0.4), on_stage(page, 0.33, 0.44))
+    drag(page, on_stage(page, 0.6, 0.4), on_stage(page, 0.63, 0.44))
+    press(page.locator(".pens"), "Wane")  # after the box, this time
     page.keyboard.press("Delete")
-    expect(page.locator(".box")).to_have_count(4)
+    expect(page.locator(".box")).to_have_count(5)
     page.keyboard.press("Control+z")
     page.keyboard.press("h")
     expect(page.locator(".box").first).to_be_hidden()
     page.keyboard.press("h")
     shows(page, "With these boxes:")
     check_look(page, "review-board")
-    page.keyboard.press("Enter")
+    page.locator(".stage").press("Enter")
     is_shown(page, "b1")
 
     saved = hosted.decision(entry).correction.defects
     assert [one.kind for one in saved] == [one.kind for one in entry.result.defects] + [
         "resin",
         "hole",
+        "wane",
     ]
     grown, moved = (np.subtract(saved[n].box, found[n]) for n in (0, 1))
     assert grown[:3] == pytest.approx([0, 0, 0], abs=0.1) and grown[3] > 20

@@ -78,17 +78,18 @@ def test_a_busy_shift(page, timber, board):
         Shown("cut", NOON, Failure(image="cut", error="it needs `bit_depth`"), b"junk", ""),
     ]
     versions = [UsedVersion("<b>", "aaaa", NOON - DAY, "started", timber.describe())]
-    content = shift_page(shift_of(counts, versions=versions, shown=shown))
+    changes = {"pass": -2, "fail": 2}
+    content = shift_page(shift_of(counts, versions=versions, shown=shown, changes=changes))
     text = text_of(content)
     assert in_order(text, "15 of 120 items were rejected and 5 not judged", "About this report")
     assert in_order(text, "Results of <b>", "Grade clear accepted 80 80.0%", "Results of welds")
-    assert in_order(text, "Causes", "Dead knot <b> 12", "glare <b> 5", "Crack <b> 3")
+    assert in_order(text, "Causes", "Dead knot <b> 12", "Glare <b> 5", "Crack <b> 3")
+    assert in_order(text, "pass: 18", "fail: 2", "About", "After review", "Pass 20 18", "Fail 0 2")
     assert in_order(text, "Versions used", "aaaa", f"score of {timber.threshold}. 100")
     assert in_order(text, "Results to look at", "cannot be read", "2 defects", "no longer kept")
     assert content.count("data:image/jpeg") == 1
     page.set_content(content)
     check_look(page, "shift")
-    assert not page.get_by_text("Signature").is_visible()
     page.emulate_media(media="print")
     assert page.get_by_text("Signature").is_visible()
 

@@ -74,6 +74,10 @@ def test_a_second_retraining_has_the_first_folder_and_all_corrections(tmp_path, 
         assert attempt["comparison"][0][0] == "Good parts that did not pass"
         assert attempt["recommendation"]["advice"] == "too_little"
         assert "rests on 1 picture" in attempt["recommendation"]["why"]
+        moved = {"review_above": 1, "fail_above": 9, "version": flawscope.load(file).digest}
+        assert client.post("/api/models/welds/thresholds", json=moved).is_success
+        attempt = client.get("/api/models/welds").json()["retraining"]
+        assert "out of date" in attempt["recommendation"]["title"]
         assert client.post("/api/models/welds/switch").status_code == 200
     model = flawscope.load(file)
     assert model.summary.pictures == {"good": 33, "pore": 1}

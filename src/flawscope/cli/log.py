@@ -2,6 +2,7 @@
 
 import json
 from contextlib import closing
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -82,7 +83,7 @@ def _list(history: History, wanted: Selection) -> None:
         flaw, size, reasons = explain(entry.result)
         time = as_local(entry.time)[:19].replace("T", " ")
         why = ", ".join(filter(None, (flaw, size))) or " ".join(reasons)
-        decision = entry.decision.in_words if entry.decision else ""
+        decision = entry.own_decision.in_words if entry.own_decision else ""
         rows.append(
             (time, entry.part_id, entry.result.headline, why, decision, entry.model, entry.id)
         )
@@ -92,6 +93,9 @@ def _list(history: History, wanted: Selection) -> None:
         print(f"These are the latest {_MOST_ROWS}; --jsonl or --out gives all.")
     elif not entries:
         print("The log has no such result.")
+        alike = history.briefs(replace(wanted, part_id=None, name_has=wanted.part_id), 5)
+        if wanted.part_id and alike:
+            print(f"Give the whole name, such as: {', '.join({row.name: 0 for row in alike})}")
 
 
 def _count(history: History, wanted: Selection, *, jsonl: bool) -> None:

@@ -65,6 +65,14 @@ class NewModel:
             return False
         return self._station.versions[self.name].model.digest == self.job.answer.model_hash
 
+    @property
+    def is_superseded(self) -> bool:
+        """Whether the latest training was in use, and has since been changed or retrained."""
+        if not (self.job.answer and self.is_served) or self.is_in_use:
+            return False
+        versions = self._station.versions[self.name].history()
+        return any(one.model_hash == self.job.answer.model_hash for one in versions)
+
     def trained(self) -> PartInspector:
         """Give the model of the latest training."""
         return load_as(PartInspector, self.trained_file)

@@ -17,6 +17,7 @@ from flawscope.commissioning.albums import Album
 from flawscope.commissioning.choosing import choose
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress
+from flawscope.core.results import Axis
 from flawscope.io.atomic import write_file
 from flawscope.models import load
 from flawscope.station.choices import is_free, own_rig, set_up_folder
@@ -66,6 +67,7 @@ class RigCheck:
         mm_per_px: str | None,
         board_width: float | None,
         ruler: float | None,
+        line_camera: Axis | None,
         reword: Callable[[str], str],
     ) -> None:
         """Begin, in the background. `reword` is for the words in its picture."""
@@ -78,6 +80,7 @@ class RigCheck:
             mm_per_px=checked.mm_per_px,
             board_width=checked.board_width,
             ruler=ruler or RULER_MM,
+            line_camera=line_camera,
             bit_depth=self._station.settings.options.bit_depth,
         )
         models = [versions.model for versions in self._station.versions.values()]

@@ -49,7 +49,8 @@ def recommend(old: Sequence[Mistakes], new: Sequence[Mistakes]) -> Recommendatio
             "too_little",
             "Too few pictures to tell",
             f"The comparison rests on {len(pairs)} picture(s) with {before.flaws} flaw(s). "
-            f"It takes at least {LEAST_PICTURES} with {LEAST_FLAWS}. Review more, and train again.",
+            f"It needs at least {LEAST_PICTURES} pictures, with {LEAST_FLAWS} flaws among them. "
+            "Review more, and train again.",
         )
     better = sum(now.in_all < then.in_all for then, now in pairs)
     worse = sum(now.in_all > then.in_all for then, now in pairs)

@@ -1,6 +1,7 @@
 """What inspecting gives: the small types that everything passes round. See docs/formats.md."""
 
 import json
+import re
 from dataclasses import dataclass, field, fields
 from functools import cache
 from typing import Any, ClassVar, Literal
@@ -48,6 +49,12 @@ def _plain(value: Any) -> Any:
 @cache
 def _keys(kind: Any) -> list[str]:
     return [entry.name for entry in fields(kind) if entry.repr]
+
+
+def _gist(messages: list[str]) -> str:
+    """The start of the first message, without the figures that would make each one differ."""
+    clause = re.split(r"[.;(]|, so |: the picture|\d", messages[0])[0].strip() if messages else ""
+    return clause[:1].lower() + clause[1:]
 
 
 def is_knot(kind: str) -> bool:
@@ -273,7 +280,9 @@ class BoardResult(_Result):
     @property
     def cause(self) -> str:
         if self.unseen:
-            return self.unseen[0].cause
+            return f"wood not seen: {self.unseen[0].cause}"
+        if self.outcome == "not_judged":
+            return _gist(self.messages)
         return self.deciding_defect.kind if self.deciding_defect else ""
 
     @property
@@ -343,6 +352,8 @@ class PartResult(_Result):
 
     @property
     def cause(self) -> str:
+        if self.outcome == "not_judged":
+            return _gist(self.messages)
         is_named = self.outcome in ("fail", "review") and self.label not in (GOOD, DEFECTIVE)
         return self.label if is_named and self.label else ""
 
@@ -367,6 +378,10 @@ class Failure(_Result):
     @property
     def why_not_judged(self) -> str:
         return self.error
+
+    @property
+    def cause(self) -> str:
+        return "no usable picture"
 
 
 Result = BoardResult | PartResult | Failure

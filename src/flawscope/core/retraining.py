@@ -52,6 +52,8 @@ class Retrained(NamedTuple):
     recommendation: Recommendation
     comparison: list[Compared]
     warnings: list[str]
+    compared_with: str
+    """The hash of the old model."""
 
 
 def first_folder(recipe: Recipe) -> tuple[Path | None, list[str]]:

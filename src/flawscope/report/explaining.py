@@ -1,6 +1,7 @@
 """A result in the few words that a person at the line needs: which flaw, how large, and why."""
 
 import re
+from pathlib import PureWindowsPath
 from typing import NamedTuple
 
 from flawscope.core.results import BoardResult, Defect, MeasuredDefect, PartResult, Region, Result
@@ -22,7 +23,8 @@ def explain(result: Result) -> Explanation:
         return _of_board(result)
     if isinstance(result, PartResult):
         return _of_part(result)
-    return Explanation("", "", [_as_sentence(result.error, capital=False)])
+    error = result.error.replace(result.image, PureWindowsPath(result.image).name or result.image)
+    return Explanation("", "", [_as_sentence(error, capital=False)])
 
 
 def size_of(flaw: Defect | Region) -> str:
@@ -39,6 +41,8 @@ def _of_board(result: BoardResult) -> Explanation:
     grading = result.grading
     said = [grading.rule, _as_a_close_call(grading.borderline)] if grading else []
     reasons = [_as_sentence(text) for text in (*said, *result.messages) if text]
+    if several := re.match(r"(.+?): (count|\w+ sum) (?!1 )", (grading and grading.rule) or ""):
+        return Explanation(sentence(several[1]), "", reasons)  # no one defect is to blame
     if deciding := result.deciding_defect:
         return Explanation(sentence(deciding.kind), size_of(deciding), reasons)
     if grading and grading.image not in (None, result.image):

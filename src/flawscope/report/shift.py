@@ -1,16 +1,18 @@
 """The report on a shift, a day, or any other span of a station's log."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import partial
 from typing import NamedTuple
 
+from flawscope.boards.grading.rules import Rules
 from flawscope.core.arrays import Scale
 from flawscope.core.counts import QUARTER_S, Count
 from flawscope.core.errors import PictureError
 from flawscope.core.results import BoardResult, Job, PartResult, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.images import read_picture
+from flawscope.report.boards.limits import limits_table
 from flawscope.report.fates import (
     WORST_FIRST,
     conclude,
@@ -28,11 +30,13 @@ from flawscope.report.shift_figures import (
     add_up,
     cause_table,
     causes_of_rejects,
+    final_counts,
+    final_table,
     result_tables,
 )
 from flawscope.report.tables import Table, sentence
 from flawscope.report.trend import LONGEST_S, periods_of, trend_chart
-from flawscope.report.wording import Reword, counted, in_plain_words, moment, were
+from flawscope.report.wording import Reword, counted, in_plain_words, moment
 
 
 class Shown(NamedTuple):
@@ -68,8 +72,10 @@ class Shift:
     narrowed_to: str
     """Any other condition on the results, such as `the outcome fail`; or nothing."""
     counts: Sequence[Count]
-    grades: Sequence[str] = ()
-    """In the rules' order, if that is known."""
+    changes: Mapping[str, int] = field(default_factory=dict)
+    """By how many people's decisions raise or lower the count of each headline."""
+    rules: Rules | None = None
+    """Those of the station that makes the report, as they are now."""
     versions: Sequence[UsedVersion]
     shown: Sequence[Shown]
     """The latest few that were rejected, for review, or not judged."""
@@ -86,11 +92,13 @@ def shift_page(shift: Shift, *, reword: Reword = in_plain_words) -> str:
     sums = add_up(shift.counts, periods)
     jobs = _jobs(shift, sums.sorts)
     sections: list[Section] = [
-        *result_tables(sums.sorts, shift.grades),
+        *result_tables(sums.sorts, shift.rules.grades if shift.rules else ()),
         *([trend_chart(periods, sums.by_period)] if sums.sorts else []),
         cause_table(sums.sorts),
         _people(shift),
+        final_table(sums.sorts, shift.changes),
         _versions(shift.versions, sums.sorts),
+        *_rules(shift.rules, jobs),
         _gallery(shift),
     ]
     report = Report(
@@ -127,10 +135,11 @@ def _conclusion(shift: Shift, sums: Sums, jobs: Sequence[Job]) -> Conclusion:
     more = main_cause(causes_of_rejects(sums.sorts))
     if shift.waiting:
         more.append(f"A person has yet to look at {counted(shift.waiting, 'result')}.")
-    if shift.overruled:
+    if any(shift.changes.values()):
+        finals = final_counts(sums.sorts, shift.changes)
+        listed = "; ".join(f"{headline}: {after:,}" for headline, _, after in finals if after)
         more.append(
-            f"Of {shift.decided:,} that people decided, {were(shift.overruled)} decided against "
-            "the model. The counts here are the model's own."
+            f"Those are the model's own counts. After people's decisions they are {listed}."
         )
     for version in shift.versions:
         more += doubt_about(f"{version.model} (hash {version.model_hash})", version.about)
@@ -156,6 +165,13 @@ def _identity(shift: Shift, sums: Sums) -> dict[str, str]:
             "Thresholds": "See the versions used." if len(thresholds) > 1 else "".join(thresholds),
         }
     )
+
+
+def _rules(rules: Rules | None, jobs: Sequence[Job]) -> list[Table]:
+    if rules is None or "boards" not in jobs:
+        return []
+    table = limits_table(rules)
+    return [table._replace(title="The rules in force now", note=f"{rules.note or ''} {table.note}")]
 
 
 def _people(shift: Shift) -> Table:

@@ -2,7 +2,7 @@
 
 from bisect import bisect_right
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from flawscope.core.counts import Count, Fate, totals
@@ -66,6 +66,22 @@ def result_tables(sorts: Sequence[Count], grades: Sequence[str]) -> list[Table]:
     return tables
 
 
+def final_counts(sorts: Sequence[Count], changes: Mapping[str, int]) -> list[tuple[str, int, int]]:
+    """Give each headline with its count by the model, and after people's decisions."""
+    judged = {total.headline: total.number for total in totals(sorts)}
+    before = judged | {headline: 0 for headline in changes if headline not in judged}
+    return [(text, number, number + changes.get(text, 0)) for text, number in before.items()]
+
+
+def final_table(sorts: Sequence[Count], changes: Mapping[str, int]) -> Table:
+    """The same as a table, if any decision has changed a count."""
+    counts = final_counts(sorts, changes) if any(changes.values()) else []
+    rows = [(sentence(headline), f"{before:,}", f"{after:,}") for headline, before, after in counts]
+    note = "A part that a person called good counts as a pass, and any other as a fail."
+    header = ("Result", "By the model", "After review")
+    return Table("After people's decisions", header, rows, note if "pass" in changes else "")
+
+
 def cause_table(sorts: Sequence[Count]) -> Table:
     """Why results were held back, the most frequent cause first."""
     causes = _held_back(sorts)
@@ -73,7 +89,7 @@ def cause_table(sorts: Sequence[Count]) -> Table:
     rows = [
         (
             sentence(FATE_NAMES[fate]),
-            sentence(_cause_in_words(cause, fate)),
+            sentence(cause or "no kind of flaw named"),
             model if has_several else "",
             f"{number:,}",
             percent(number / causes.total()),
@@ -101,9 +117,3 @@ def _held_back(sorts: Sequence[Count]) -> Counter[tuple[Fate, str, str]]:
         if sort.fate not in ("accepted", "listed"):
             causes[sort.fate, sort.cause, sort.model] += sort.number
     return causes
-
-
-def _cause_in_words(cause: str, fate: Fate) -> str:
-    if not cause:
-        return "no single cause named"
-    return f"poor picture: {cause}" if fate == "not_judged" else cause

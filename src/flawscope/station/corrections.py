@@ -61,7 +61,7 @@ def withdraw(station: Station, entry: Entry, *, seen: float | None) -> None:
 def foresee(station: Station, entry: Entry, correction: Correction | None) -> Decision:
     """Check a correction and give the decision that it would be, without keeping it."""
     if correction is None:
-        return Decision(time=time.time(), correction=None)
+        return Decision(result_id=entry.id, time=time.time(), correction=None)
     result, known, corrected = entry.result, known_kinds(station, entry.model), None
     _check_suits(result, correction)
     if (picture := station.picture(entry)) is None:
@@ -77,7 +77,13 @@ def foresee(station: Station, entry: Entry, correction: Correction | None) -> De
     else:
         correction = Correction(label=spelled(correction.label or "", known))
     overrules = correction.overrules(result)
-    return Decision(time=time.time(), correction=correction, result=corrected, overrules=overrules)
+    return Decision(
+        result_id=entry.id,
+        time=time.time(),
+        correction=correction,
+        result=corrected,
+        overrules=overrules,
+    )
 
 
 def _check_suits(result: Result, correction: Correction) -> None:

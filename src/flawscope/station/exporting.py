@@ -3,12 +3,13 @@
 import json
 import shutil
 import time
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
+from flawscope.boards.grading.rules import Rules
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import BoardResult, MeasuredBoard, PartResult
 from flawscope.io.atomic import write_file
@@ -17,6 +18,7 @@ from flawscope.models import load
 from flawscope.report.explaining import explain
 from flawscope.report.shift import Shift, Shown, UsedVersion, shift_page
 from flawscope.report.tables import write_csv
+from flawscope.report.wording import in_plain_words
 from flawscope.station.log.history import Selection
 from flawscope.station.log.log import Log
 from flawscope.station.log.rows import Entry
@@ -25,9 +27,9 @@ from flawscope.station.pictures import suffix_of
 from flawscope.station.versions import kept_file
 
 COLUMNS = (
-    *("time", "part_id", "outcome", "result", "flaw", "size", "reason", "score"),
-    *("length_mm", "width_mm", "value", "counted", "decision", "decided_by"),
-    *("image", "model", "model_hash", "id"),
+    *("time", "part_id", "outcome", "model_said", "after_review", "decision", "decided_by"),
+    *("flaw", "flaw_size", "reason", "score", "board_length_mm", "board_width_mm", "value_of_cuts"),
+    *("counted", "image", "model", "model_hash", "id"),
 )
 _MOST_SHOWN = 12
 _EXPORT_MARK = ".flawscope-export"
@@ -35,19 +37,19 @@ _EXPORT_MARK = ".flawscope-export"
 
 def as_json(entry: Entry) -> dict[str, object]:
     """Give the result with its source, and with what a person has decided of it since."""
-    decision = entry.decision and {
-        "time": entry.decision.time,
-        "by": entry.decision.by,
-        "in_words": entry.decision.in_words,
-        "correction": entry.decision.correction
-        and entry.decision.correction.model_dump(mode="json", exclude_none=True),
+    own = entry.own_decision
+    decision = own and {
+        "time": own.time,
+        "by": own.by,
+        "in_words": own.in_words,
+        "correction": own.correction and own.correction.model_dump(mode="json", exclude_none=True),
     }
     return entry.with_its_source() | {"decision": decision}
 
 
 def as_row(entry: Entry) -> list[object]:
     """Give the values of `COLUMNS`."""
-    result, decision = entry.result, entry.decision
+    result, decision = entry.result, entry.own_decision
     flaw, size, reasons = explain(result)
     score = result.score if isinstance(result, PartResult) else None
     of_a_board: list[object] = [None] * 3
@@ -55,15 +57,15 @@ def as_row(entry: Entry) -> list[object]:
         of_a_board = [result.board.length_mm, result.board.width_mm, result.value]
     return [
         as_local(entry.time)[:19].replace("T", " "),  # as spreadsheets read a time
-        *(entry.part_id, result.outcome, result.headline, flaw, size, " ".join(reasons), score),
-        *of_a_board,
-        int(entry.counted),
+        *(entry.part_id, result.outcome, result.headline),
+        (decision and decision.headline_for(result)) or result.headline,
         *((decision.in_words, decision.by) if decision else ("", "")),
+        *(flaw, size, in_plain_words(" ".join(reasons)), score, *of_a_board, int(entry.counted)),
         *(result.image, entry.model, entry.model_hash, entry.id),
     ]
 
 
-def write_export(log: Log, wanted: Selection, folder: Path, grades: Sequence[str] = ()) -> int:
+def write_export(log: Log, wanted: Selection, folder: Path, rules: Rules | None = None) -> int:
     """Write the spreadsheet, the JSON, the report and the kept pictures. Counts the results."""
     wanted, count = replace(wanted, until=wanted.until or time.time()), 0
 
@@ -89,7 +91,7 @@ def write_export(log: Log, wanted: Selection, folder: Path, grades: Sequence[str
             write_csv(csv, COLUMNS, rows())
     except OSError as error:
         raise FlawscopeError(f"cannot write to {folder}: {error.strerror}") from error
-    write_file(folder / "report.html", report(log, wanted, grades))
+    write_file(folder / "report.html", report(log, wanted, rules))
     return count
 
 
@@ -101,7 +103,7 @@ def _claim(folder: Path) -> None:
     write_file(folder / _EXPORT_MARK, "Flawscope may replace its export in this folder.\n")
 
 
-def report(log: Log, wanted: Selection, grades: Sequence[str] = ()) -> str:
+def report(log: Log, wanted: Selection, rules: Rules | None = None) -> str:
     """Give the page that a manager can sign."""
     counts, reviews = log.history.counts(wanted), log.history.reviews(wanted)
     not_passed = {one.headline for one in counts if one.is_held_back}
@@ -112,7 +114,8 @@ def report(log: Log, wanted: Selection, grades: Sequence[str] = ()) -> str:
         until=min(wanted.until or time.time(), time.time()),
         narrowed_to=_narrowed_to(wanted),
         counts=counts,
-        grades=grades,
+        rules=rules,
+        changes=log.history.changes(wanted),
         versions=[_used_version(log, model, model_hash) for model, model_hash in used],
         shown=[
             _shown(log, one) for one in log.history.entries(worst, _MOST_SHOWN * bool(not_passed))
@@ -135,7 +138,7 @@ def _narrowed_to(wanted: Selection) -> str:
 
 
 def _shown(log: Log, entry: Entry) -> Shown:
-    decision = entry.decision.in_words if entry.decision else ""
+    decision = entry.own_decision.in_words if entry.own_decision else ""
     return Shown(entry.part_id, entry.time, entry.result, log.pictures.of(entry), decision)
 
 

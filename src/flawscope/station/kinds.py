@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import DEFECTIVE, GOOD
 from flawscope.io.labels.marks import kind_name
-from flawscope.io.part_classes import class_name, may_be_good
+from flawscope.io.part_classes import may_be_good, says_good
 from flawscope.io.splits import split_named
 from flawscope.station.station import Station
 
@@ -30,7 +30,7 @@ def spelled(typed: str, known: Sequence[str]) -> str:
         return typed
     if len(typed) > _LONGEST_NAME or not any(letter.isalnum() for letter in typed):
         raise FlawscopeError(f"a name needs a letter or a digit, and at most {_LONGEST_NAME}")
-    name = class_name(kind_name(typed)) if GOOD in known else kind_name(typed)
+    name = GOOD if GOOD in known and says_good(typed) else kind_name(typed)
     for kind in known:
         if any(letter.isalnum() for letter in kind) and kind_name(kind) == name:
             return kind

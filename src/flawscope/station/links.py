@@ -38,8 +38,8 @@ def _plc(station: Station) -> Link:
 
 def _broker(station: Station) -> Link:
     if mqtt := station.mqtt:
-        return _link("Broker", mqtt.health(), is_connected=mqtt.connected())
-    return Link("Broker", "unused", "not used")
+        return _link("MQTT", mqtt.health(), is_connected=mqtt.connected())
+    return Link("MQTT", "unused", "not used")
 
 
 def _link(name: str, health: Health, *, is_connected: bool) -> Link:

@@ -2,6 +2,7 @@
 
 from functools import partial
 
+from flawscope.core.comparing import Recommendation
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.retraining import Lesson, Retrained
 from flawscope.station.jobs import Work
@@ -23,6 +24,18 @@ class Retraining:
         if not corrected:
             raise FlawscopeError("there is nothing new to learn from; review some pictures first")
         self._station.jobs.start(self.job, partial(self._gather, minutes))
+
+    def recommendation(self) -> Recommendation | None:
+        """Give the advice on the model that is ready, which holds only against one version."""
+        if (answer := self.job.answer) is None:
+            return None
+        if answer.compared_with == self._versions.model.digest:
+            return answer.recommendation
+        why = (
+            f"The new model was compared with version {answer.compared_with[:8]}, which is no "
+            "longer in use. Discard it, and train again."
+        )
+        return Recommendation("unclear", "This comparison is out of date", why)
 
     def switch(self) -> None:
         """Put the new model to use. If it is refused, nothing changes."""

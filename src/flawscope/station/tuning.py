@@ -59,7 +59,7 @@ def move(station: Station, name: str, wanted: ThresholdChart, *, of_version: str
     if (model := versions.in_use()).digest != of_version:
         raise Conflict("Someone has changed the model meanwhile. Look at its thresholds again.")
     values = [
-        f"{value:g}" for value in (wanted.review_above, wanted.fail_above) if value is not None
+        f"{value:.4g}" for value in (wanted.review_above, wanted.fail_above) if value is not None
     ]
     with tempfile.TemporaryDirectory() as folder:
         file = Path(folder, "moved.flaw")

@@ -44,7 +44,7 @@ class ModelVersions:
         self._unusable_hash: str | None = None
         self._stamp = _stamp_of(self.source)
         try:
-            self._take_the_file("found at start")
+            self._take_the_file("loaded from its file")
         except FlawscopeError as refusal:
             if last_hash := log.hash_in_use(self.file):
                 with suppress(FlawscopeError):

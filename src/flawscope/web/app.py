@@ -209,7 +209,11 @@ async def _uploads(request: Request) -> list[Encoded]:
 def _explain_errors(app: FastAPI) -> None:
     def invalid(request: Request, error: Any) -> Response:
         problem = error.errors()[0]
-        return refusal(400, f"{problem['loc'][-1]}: {problem['msg']}")
+        is_unknown = problem["type"] == "extra_forbidden"
+        cause = (
+            "there is no such option; /openapi.json lists them" if is_unknown else problem["msg"]
+        )
+        return refusal(400, f"{problem['loc'][-1]}: {cause}")
 
     def refused(request: Request, error: Any) -> Response:
         if isinstance(error, RoutingError):

@@ -51,8 +51,13 @@ def retrain(old: BoardInspector, lesson: Lesson, progress: Progress) -> Retraine
         if recipe.method != old.recipe.method:
             why += " Without the 'train' extra, only a simpler model can be trained."
         recommendation = Recommendation("keep", "Keep the model in use", why)
-    learned = ("Pictures learned from", str(old.summary.pictures), str(new.summary.pictures))
-    return Retrained(recommendation, [*_comparison(before, after), learned], warnings)
+    learned = f"those, and then {new.summary.pictures}" if base else str(new.summary.pictures)
+    comparison = [
+        *_comparison(before, after),
+        ("Pictures learned from", str(old.summary.pictures), learned),
+        ("Threshold", f"{old.threshold:g}", f"{new.threshold:g}"),
+    ]
+    return Retrained(recommendation, comparison, warnings, old.digest)
 
 
 def _first_pictures(

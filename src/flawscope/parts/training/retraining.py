@@ -11,6 +11,7 @@ from flawscope.core.progress import Progress
 from flawscope.core.results import DEFECTIVE, GOOD, PartResult
 from flawscope.core.retraining import CorrectedPicture, Lesson, Retrained, first_folder
 from flawscope.io.parts_data import Sample, class_name, read_parts
+from flawscope.parts.deciding.thresholds import Thresholds
 from flawscope.parts.evaluation.evaluate import evaluate_samples
 from flawscope.parts.inspector import PartInspector
 from flawscope.parts.recipe import PartRecipe
@@ -34,7 +35,15 @@ def retrain(old: PartInspector, lesson: Lesson, progress: Progress) -> Retrained
     before, after = _mistakes_of_both(old, new, to_compare, recipe.bit_depth, progress)
     comparison = _comparison(before, after, has_good=has_good)
     comparison.append(("Pictures learned from", _learned_from(old), _learned_from(new)))
-    return Retrained(recommend(before, after), comparison, warnings)
+    if old.thresholds and new.thresholds:
+        comparison += _in_training(old.thresholds, new.thresholds)
+        then, now = old.thresholds.escaped, new.thresholds.escaped
+        if then.total and (now.value or 0) > (then.value or 0):
+            warnings.append(
+                f"In its own training, {now.hits} of {now.total} defective pictures passed the new "
+                f"model. The one in use passes {then.hits} of its {then.total}."
+            )
+    return Retrained(recommend(before, after), comparison, warnings, old.digest)
 
 
 def _one_bit_depth(model: PartInspector, lesson: Lesson) -> int | None:
@@ -108,5 +117,18 @@ def _comparison(old: list[Mistakes], new: list[Mistakes], *, has_good: bool) -> 
     return [(name, f"{a} of {total}", f"{b} of {total}") for name, a, b, total in rows if total]
 
 
+def _in_training(old: Thresholds, new: Thresholds) -> list[Compared]:
+    """Each model's own cross-validation, which has many more pictures than were held out."""
+    rates = [
+        ("In its training: defective parts that passed", old.escaped, new.escaped),
+        ("In its training: good parts that did not pass", old.held_back, new.held_back),
+    ]
+    rows = [(name, f"{a.hits} of {a.total}", f"{b.hits} of {b.total}") for name, a, b in rates]
+    then, now = (f"{one.review_above:.3g}; {one.fail_above:.3g}" for one in (old, new))
+    return [*rows, ("Thresholds for review; for failing", then, now)]
+
+
 def _learned_from(model: PartInspector) -> str:
-    return ", ".join(f"{count} {label}" for label, count in model.summary.pictures.items())
+    return ", ".join(
+        f"{count} {label.replace('_', ' ')}" for label, count in model.summary.pictures.items()
+    )

@@ -82,9 +82,10 @@ class Decisions:
             held_out = self._is_held_out(entry) if correction else None
             self._forget(entry)
             self._database.write(
-                "INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
+                "INSERT INTO decisions VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)",
                 *(*picture, entry.id, decision.time, decision.by, decision.in_words),
                 *(decision.overrules, held_out, decision.result and decision.result.to_json()),
+                decision.headline_for(entry.result),
             )
             if correction:
                 text = correction.model_dump_json(exclude_none=True)
@@ -120,8 +121,8 @@ class Decisions:
 
     def corrected(self, model: str) -> list[Corrected]:
         """Give all that can be learned from, oldest first."""
-        ids = "SELECT decided_id, held_out FROM decisions WHERE model = ? AND held_out IS NOT NULL"
-        query = f"SELECT * FROM ({ids}) CROSS JOIN ({ENTRIES}) ON id = decided_id ORDER BY number"
+        ids = "SELECT decided_id FROM decisions WHERE model = ? AND held_out IS NOT NULL"
+        query = f"{ENTRIES} WHERE results.id IN ({ids}) ORDER BY number"
         rows = self._database.read_apart(query, model)
         return [Corrected(entry_of(row), bool(row["held_out"])) for row in rows]
 

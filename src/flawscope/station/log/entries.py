@@ -8,12 +8,13 @@ from flawscope.station.log.rows import Brief, Correction, Decision, Entry
 
 _WITH_DECISIONS = "results LEFT JOIN decisions USING (model, picture_hash, board_number)"
 ENTRIES = (
-    "SELECT results.*, decided, decided_by, overrules, corrected_result, correction "
+    "SELECT results.*, decided_id, decided, decided_by, overrules, held_out, "
+    "corrected_result, correction "
     f"FROM {_WITH_DECISIONS} LEFT JOIN corrections ON corrections.id = decided_id"
 )
 BRIEFS = (
     "SELECT id, time, part_id, board_number, outcome, headline, cause, needs_review, "
-    f"counted, for_labelling, in_words FROM {_WITH_DECISIONS}"
+    f"counted, for_labelling, IIF(id = decided_id, in_words, NULL) in_words FROM {_WITH_DECISIONS}"
 )
 
 
@@ -57,6 +58,7 @@ def brief_of(row: sqlite3.Row) -> Brief:
 def _decision_of(row: sqlite3.Row) -> Decision:
     correction, result = row["correction"], row["corrected_result"]
     return Decision(
+        result_id=row["decided_id"],
         time=row["decided"],
         by=row["decided_by"],
         correction=Correction.model_validate_json(correction) if correction else None,

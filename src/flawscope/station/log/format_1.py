@@ -7,7 +7,7 @@ from collections import Counter
 
 from flawscope.core.results import BoardResult, Result
 from flawscope.io.results import parse_result
-from flawscope.station.log.rows import HELD_OUT, Correction
+from flawscope.station.log.rows import HELD_OUT, Correction, Decision
 from flawscope.station.pictures import read_if_unchanged
 
 _ROWS_AT_ONCE = 1000
@@ -80,15 +80,19 @@ def _give_decisions(database: sqlite3.Connection) -> None:
         pictures[model] += (model, picture_hash) not in seen
         seen.add((model, picture_hash))
         correction = Correction.model_validate_json(text)
-        overrules = correction.overrules(parse_result(json.loads(result)))
+        judged = parse_result(json.loads(result))
+        decision = Decision(result_id=result_id, time=decided, correction=correction)
         database.execute(
-            "INSERT INTO decisions VALUES (?, ?, 0, ?, ?, '', ?, ?, ?, NULL) "
+            "INSERT INTO decisions VALUES (?, ?, 0, ?, ?, '', ?, ?, ?, NULL, ?) "
             "ON CONFLICT DO UPDATE SET decided_id = excluded.decided_id, "
             "decided = excluded.decided, in_words = excluded.in_words, "
-            "overrules = excluded.overrules WHERE excluded.decided >= decided",
+            "overrules = excluded.overrules, final_headline = excluded.final_headline "
+            "WHERE excluded.decided >= decided",
             (
-                *(model, picture_hash, result_id, decided, correction.in_words, overrules),
+                *(model, picture_hash, result_id, decided, decision.in_words),
+                correction.overrules(judged),
                 pictures[model] % HELD_OUT == 0,
+                decision.headline_for(judged),
             ),
         )
         database.executemany(

@@ -114,6 +114,20 @@ class History:
         )
         return Counter(waiting=waiting, decided=decided, overruled=int(overruled))
 
+    def changes(self, wanted: Selection) -> Counter[str]:
+        """Say by how many people's decisions raise or lower the count of each headline."""
+        where, values = _conditions(wanted)
+        changes: Counter[str] = Counter()
+        for judged, final, number in self._database.read_apart(
+            "SELECT headline, final_headline, COUNT(*) FROM (SELECT decided_id, final_headline "
+            "FROM decisions WHERE final_headline IS NOT NULL) CROSS JOIN results "
+            f"ON id = decided_id WHERE {where} AND counted GROUP BY 1, 2",
+            *values,
+        ):
+            changes[judged] -= number
+            changes[final] += number
+        return changes
+
     def _page(self, select: str, wanted: Selection, limit: int, before: str | None) -> _Condition:
         where, values = _conditions(wanted)
         if before is not None:

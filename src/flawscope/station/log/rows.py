@@ -57,6 +57,8 @@ class Correction(_Strict):
 class Decision:
     """What a person has said of a picture. It holds however often that picture is sent."""
 
+    result_id: str
+    """The result that the person had before them."""
     time: float
     by: str = ""
     correction: Correction | None
@@ -65,6 +67,12 @@ class Decision:
     """A board's result as it follows from the correction. Format 1 has none."""
     overrules: bool = False
     """Whether it goes against what the model said."""
+
+    def headline_for(self, judged: Result) -> str | None:
+        """What a result counts as after this decision; None if that stays as it was judged."""
+        if self.correction and (label := self.correction.label):
+            return label if judged.outcome == "found" else "pass" if label == GOOD else "fail"
+        return self.result.headline if self.result else None
 
     @property
     def in_words(self) -> str:
@@ -97,6 +105,11 @@ class Entry:
     for_labelling: bool = False
     """Whether its picture was added only to be labelled, and did not come from the line."""
     decision: Decision | None = None
+
+    @property
+    def own_decision(self) -> Decision | None:
+        """The decision, unless that was taken on another result of the same picture."""
+        return self.decision if self.decision and self.decision.result_id == self.id else None
 
     def with_its_source(self) -> dict[str, object]:
         """The result as MQTT, `GET /results` and `flawscope log` give it."""

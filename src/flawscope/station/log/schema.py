@@ -50,6 +50,7 @@ CREATE TABLE decisions (
     model TEXT, picture_hash TEXT, board_number INTEGER, decided_id TEXT NOT NULL,
     decided REAL NOT NULL, decided_by TEXT NOT NULL DEFAULT '', in_words TEXT NOT NULL,
     overrules INTEGER NOT NULL DEFAULT 0, held_out INTEGER, corrected_result TEXT,
+    final_headline TEXT,
     PRIMARY KEY (model, picture_hash, board_number));
 CREATE INDEX by_decided ON decisions (model, decided, held_out);
 CREATE TABLE kinds (model TEXT, kind TEXT, PRIMARY KEY (model, kind));

@@ -69,7 +69,7 @@ class Continuous:
         yield self._follower.finish()
 
     def _add(self, taken: Frame | Encoded) -> list[Passage]:
-        self._station.viewfinder.show(taken)
+        self._station.viewfinder.show(taken, is_triggered=False)
         expected = 0 if self._last_number is None else self._last_number + 1
         if isinstance(taken, Encoded):
             picture = read_picture(taken, bit_depth=self._station.settings.options.bit_depth)

@@ -162,7 +162,8 @@ class Watcher:
         name = self._versions.name
         entries = self._station.record(name, inspections, on_disk=True, again=lot.added_to)
         if inspections and inspections[0].readable:
-            self._station.viewfinder.show(Encoded(inspections[0].result.image, inspections[0].data))
+            file = Encoded(inspections[0].result.image, inspections[0].data)
+            self._station.viewfinder.show(file, is_triggered=True)
         self._places.answer(lot.key, [entry.result for entry in entries])
         self._arrivals.finish(lot)
         if not self._unheard.isdisjoint(lot.stamps):  # no event came in all the time it settled

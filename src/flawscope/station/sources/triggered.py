@@ -51,7 +51,7 @@ class TriggeredByPlc:
         station = self._dispatcher.station
         if station.viewfinder.is_watched and isinstance(station.settings.source, CameraSettings):
             with suppress(FlawscopeError):
-                station.viewfinder.show(self._camera.take(_GLIMPSE_S))
+                station.viewfinder.show(self._camera.take(_GLIMPSE_S), is_triggered=False)
 
     def _answer(self, trigger: Trigger) -> None:
         name = name_for_now(trigger.number)
@@ -122,7 +122,7 @@ class TriggeredByCamera:
 def _dispatch(
     dispatcher: Dispatcher, trigger: Trigger | None, name: str, taken: Frame | Encoded
 ) -> None:
-    dispatcher.station.viewfinder.show(taken)
+    dispatcher.station.viewfinder.show(taken, is_triggered=True)
     inspect = partial(_inspect, dispatcher, name, taken)
     if isinstance(taken, Encoded):
         dispatcher.dispatch(trigger, taken.name, inspect, on_disk=True)

@@ -1,7 +1,7 @@
 """The camera's view in Set-up, and the pictures that are collected there."""
 
 import time
-from typing import Annotated
+from typing import Annotated, Literal
 
 from fastapi import APIRouter, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -34,6 +34,10 @@ _VIEW_PX, _THUMBNAIL_PX = 1280, 160
 class _Sort(BaseModel):
     sort: str
     name: str | None = None
+
+
+class _Collecting(_Sort):
+    step: Literal["first", "next", "last"]
 
 
 def new_model_named(station: Station, name: str) -> NewModel:
@@ -97,10 +101,20 @@ def collecting_routes(station: Station) -> APIRouter:
     def from_camera(album: str, asked: _Sort) -> str:
         if (glimpse := station.viewfinder.look()) is None:
             raise FlawscopeError("the camera has not given a picture yet")
-        file = glimpse.taken
-        if not isinstance(file, Encoded):
-            file = Encoded(time.strftime("%Y%m%d-%H%M%S.png"), encode_lossless(file.pixels))
-        return add(album, asked.sort, file)
+        return add(album, asked.sort, _as_file(glimpse))
+
+    @routes.post("/albums/{album}/collect")
+    def collect(album: str, asked: _Collecting) -> int:
+        """Keep all since the last call, and count those that were missed."""
+        glimpses, missed = station.viewfinder.collect(go_on=asked.step != "last")
+        if asked.step == "first":
+            return 0
+        for glimpse in glimpses:
+            try:
+                add(album, asked.sort, _as_file(glimpse))
+            except FlawscopeError:  # it is unreadable, or among another sort
+                missed += 1
+        return missed
 
     @routes.post("/albums/{album}/sort")
     def sort_named(album: str, asked: _Sort) -> Response:
@@ -117,6 +131,13 @@ def collecting_routes(station: Station) -> APIRouter:
         return as_picture(pixels, _THUMBNAIL_PX, NEVER_CHANGES)
 
     return routes
+
+
+def _as_file(glimpse: Glimpse) -> Encoded:
+    if isinstance(glimpse.taken, Encoded):
+        return glimpse.taken
+    name = time.strftime("%Y%m%d-%H%M%S.png", time.localtime(glimpse.time))
+    return Encoded(name, encode_lossless(glimpse.taken.pixels))
 
 
 def _pixels(station: Station, glimpse: Glimpse) -> Pixels:

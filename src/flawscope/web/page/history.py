@@ -81,7 +81,7 @@ def history_routes(station: Station) -> APIRouter:
     @routes.get("/history/report")
     def signable(asked: _Asked) -> Response:
         return as_report(
-            report(station.log, _selection(station, asked), station.settings.options.grades)
+            report(station.log, _selection(station, asked), station.settings.options.rules)
         )
 
     @routes.get("/history/spreadsheet")
@@ -167,8 +167,6 @@ def _csv(rows: Iterator[list[object]]) -> Iterator[bytes]:
 
 def _exported(station: Station, wanted: Selection) -> Iterator[tuple[str, bytes]]:
     with tempfile.TemporaryDirectory() as temporary:
-        write_export(
-            station.log, wanted, folder := Path(temporary), station.settings.options.grades
-        )
+        write_export(station.log, wanted, folder := Path(temporary), station.settings.options.rules)
         for file in sorted(folder.rglob("[!.]*.*")):
             yield file.relative_to(folder).as_posix(), file.read_bytes()

@@ -33,6 +33,7 @@ def live_routes(station: Station) -> APIRouter:
         warnings = list(health.notes) + ([] if settings.keep_days else [_KEEPS_NONE])
         source = settings.source
         is_free_running = source and source.trigger == "continuous"
+        has_scale = bool(settings.options.corrected_scale or settings.options.board_width)
         waiting, in_use = {}, station.versions[name].model
         if not log.problems():  # or this answer, which is to tell of them, would fail
             warnings += log.warnings(name)
@@ -46,6 +47,7 @@ def live_routes(station: Station) -> APIRouter:
                 "joins": in_use.joins(settings.options),
                 "line_model": station.line_model if settings.source else None,
                 "camera": source and ("free" if is_free_running else "triggered"),
+                "is_set_up": len(station.versions) > 1 or in_use.job == "parts" or has_scale,
                 "has_token": bool(settings.page and settings.page.token),
                 "links": [link._asdict() for link in links(station)],
                 "problems": [in_plain_words(text) for text in health.problems],

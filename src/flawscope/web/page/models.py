@@ -121,10 +121,11 @@ def model_routes(station: Station) -> APIRouter:
 
 def _attempt(retraining: Retraining) -> Json:
     state = presenting.job(retraining.job.state)
-    if (answer := retraining.job.answer) is None:
+    answer, recommendation = retraining.job.answer, retraining.recommendation()
+    if answer is None or recommendation is None:
         return state
     return state | {
-        "recommendation": answer.recommendation._asdict(),
+        "recommendation": recommendation._asdict(),
         "comparison": answer.comparison,
         "warnings": [in_plain_words(warning) for warning in answer.warnings],
     }

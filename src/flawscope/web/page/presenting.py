@@ -65,6 +65,7 @@ def in_full(entry: Entry) -> Json:
         "for_labelling": entry.for_labelling,
         "corrected_by": result.corrected_by if can_be_corrected(result) else None,
         "decision": _decision(entry.decision) if entry.decision else None,
+        "is_decided_itself": entry.own_decision is not None,
         "facts": [],
     }
     if isinstance(result, BoardResult):
@@ -112,7 +113,7 @@ def _of_board(result: BoardResult) -> Json:
     if result.value is not None and result.yield_share is not None:
         facts.append(("Cuts", f"worth {result.value:g}; {result.yield_share:.0%} of it is used"))
     if result.grading and result.grading.not_checked:
-        facts.append(("Not checked", words(", ".join(result.grading.not_checked))))
+        facts.append(("Not checked", _not_checked(result.grading.not_checked)))
     return {
         "facts": facts,
         "picture_size": result.size,
@@ -126,6 +127,15 @@ def _of_board(result: BoardResult) -> Json:
         ],
         "pieces": None if result.value is None else [piece.to_dict() for piece in result.pieces],
     }
+
+
+def _not_checked(items: list[str]) -> str:
+    """Those that share a reason in brackets have it once."""
+    by_reason: dict[str, list[str]] = {}
+    for item in items:
+        name, _, reason = words(item).partition(" (")
+        by_reason.setdefault(reason and f" ({reason}", []).append(name)
+    return "; ".join(", ".join(names) + reason for reason, names in by_reason.items())
 
 
 def _of_part(result: PartResult) -> Json:

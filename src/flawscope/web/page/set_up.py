@@ -12,6 +12,8 @@ from flawscope.commissioning.choosing import choose, put_on_the_line
 from flawscope.commissioning.new_model import Method, NewModel, names_begun
 from flawscope.commissioning.rig_check import RigCheck, use_scale_alone
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.results import Axis
+from flawscope.report.boards.limits import limits_table
 from flawscope.report.parts.training import training_page
 from flawscope.report.wording import in_plain_words
 from flawscope.station.choices import Choices, Preset, is_free
@@ -38,6 +40,7 @@ class _Scale(BaseModel):
     mm_per_px: str | None = None
     board_width: float | None = None
     ruler: float | None = None
+    line_camera: Axis | None = None
 
 
 class _Training(BaseModel):
@@ -83,7 +86,8 @@ def _add_board_routes(routes: APIRouter, station: Station) -> None:
                 "scale": _scale_in_words(station),
                 "has_scale": bool(options.corrected_scale or options.board_width),
                 "may_choose_scale": is_free(settings, "scale"),
-                "grades": options.rules and options.rules.grades,
+                "grades": options.grades,
+                "limits": options.rules and limits_table(options.rules)._asdict(),
                 "rules": Choices.of(settings).rules,
                 "may_choose_rules": is_free(settings, "rules"),
             }
@@ -177,6 +181,7 @@ def _conclusion(new: NewModel) -> Json | None:
         "why": [in_plain_words(text) for text in fitness.why],
         "next_steps": [in_plain_words(text) for text in fitness.next_steps],
         "is_in_use": new.is_in_use,
+        "is_superseded": new.is_superseded,
     }
 
 
@@ -184,12 +189,10 @@ def _scale_in_words(station: Station) -> str:
     options = station.settings.options
     if scale := options.corrected_scale:
         sizes = " by ".join(dict.fromkeys(f"{side:.3g}" for side in scale))
-        return (
-            f"Boards are measured {'with a rig, ' if options.rig else ''}at {sizes} mm per pixel."
-        )
+        return f"{'a rig' if options.rig else 'a scale'} of {sizes} mm per pixel."
     if options.board_width:
-        return f"Boards are measured by their width of {options.board_width:g} mm."
-    return "There is no scale yet, so boards cannot be measured or graded."
+        return f"the boards' width of {options.board_width:g} mm."
+    return "no scale, so boards cannot be measured or graded."
 
 
 def _made(file: Path) -> bytes:

@@ -48,13 +48,24 @@ addEventListener("hashchange", follow);
 addEventListener("beforeunload", (event) => shown?.hasEdits?.() && event.preventDefault());
 addEventListener("unhandledrejection", (event) => {
   notify(event.reason.message, { isComplaint: true });
-  if (event.reason instanceof Refused || event.reason instanceof Unreachable) event.preventDefault();
+  if (event.reason instanceof Refused || event.reason instanceof Unreachable)
+    event.preventDefault();
 });
 // A key that is held must not press a button again and again.
 addEventListener("keydown", (event) => {
   const presses = event.key === "Enter" || (event.key === " " && event.target.matches("button"));
   if (event.repeat && presses) event.preventDefault();
 });
+// Nor must a double click, whose second half may land on something new.
+addEventListener(
+  "click",
+  (event) => {
+    if (event.detail < 2 || !event.target.closest("button:not(.repeats)")) return;
+    event.preventDefault();
+    event.stopPropagation();
+  },
+  { capture: true },
+);
 // A file that is dropped beside its place must not take the page's.
 for (const name of ["dragover", "drop"]) addEventListener(name, (event) => event.preventDefault());
 

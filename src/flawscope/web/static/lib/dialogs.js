@@ -3,24 +3,32 @@
 import { button, fill, h } from "./dom.js";
 
 const NOTICE_MS = 6000;
+const COMPLAINT_MS = 30_000;
 let noticeTimer;
 
-/** A complaint stays until something else is pressed, and any other notice goes by itself. */
+/** A complaint stays longer, unless something else is pressed. */
 export function notify(text, { isComplaint = false } = {}) {
   const place = document.getElementById("notice");
   const close = () => fill(place);
-  const shown = h(`p.${isComplaint ? "rejected" : "listed"}`, h("span", text), button("Close", close));
+  const shown = h(
+    `p.${isComplaint ? "rejected" : "listed"}`,
+    h("span", text),
+    button("Close", close),
+  );
   fill(place, shown);
   clearTimeout(noticeTimer);
-  if (!isComplaint) noticeTimer = setTimeout(close, NOTICE_MS);
-  else addEventListener("click", () => shown.remove(), { once: true, capture: true });
+  noticeTimer = setTimeout(close, isComplaint ? COMPLAINT_MS : NOTICE_MS);
+  if (isComplaint) addEventListener("click", () => shown.remove(), { once: true, capture: true });
 }
 
 /** Gives the text of the choice that was made. The first is the safe one, as is Escape. */
 export function choose(title, paragraphs, choices) {
   return new Promise((resolve) => {
-    const pick = (text) => button(text, (event) => event.detail < 2 && dialog.close(text));
-    const dialog = show(title, [paragraphs.map((text) => h("p", text)), h("div.row", choices.map(pick))]);
+    const pick = (text) => button(text, () => dialog.close(text));
+    const dialog = show(title, [
+      paragraphs.map((text) => h("p", text)),
+      h("div.row", choices.map(pick)),
+    ]);
     dialog.addEventListener("close", () => resolve(dialog.returnValue || choices[0]));
   });
 }
@@ -42,7 +50,11 @@ export function askFor({ title, content, action, take, isNeeded = false }) {
         complaint.textContent = error.message;
       }
     };
-    const buttons = h("div.row", h("button.main", action), !isNeeded && button("Cancel", () => dialog.close()));
+    const buttons = h(
+      "div.row",
+      h("button.main", action),
+      !isNeeded && button("Cancel", () => dialog.close()),
+    );
     const dialog = show(title, h("form.stack", { onsubmit }, content, complaint, buttons));
     dialog.addEventListener("cancel", (event) => isNeeded && event.preventDefault());
     dialog.addEventListener("close", () => resolve(null));
@@ -50,7 +62,12 @@ export function askFor({ title, content, action, take, isNeeded = false }) {
 }
 
 function show(title, content) {
-  const dialog = h("dialog.stack", { "aria-label": title, onclose: () => dialog.remove() }, h("h2", title), content);
+  const dialog = h(
+    "dialog.stack",
+    { "aria-label": title, onclose: () => dialog.remove() },
+    h("h2", title),
+    content,
+  );
   document.body.append(dialog);
   dialog.showModal();
   return dialog;

@@ -20,7 +20,8 @@ function build(create, tagAndClasses, rest) {
     if (value === null || value === undefined) continue;
     if (name.startsWith("on")) element.addEventListener(name.slice(2), value);
     else if (name.startsWith("--")) element.style.setProperty(name, value);
-    else if (typeof value === "boolean" && !name.startsWith("aria-")) element.toggleAttribute(name, value);
+    else if (typeof value === "boolean" && !name.startsWith("aria-"))
+      element.toggleAttribute(name, value);
     else element.setAttribute(name, value);
   }
   return fill(element, rest);
@@ -50,11 +51,15 @@ export function relisted(element, draw) {
     const now = new Map(keys.map((key, place) => [key, drawn.get(key) ?? draw(items[place])]));
     for (const [key, child] of drawn) if (!now.has(key)) child.remove();
     [...now.values()].forEach((child, place) => {
-      if (element.children[place] !== child) element.insertBefore(child, element.children[place] ?? null);
+      if (element.children[place] !== child)
+        element.insertBefore(child, element.children[place] ?? null);
     });
     drawn = now;
   };
 }
+
+/** The properties of a button that may be clicked quickly again and again. */
+export const REPEATS = { class: "repeats" };
 
 export function button(text, onclick, properties = {}) {
   return h("button", { type: "button", onclick, ...properties }, text);
@@ -66,6 +71,16 @@ export function mainButton(text, onclick, properties = {}) {
 
 export function field(label, control, hint) {
   return h("label.field", h("span", label), control, hint && h("small", hint));
+}
+
+/** A field of the type "number" would drop a decimal comma, and so read 8,5 as 85. */
+export function numberInput(properties) {
+  return h("input.short", { inputmode: "decimal", autocomplete: "off", ...properties });
+}
+
+/** NaN if it holds no number. */
+export function numberIn(input) {
+  return Number(input.value.trim().replace(",", ".") || NaN);
 }
 
 export function select(options, chosen, properties = {}) {
@@ -86,14 +101,29 @@ export function card(title, ...children) {
 }
 
 export function table(heads, rows) {
-  const cells = ([first, ...others]) => [h("th", { scope: "row" }, first), others.map((cell) => h("td", cell))];
+  const cells = ([first, ...others]) => [
+    h("th", { scope: "row" }, first),
+    others.map((cell) => h("td", cell)),
+  ];
   return h(
     "table",
-    h("thead", h("tr", heads.map((head) => h("th", { scope: "col" }, head)))),
-    h("tbody", rows.map((row) => h("tr", cells(row)))),
+    h(
+      "thead",
+      h(
+        "tr",
+        heads.map((head) => h("th", { scope: "col" }, head)),
+      ),
+    ),
+    h(
+      "tbody",
+      rows.map((row) => h("tr", cells(row))),
+    ),
   );
 }
 
 export function facts(pairs) {
-  return h("dl.facts", pairs.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]));
+  return h(
+    "dl.facts",
+    pairs.filter(Boolean).map(([name, value]) => [h("dt", name), h("dd", value)]),
+  );
 }

@@ -17,8 +17,13 @@ export function jobView(what, cancel) {
     bar.value = share_done;
     if (state === told) return;
     told = state;
-    const failed = state === "failed" && banner("rejected", `${what} did not finish`, h("p.lines", message));
-    fill(ending, failed, state === "cancelled" && h("p", `${what} was cancelled. Nothing was changed.`));
+    const failed =
+      state === "failed" && banner("rejected", `${what} did not finish`, h("p.lines", message));
+    fill(
+      ending,
+      failed,
+      state === "cancelled" && h("p", `${what} was cancelled. Nothing was changed.`),
+    );
   }
   running.hidden = true;
   return { element: h("div", running, ending), show };

@@ -7,7 +7,9 @@ export function currentRoute() {
 
 /** link({ screen: "history", id }). The model stays, unless another is named. */
 export function link({ screen, ...rest }) {
-  const given = Object.entries({ model: currentRoute().model, ...rest }).filter(([, value]) => value);
+  const given = Object.entries({ model: currentRoute().model, ...rest }).filter(
+    ([, value]) => value,
+  );
   return `#/${screen}?${new URLSearchParams(given)}`;
 }
 

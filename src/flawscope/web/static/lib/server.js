@@ -47,7 +47,10 @@ export async function send(url, options, patience) {
   }
   if (response.ok || response.status === 422) return JSON.parse(answer); // 422 is a result too
   const isOurs = response.headers.get("content-type") === "application/json";
-  throw new Refused(response.status, isOurs ? JSON.parse(answer).error : `the station failed (${response.status})`);
+  throw new Refused(
+    response.status,
+    isOurs ? JSON.parse(answer).error : `the station failed (${response.status})`,
+  );
 }
 
 /** Does some work again and again until the signal ends it. Gives a way to have it done now. */
@@ -62,7 +65,8 @@ export function poll(signal, pauseMs, work) {
         lastComplaint = null;
       } catch (error) {
         // The header tells of a station that is away.
-        if (!(error instanceof Unreachable) && error.message !== lastComplaint) Promise.reject(error);
+        if (!(error instanceof Unreachable) && error.message !== lastComplaint)
+          Promise.reject(error);
         lastComplaint = error.message;
       }
       await new Promise((wake) => setTimeout(wake, pauseMs));

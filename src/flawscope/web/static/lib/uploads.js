@@ -10,11 +10,21 @@ const MOST_REFUSALS_SHOWN = 3;
 /** Each file is given to `take` as { file, folder }, where folder is the name of its parent. */
 export function chooser(text, take, { wholeFolder = false } = {}) {
   const onchange = () => {
-    const chosen = [...input.files].map((file) => ({ file, folder: file.webkitRelativePath.split("/").at(-2) }));
+    const chosen = [...input.files].map((file) => ({
+      file,
+      folder: file.webkitRelativePath.split("/").at(-2),
+    }));
     input.value = "";
     return take(chosen);
   };
-  const input = h("input", { type: "file", multiple: true, webkitdirectory: wholeFolder, hidden: true, "aria-label": text, onchange });
+  const input = h("input", {
+    type: "file",
+    multiple: true,
+    webkitdirectory: wholeFolder,
+    hidden: true,
+    "aria-label": text,
+    onchange,
+  });
   return [button(text, () => input.click()), input];
 }
 
@@ -37,7 +47,10 @@ async function filesIn(entry, file) {
   }
   const reader = entry.createReader();
   const found = [];
-  for (let some; (some = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length; ) {
+  for (
+    let some;
+    (some = await new Promise((resolve, reject) => reader.readEntries(resolve, reject))).length;
+  ) {
     for (const child of some) found.push(...(await filesIn(child)));
   }
   return found;
@@ -57,13 +70,22 @@ export function uploader() {
     const [outcomes, refusals] = [[], []];
     const bar = h("progress", { max: pictures.length, value: 0, "aria-label": "Sent so far" });
     let isStopped = false;
-    fill(element, h("div.row", `Sending ${counted(pictures.length, "picture")}`, bar, button("Stop", () => (isStopped = true))));
+    fill(
+      element,
+      h(
+        "div.row",
+        `Sending ${counted(pictures.length, "picture")}`,
+        bar,
+        button("Stop", () => (isStopped = true)),
+      ),
+    );
     try {
       for (const picture of pictures) {
         if (isStopped) break;
         await send(picture).then(
           (outcome) => outcomes.push(outcome),
-          (error) => (error instanceof Refused ? refusals.push(error.message) : Promise.reject(error)),
+          (error) =>
+            error instanceof Refused ? refusals.push(error.message) : Promise.reject(error),
         );
         bar.value += 1;
       }
@@ -75,7 +97,9 @@ export function uploader() {
 }
 
 function summary(outcomes, refusals, pictures, files) {
-  const said = [...Map.groupBy(outcomes, (outcome) => outcome)].map(([words, all]) => `${all.length} ${words}`);
+  const said = [...Map.groupBy(outcomes, (outcome) => outcome)].map(
+    ([words, all]) => `${all.length} ${words}`,
+  );
   const unsent = pictures - outcomes.length - refusals.length;
   if (refusals.length) said.push(`${refusals.length} refused`);
   if (unsent) said.push(`${unsent} not sent`);

@@ -11,7 +11,14 @@ export const FATES = {
   not_judged: { sign: "–", words: "Not judged" },
 };
 /** The states of connections and of a rig's findings look like these fates. */
-export const LOOKS = { good: "accepted", note: "listed", doubtful: "review", improve: "review", bad: "rejected", unused: "not_judged" };
+export const LOOKS = {
+  good: "accepted",
+  note: "listed",
+  doubtful: "review",
+  improve: "review",
+  bad: "rejected",
+  unused: "not_judged",
+};
 
 export const capital = (text) => text.charAt(0).toUpperCase() + text.slice(1);
 export const number = (value) => value.toLocaleString("en");

@@ -8,7 +8,12 @@ const MARGIN_PX = 24;
 const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
 
 export const arrowOf = (event) => ARROWS[event.key];
-export const cornersOf = ([x0, y0, x1, y1]) => [[x0, y0], [x1, y0], [x1, y1], [x0, y1]];
+export const cornersOf = ([x0, y0, x1, y1]) => [
+  [x0, y0],
+  [x1, y0],
+  [x1, y1],
+  [x0, y1],
+];
 export const middleOf = ([x0, y0, x1, y1]) => [(x0 + x1) / 2, (y0 + y1) / 2];
 
 export function boundsOf(points) {
@@ -40,7 +45,12 @@ export class Stage {
     this.whole = boundsOf(cornersOf(whole).map((corner) => mapped(upright, corner)));
     this.sheet = h("div.sheet", { "--width": `${size[0]}px`, "--height": `${size[1]}px` }, layers);
     this.drawings = svg("svg", { "aria-hidden": true });
-    this.element = h("div.stage", { tabindex: 0, role: "group", "aria-label": label }, this.sheet, this.drawings);
+    this.element = h(
+      "div.stage",
+      { tabindex: 0, role: "group", "aria-label": label },
+      this.sheet,
+      this.drawings,
+    );
     this.#listen();
     new ResizeObserver(([{ contentRect }]) => {
       this.#room = [contentRect.width, contentRect.height];
@@ -55,7 +65,11 @@ export class Stage {
   get matrix() {
     const [width, height] = this.#room;
     const [x, y] = this.#centre;
-    return new DOMMatrix().translate(width / 2, height / 2).scale(this.#zoom).translate(-x, -y).multiply(this.upright);
+    return new DOMMatrix()
+      .translate(width / 2, height / 2)
+      .scale(this.#zoom)
+      .translate(-x, -y)
+      .multiply(this.upright);
   }
 
   toScreen = (point) => mapped(this.matrix, point);
@@ -84,7 +98,8 @@ export class Stage {
   /** Fills the height with the board's width, round a point of the picture. */
   showAcross(point) {
     const [, top, , bottom] = this.whole;
-    this.#place = () => this.#look(mapped(this.upright, point), (this.#room[1] - 2 * MARGIN_PX) / (bottom - top));
+    this.#place = () =>
+      this.#look(mapped(this.upright, point), (this.#room[1] - 2 * MARGIN_PX) / (bottom - top));
     this.#place();
   }
 
@@ -96,16 +111,25 @@ export class Stage {
     const zoom = this.#allowed(this.#zoom * factor);
     const shift = 1 / this.#zoom - 1 / zoom;
     const [width, height] = this.#room;
-    this.#moveTo([this.#centre[0] + (x - width / 2) * shift, this.#centre[1] + (y - height / 2) * shift], zoom);
+    this.#moveTo(
+      [this.#centre[0] + (x - width / 2) * shift, this.#centre[1] + (y - height / 2) * shift],
+      zoom,
+    );
   }
 
   panBy(dx, dy) {
-    this.#moveTo([this.#centre[0] - dx / this.#zoom, this.#centre[1] - dy / this.#zoom], this.#zoom);
+    this.#moveTo(
+      [this.#centre[0] - dx / this.#zoom, this.#centre[1] - dy / this.#zoom],
+      this.#zoom,
+    );
   }
 
   get #zoomForAll() {
     const [x0, y0, x1, y1] = this.whole;
-    return Math.min((this.#room[0] - 2 * MARGIN_PX) / (x1 - x0), (this.#room[1] - 2 * MARGIN_PX) / (y1 - y0));
+    return Math.min(
+      (this.#room[0] - 2 * MARGIN_PX) / (x1 - x0),
+      (this.#room[1] - 2 * MARGIN_PX) / (y1 - y0),
+    );
   }
 
   #allowed(zoom) {
@@ -132,7 +156,8 @@ export class Stage {
   }
 
   #listen() {
-    const on = (name, listener) => this.element.addEventListener(name, listener, { passive: false });
+    const on = (name, listener) =>
+      this.element.addEventListener(name, listener, { passive: false });
     on("pointerdown", (event) => this.#press(event));
     on("pointermove", (event) => this.#move(event));
     on("pointerup", (event) => this.#release(event, "end"));
@@ -182,7 +207,8 @@ export class Stage {
     if (event.ctrlKey || event.metaKey || event.altKey || this.tool?.takesKey(event)) return;
     const arrow = arrowOf(event);
     if (arrow) this.panBy(-KEY_STEP_PX * arrow[0], -KEY_STEP_PX * arrow[1]);
-    else if (event.key === "PageDown" || event.key === "PageUp") this.panBy((event.key === "PageUp" ? 0.8 : -0.8) * this.#room[0], 0);
+    else if (event.key === "PageDown" || event.key === "PageUp")
+      this.panBy((event.key === "PageUp" ? 0.8 : -0.8) * this.#room[0], 0);
     else if (event.key === "+" || event.key === "=") this.zoomBy(1.5);
     else if (event.key === "-") this.zoomBy(1 / 1.5);
     else if (event.key === "0") this.showAll();

@@ -5,7 +5,18 @@ import { button, card, facts, fill, h, redrawn, relisted, table } from "../lib/d
 import { link } from "../lib/route.js";
 import { get, poll, send, Unreachable } from "../lib/server.js";
 import { chooser, picturesAmong, takeDrops, uploader } from "../lib/uploads.js";
-import { ago, badge, capital, clock, dayAndMinute, minute, number, percent, sign, sum } from "../lib/words.js";
+import {
+  ago,
+  badge,
+  capital,
+  clock,
+  dayAndMinute,
+  minute,
+  number,
+  percent,
+  sign,
+  sum,
+} from "../lib/words.js";
 import { boardLists, why } from "../picture/details.js";
 import { loadPictures, viewer } from "../picture/viewer.js";
 import { trend } from "./trend.js";
@@ -36,7 +47,11 @@ export function liveScreen({ route: { model }, station, signal }) {
     if (newest && newest.id !== shown?.id) await show(newest.id);
     if (!picture.firstChild) fill(picture, nothingYet(station.state));
     const hasProblem = station.state.problems.length > 0;
-    showTile(newest ? { row: newest, age: ago(live.age_s), isStale: live.age_s > STALE_S || hasProblem } : {});
+    showTile(
+      newest
+        ? { row: newest, age: ago(live.age_s), isStale: live.age_s > STALE_S || hasProblem }
+        : {},
+    );
     showShift({ shift: live.shift, totals: live.totals, trend: live.trend });
     order.show(station.state.job === "boards" ? live.order : []);
     recent.hidden = !newest;
@@ -51,12 +66,22 @@ export function liveScreen({ route: { model }, station, signal }) {
     shown = result;
     fill(picture, view.element, boardLists(result, view.stage));
     const isPlainPass = result.headline === "pass";
-    fill(reasons, why(isPlainPass ? { ...result, flaw: "Like the good parts" } : result), facts(result.facts));
+    fill(
+      reasons,
+      why(isPlainPass ? { ...result, flaw: "Like the good parts" } : result),
+      facts(result.facts),
+    );
   }
 
   poll(signal, PAUSE_MS, update);
-  const element = h("div.live",
-    h("section.now", { "aria-label": "The newest result" }, h("div.stack.verdict", tile, reasons), picture),
+  const element = h(
+    "div.live",
+    h(
+      "section.now",
+      { "aria-label": "The newest result" },
+      h("div.stack.verdict", tile, reasons),
+      picture,
+    ),
     h("div.shift", shift, order.element, sending?.element, recent),
   );
   return { element: sending ? takeDrops(element, sending.take) : element };
@@ -65,7 +90,8 @@ export function liveScreen({ route: { model }, station, signal }) {
 /** An old pass must never look like this moment's. */
 function verdictTile({ row, age, isStale, isLost }) {
   if (!row) return h("div.tile.stale", h("strong", isLost ? "No connection" : "No result yet"));
-  return h(`div.tile.${isStale ? "stale" : row.fate}`,
+  return h(
+    `div.tile.${isStale ? "stale" : row.fate}`,
     isStale && h("p", "The last result was"),
     h("strong", { "--letters": row.headline.length }, sign(row.fate), capital(row.headline)),
     h("p", h("b", row.name)),
@@ -75,28 +101,42 @@ function verdictTile({ row, age, isStale, isLost }) {
 
 function nothingYet({ model, line_model }) {
   if (line_model === model) return h("p.empty", "Waiting for the first picture from the line.");
-  if (line_model) return h("p.empty", `The line is judged by ${line_model}. Choose that model above to follow it.`);
-  return h("div.empty",
-    h("p", `Results of the model ${model} will appear here. Drop pictures on this page to try it.`),
-    h("p", "New here? ", h("a", { href: link({ screen: "set-up" }) }, "Set up for your own boards or parts"), "."),
+  return h(
+    "p.empty",
+    `The model ${model} has judged nothing yet.`,
+    !line_model && " Drop pictures on this page to try it.",
   );
 }
 
 function shiftCounts({ shift: [since, until], totals, trend: quarters }) {
   const all = sum(totals.map((total) => total.number));
-  const count = (total) => h("li", badge(total.fate, total.headline), h("b", number(total.number)), h("span.muted", percent(total.number, all)));
+  const count = (total) =>
+    h(
+      "li",
+      badge(total.fate, total.headline),
+      h("b", number(total.number)),
+      h("span.muted", percent(total.number, all)),
+    );
   return [
     h("h2", `This shift, ${minute(since)} to ${minute(until)}`, h("span", `${number(all)} in all`)),
-    all ? [h("ul.totals", totals.map(count)), trend(quarters)] : h("p.muted", `Nothing has been inspected since ${dayAndMinute(since)}.`),
+    all
+      ? [h("ul.totals", totals.map(count)), trend(quarters)]
+      : h("p.muted", `Nothing has been inspected since ${dayAndMinute(since)}.`),
   ];
 }
 
 function orderCard() {
   const startAnew = async () => {
-    const said = ["The count of every product goes back to nothing, and the same quantities are cut again."];
-    if (await confirm("Start a new order?", said, "Start a new order")) await send("/order/new", { method: "POST" });
+    const said = [
+      "The count of every product goes back to nothing, and the same quantities are cut again.",
+    ];
+    if (await confirm("Start a new order?", said, "Start a new order"))
+      await send("/order/new", { method: "POST" });
   };
-  const row = ({ product, planned, quantity }) => [product, `${number(planned)} of ${number(quantity)}`];
+  const row = ({ product, planned, quantity }) => [
+    product,
+    `${number(planned)} of ${number(quantity)}`,
+  ];
   const counts = h("div");
   const showCounts = redrawn(counts, (lines) => table(["Product", "Pieces"], lines.map(row)));
   const element = card(["The order", button("Start a new order…", startAnew)], counts);
@@ -109,11 +149,25 @@ function orderCard() {
 }
 
 function lastHeldBack(row) {
-  return row && h("div.held-back", h("h3", "The last that did not pass"), rowLink(row));
+  return (
+    row &&
+    h(
+      "div.held-back",
+      h("h3", "The last that did not pass"),
+      rowLink(row),
+      row.cause && h("small", capital(row.cause)),
+    )
+  );
 }
 
-function rowLink({ id, time, name, fate, headline, cause }) {
-  return h("a.entry", { href: link({ screen: "history", id }) }, h("time", clock(time)), h("span.name", h("bdi", name)), badge(fate, cause ? `${headline}: ${cause}` : headline));
+function rowLink({ id, time, name, fate, headline }) {
+  return h(
+    "a.entry",
+    { href: link({ screen: "history", id }) },
+    h("time", clock(time)),
+    h("span.name", h("bdi", name)),
+    badge(fate, headline),
+  );
 }
 
 /** A list must not move away under a hand that is reaching for it. */
@@ -135,6 +189,14 @@ function inspecting(model, station) {
     return send(url, { method: "POST", body }).then(() => "inspected");
   };
   // The frames and faces of a board must go together.
-  const take = (chosen) => (station.state.joins ? inspect(picturesAmong(chosen)) : upload(chosen, (one) => inspect([one])));
-  return { take, element: h("div.card.sending", h("div.row", chooser("Inspect pictures…", take), h("small", "or drop them here")), element) };
+  const take = (chosen) =>
+    station.state.joins ? inspect(picturesAmong(chosen)) : upload(chosen, (one) => inspect([one]));
+  return {
+    take,
+    element: h(
+      "div.card.sending",
+      h("div.row", chooser("Inspect pictures…", take), h("small", "or drop them here")),
+      element,
+    ),
+  };
 }

@@ -1,7 +1,17 @@
 // Learning from people's decisions, and comparing before a switch.
 
 import { confirm, notify } from "../../lib/dialogs.js";
-import { button, card, field, h, mainButton, redrawn, table } from "../../lib/dom.js";
+import {
+  button,
+  card,
+  field,
+  h,
+  mainButton,
+  numberIn,
+  numberInput,
+  redrawn,
+  table,
+} from "../../lib/dom.js";
 import { jobView } from "../../lib/job.js";
 import { link } from "../../lib/route.js";
 import { address, post } from "../../lib/server.js";
@@ -11,39 +21,83 @@ const LOOKS = { switch: "accepted", keep: "rejected", unclear: "review", too_lit
 
 export function retrainingCard(model, job, refresh) {
   const ask = (path, content) => post(["models", model, ...path], content).then(refresh);
-  const minutes = h("input.short", { type: "number", min: 1, max: 600, step: "any", value: 10 });
-  const start = mainButton("Retrain", () => ask(["retrain"], { minutes: job === "boards" ? minutes.valueAsNumber || null : null }));
-  const exported = h("a.button", { href: address(["models", model, "export"]), download: "" }, "Export as a data set");
-  const controls = h("div.row", job === "boards" && field("Minutes to train", minutes), start, exported);
+  const minutes = numberInput({ value: 10 });
+  const start = mainButton("Retrain", retrain);
+  const exported = h(
+    "a.button",
+    { href: address(["models", model, "export"]), download: "" },
+    "Export as a data set",
+  );
+  const controls = h("div.row", job === "boards" && field("Minutes to train", minutes), start);
   const progress = jobView("Retraining", () => ask(["retrain", "discard"]));
   const [about, outcome] = [h("p"), h("div.stack")];
   const showAbout = redrawn(about, lessons);
-  const showOutcome = redrawn(outcome, (attempt) => attempt && comparison(attempt, switchTo, discard));
+  const showOutcome = redrawn(
+    outcome,
+    (attempt) => attempt && comparison(attempt, switchTo, discard),
+  );
+
+  function retrain() {
+    if (job !== "boards") return ask(["retrain"]);
+    if (numberIn(minutes) > 0) return ask(["retrain"], { minutes: numberIn(minutes) });
+    notify("Type the minutes as a number, such as 10.", { isComplaint: true });
+  }
 
   async function switchTo({ advice, title, why }) {
-    if (advice !== "switch" && !(await confirm("Switch all the same?", [`${title}. ${why}`], "Switch"))) return;
+    if (
+      advice !== "switch" &&
+      !(await confirm("Switch all the same?", [`${title}. ${why}`], "Switch"))
+    )
+      return;
     await ask(["switch"]);
     notify("The new model is in use. You can go back in the list of versions.");
   }
 
   async function discard() {
-    if (await confirm("Discard the new model?", ["Your decisions are kept, so you can train again."], "Discard it")) await ask(["retrain", "discard"]);
+    if (
+      await confirm(
+        "Discard the new model?",
+        ["Your decisions are kept, so you can train again."],
+        "Discard it",
+      )
+    )
+      await ask(["retrain", "discard"]);
   }
 
   function show(corrected, attempt) {
     showAbout(corrected);
     controls.hidden = !corrected || ["running", "done"].includes(attempt.state);
+    exported.hidden = !corrected;
     progress.show(attempt);
     showOutcome(attempt.state === "done" && attempt);
   }
-  controls.hidden = true;
-  return { element: card("Learn from your decisions", about, controls, progress.element, outcome), show };
+  controls.hidden = exported.hidden = true;
+  return {
+    element: card(
+      "Learn from your decisions",
+      about,
+      controls,
+      progress.element,
+      outcome,
+      h("div.row", exported),
+    ),
+    show,
+  };
 }
 
 function lessons(corrected) {
   const review = h("a", { href: link({ screen: "review" }) }, "Review");
-  if (!corrected) return ["There is nothing new to learn from yet. Decide or label some pictures in ", review, " first."];
-  return [`${counted(corrected, "picture")} from `, review, " can be used. Every fifth is held back, to compare the new model with this one. The line runs on, and nothing changes until you switch."];
+  if (!corrected)
+    return [
+      "There is nothing new to learn from yet. Decide or label some pictures in ",
+      review,
+      " first.",
+    ];
+  return [
+    `${counted(corrected, "picture")} from `,
+    review,
+    " can be used. Every fifth is kept out of training, to compare the new model with this one, so a sound comparison may take 100. The line runs on, and nothing changes until you switch.",
+  ];
 }
 
 function comparison({ recommendation, comparison: rows, warnings }, switchTo, discard) {
@@ -51,7 +105,11 @@ function comparison({ recommendation, comparison: rows, warnings }, switchTo, di
   return [
     banner(LOOKS[recommendation.advice], recommendation.title, h("p", recommendation.why)),
     warnings.map((text) => banner("review", "Warning", h("p", text))),
-    table(["On pictures that neither learned from", "In use", "New"], rows),
-    h("div.row", (isAdvised ? mainButton : button)("Switch to the new model", () => switchTo(recommendation)), button("Discard it…", discard)),
+    table(["On pictures that it did not learn from", "Old", "New"], rows),
+    h(
+      "div.row",
+      (isAdvised ? mainButton : button)("Switch to the new model", () => switchTo(recommendation)),
+      button("Discard it…", discard),
+    ),
   ];
 }

@@ -17,7 +17,14 @@ export function modelsScreen({ route: { model }, station, signal }) {
   const retraining = retrainingCard(model, station.state.job, () => refresh());
 
   async function update() {
-    const { version, file, kinds, history, corrected, retraining: attempt } = await get(["models", model]);
+    const {
+      version,
+      file,
+      kinds,
+      history,
+      corrected,
+      retraining: attempt,
+    } = await get(["models", model]);
     showInUse({ version, file, kinds, latest: history[0], line: station.state.line_model });
     showVersions(history);
     retraining.show(corrected, attempt);
@@ -25,7 +32,9 @@ export function modelsScreen({ route: { model }, station, signal }) {
   }
 
   async function goBack({ version, since }) {
-    const said = [`From the next picture on, ${model} judges as it did from ${dayAndMinute(since)}. Today's version stays in the list.`];
+    const said = [
+      `From the next picture on, ${model} judges as it did from ${dayAndMinute(since)}. Today's version stays in the list.`,
+    ];
     if (!(await confirm("Go back to this version?", said, "Go back"))) return;
     await post(["models", model, "go-back"], { version });
     notify("The earlier version is in use.");
@@ -33,7 +42,9 @@ export function modelsScreen({ route: { model }, station, signal }) {
   }
 
   async function putOnTheLine() {
-    const said = [`From the next picture on, it judges the line instead of ${station.state.line_model}.`];
+    const said = [
+      `From the next picture on, it judges the line instead of ${station.state.line_model}.`,
+    ];
     if (!(await confirm(`Put ${model} on the line?`, said, "Put it on the line"))) return;
     await post(["models", model, "put-on-the-line"]);
     await station.refresh();
@@ -41,7 +52,13 @@ export function modelsScreen({ route: { model }, station, signal }) {
   }
 
   const refresh = poll(signal, PAUSE_MS, update);
-  return { element: h("div.models", h("div.stack", inUse, retraining.element, card("Every version, newest first", versions)), thresholds.element) };
+  return {
+    element: h(
+      "div.models",
+      h("div.stack", inUse, retraining.element, card("Every version, newest first", versions)),
+      thresholds.element,
+    ),
+  };
 }
 
 function versionInUse(model, { version, file, kinds, latest, line }, putOnTheLine) {
@@ -53,7 +70,8 @@ function versionInUse(model, { version, file, kinds, latest, line }, putOnTheLin
       ["Knows", kinds.map(({ label }) => label.toLowerCase()).join(", ")],
       ["File", file],
     ]),
-    h("div.row",
+    h(
+      "div.row",
       line && line !== model && mainButton("Put it on the line…", putOnTheLine),
       h("a.button", { href: address(["models", model, "file"]), download: "" }, "Save a copy"),
     ),
@@ -63,9 +81,16 @@ function versionInUse(model, { version, file, kinds, latest, line }, putOnTheLin
 function versionTable(history, goBack) {
   const action = (one, place) => {
     if (place === 0) return badge("accepted", "in use");
-    if (one.version === history[0].version) return h("span.muted", "The same");
-    return button("Go back…", () => goBack(one), { "aria-label": `Go back to version ${one.version}` });
+    if (one.version === history[0].version) return h("span.muted", "The same as now");
+    return button("Go back…", () => goBack(one), {
+      "aria-label": `Go back to version ${one.version}`,
+    });
   };
-  const row = (one, place) => [dayAndMinute(one.since), capital(one.cause), h("code", one.version.slice(0, 8)), action(one, place)];
+  const row = (one, place) => [
+    dayAndMinute(one.since),
+    capital(one.cause),
+    h("code", one.version.slice(0, 8)),
+    action(one, place),
+  ];
   return table(["From", "Why", "Version", "State"], history.map(row));
 }

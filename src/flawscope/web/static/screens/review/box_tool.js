@@ -29,7 +29,7 @@ export class BoxTool {
   addInTheMiddle() {
     const [x, y] = this.stage.room.map((side) => side / 2);
     const half = NEW_SIDE / 2;
-    this.boxes.add({ kind: this.pen, box: this.#inPicture([x - half, y - half, x + half, y + half]) });
+    this.#add(this.#inPicture([x - half, y - half, x + half, y + half]));
     this.stage.element.focus();
   }
 
@@ -37,7 +37,9 @@ export class BoxTool {
     if (this.isPanning || this.stage.element.matches(".bare")) return null;
     const hit = event.shiftKey ? null : this.#hit(start, REACH[event.pointerType] ?? REACH.mouse);
     this.boxes.select(hit?.index ?? null);
-    const before = hit ? this.stage.boxOnScreen(this.boxes.all[hit.index].box) : [...start, ...start];
+    const before = hit
+      ? this.stage.boxOnScreen(this.boxes.all[hit.index].box)
+      : [...start, ...start];
     const sides = hit?.sides ?? [false, false, true, true];
     const finish = () => {
       this.#dragged = null;
@@ -48,7 +50,11 @@ export class BoxTool {
         const shift = [now[0] - start[0], now[1] - start[1]];
         if (!this.#dragged && Math.hypot(...shift) < DRAG_FROM) return;
         const moved = before.map((edge, side) => (sides[side] ? edge + shift[side % 2] : edge));
-        this.#dragged = { index: hit?.index ?? this.boxes.all.length, box: this.#inPicture(moved), isResized: sides.includes(false) };
+        this.#dragged = {
+          index: hit?.index ?? this.boxes.all.length,
+          box: this.#inPicture(moved),
+          isResized: sides.includes(false),
+        };
         this.redraw();
       },
       end: () => {
@@ -74,7 +80,9 @@ export class BoxTool {
     if (!arrow || index === null) return false;
     event.preventDefault();
     const step = (side) => (event.shiftKey && side < 2 ? 0 : KEY_STEP * arrow[side % 2]);
-    const moved = this.stage.boxOnScreen(this.boxes.all[index].box).map((edge, side) => edge + step(side));
+    const moved = this.stage
+      .boxOnScreen(this.boxes.all[index].box)
+      .map((edge, side) => edge + step(side));
     this.#keep({ index, box: this.#inPicture(moved), isResized: event.shiftKey });
     return true;
   }
@@ -84,12 +92,26 @@ export class BoxTool {
     if (Math.min(x1 - x0, y1 - y0) < (isResized ? LEAST_SIDE : 0.01)) {
       notify("That box would be too thin, or off the picture. Zoom in for a fine crack.");
     } else if (index < this.boxes.all.length) this.boxes.change(index, { box });
-    else this.boxes.add({ kind: this.pen, box });
+    else this.#add(box);
+  }
+
+  /** A kind serves for one box, or the next could get it before its own is chosen. */
+  #add(box) {
+    const kind = this.pen;
+    this.pen = null;
+    this.boxes.add({ kind, box });
   }
 
   #inPicture([x0, y0, x1, y1]) {
-    const box = this.stage.boxInPicture(boundsOf([[x0, y0], [x1, y1]]));
-    return box.map((edge, side) => Math.round(10 * Math.min(Math.max(edge, 0), this.stage.size[side % 2])) / 10);
+    const box = this.stage.boxInPicture(
+      boundsOf([
+        [x0, y0],
+        [x1, y1],
+      ]),
+    );
+    return box.map(
+      (edge, side) => Math.round(10 * Math.min(Math.max(edge, 0), this.stage.size[side % 2])) / 10,
+    );
   }
 
   /** The selected box goes first, and then the smallest, so that one within another can be reached. */
@@ -109,15 +131,34 @@ export class BoxTool {
   #draw() {
     const { stage, boxes } = this;
     const shown = [...boxes.all];
-    if (this.#dragged) shown[this.#dragged.index] = { kind: shown[this.#dragged.index]?.kind ?? this.pen, box: this.#dragged.box };
+    if (this.#dragged)
+      shown[this.#dragged.index] = {
+        kind: shown[this.#dragged.index]?.kind ?? this.pen,
+        box: this.#dragged.box,
+      };
     const sure = shown.map(({ kind, box }, index) => {
       const { label, colour } = this.kinds.find(kind) ?? UNNAMED;
-      return { bounds: stage.boxOnScreen(box), colour, texts: [`${index + 1} ${label}`, `${index + 1}`], isFirst: index === boxes.selected };
+      return {
+        bounds: stage.boxOnScreen(box),
+        colour,
+        texts: [`${index + 1} ${label}`, `${index + 1}`],
+        isFirst: index === boxes.selected,
+      };
     });
-    const maybe = this.doubtful().map(({ box, colour }) => ({ bounds: stage.boxOnScreen(box), colour, texts: ["Maybe"] }));
+    const maybe = this.doubtful().map(({ box, colour }) => ({
+      bounds: stage.boxOnScreen(box),
+      colour,
+      texts: ["Maybe"],
+    }));
     return [
       maybe.map(({ bounds, colour }) => shape(cornersOf(bounds), { colour, style: "dashed" })),
-      sure.map(({ bounds, colour, isFirst }) => svg("g.box", shape(cornersOf(bounds), { colour, style: isFirst ? "deciding" : "" }), isFirst && handles(bounds))),
+      sure.map(({ bounds, colour, isFirst }) =>
+        svg(
+          "g.box",
+          shape(cornersOf(bounds), { colour, style: isFirst ? "deciding" : "" }),
+          isFirst && handles(bounds),
+        ),
+      ),
       captions([...sure, ...maybe], stage.room),
     ];
   }
@@ -125,6 +166,16 @@ export class BoxTool {
 
 function handles(bounds) {
   const [[x0, y0, x1, y1], [x, y]] = [bounds, middleOf(bounds)];
-  const points = [...cornersOf(bounds), ...(Math.min(x1 - x0, y1 - y0) > 40 ? [[x, y0], [x, y1], [x0, y], [x1, y]] : [])];
+  const points = [
+    ...cornersOf(bounds),
+    ...(Math.min(x1 - x0, y1 - y0) > 40
+      ? [
+          [x, y0],
+          [x, y1],
+          [x0, y],
+          [x1, y],
+        ]
+      : []),
+  ];
   return points.map(([cx, cy]) => svg("circle.handle", { cx, cy, r: 5 }));
 }

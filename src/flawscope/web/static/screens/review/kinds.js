@@ -10,14 +10,24 @@ export function kindsOf(model, refresh) {
   async function edit() {
     const name = h("input", { maxlength: 64, autocomplete: "off" });
     const [added, complaint] = [h("div.row"), h("p.complaint", { role: "alert" })];
-    const showAdded = redrawn(added, (kinds) => kinds.map(({ kind, label }) => button(`Remove “${label}”`, () => remove(kind))));
+    const showAdded = redrawn(added, (kinds) =>
+      kinds.map(({ kind, label }) => button(`Remove “${label}”`, () => remove(kind))),
+    );
     const remove = async (kind) => {
-      await post(["models", model, "kinds", "remove"], { name: kind }).then(refresh, (error) => (complaint.textContent = error.message));
+      await post(["models", model, "kinds", "remove"], { name: kind }).then(
+        refresh,
+        (error) => (complaint.textContent = error.message),
+      );
       showAdded(known.filter((one) => one.is_added));
     };
     showAdded(known.filter((one) => one.is_added));
     const content = [field("Its name", name, "Adding it labels nothing yet."), added, complaint];
-    const kind = await askFor({ title: "Another kind", content, action: "Add it", take: () => post(["models", model, "kinds"], { name: name.value }) });
+    const kind = await askFor({
+      title: "Another kind",
+      content,
+      action: "Add it",
+      take: () => post(["models", model, "kinds"], { name: name.value }),
+    });
     if (kind && !kind.is_new) notify(`There is “${kind.label}” already.`);
     await refresh();
   }

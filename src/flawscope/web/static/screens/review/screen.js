@@ -11,9 +11,20 @@ import { kindsOf } from "./kinds.js";
 import { queue } from "./queue.js";
 
 export function reviewScreen({ route, station, signal }) {
-  const [work, saved, overtaken] = [h("div.work"), h("div.row.saved", { role: "status" }), h("div", { role: "status" })];
+  const [work, saved, overtaken] = [
+    h("div.work"),
+    h("div.row.saved", { role: "status" }),
+    h("div", { role: "status" }),
+  ];
   const kinds = kindsOf(route.model, () => list.refresh());
-  const list = queue({ route, signal, onRows, onChosen: leaveFor, mayLeave, onOtherPile: () => open(null) });
+  const list = queue({
+    route,
+    signal,
+    onRows,
+    onChosen: leaveFor,
+    mayLeave,
+    onOtherPile: () => open(null),
+  });
   const load = latestOnly(async (id) => {
     const result = id && (await get(["results", id]));
     return [result, result && (await loadPictures(result))];
@@ -31,7 +42,16 @@ export function reviewScreen({ route, station, signal }) {
     remember({ id });
     list.mark(id);
     fill(overtaken);
-    shown = result && desk({ result, pictures, kinds, save: (correction) => save(result, correction), withdraw: () => takeBack(result, null), step });
+    shown =
+      result &&
+      desk({
+        result,
+        pictures,
+        kinds,
+        save: (correction) => save(result, correction),
+        withdraw: () => takeBack(result, null),
+        step,
+      });
     fill(work, shown?.element ?? h("p.empty", list.whyEmpty()));
     shown?.focus();
   }
@@ -41,16 +61,33 @@ export function reviewScreen({ route, station, signal }) {
     kinds.update(known);
     if (!shownId && (rows.length || !work.firstChild)) return open(rows[0]?.id ?? null);
     const waited = shown;
-    if (!waited?.result.needs_review || waited.isLocked() || rows.some(({ id }) => id === shownId) || overtaken.firstChild) return;
+    if (
+      !waited?.result.needs_review ||
+      waited.isLocked() ||
+      rows.some(({ id }) => id === shownId) ||
+      overtaken.firstChild
+    )
+      return;
     const { decision } = await get(["results", shownId]);
     if (!decision || shown !== waited || waited.isLocked()) return;
     const goOn = button("Go to the next", () => leaveFor(list.after(shownId)));
-    fill(overtaken, banner("review", `${decision.by || "Someone else"} has just decided this one: ${decision.in_words}`, goOn));
+    fill(
+      overtaken,
+      banner(
+        "review",
+        `${decision.by || "Someone else"} has just decided this one: ${decision.in_words}`,
+        goOn,
+      ),
+    );
   }
 
   async function mayLeave() {
     if (!shown?.hasEdits()) return true;
-    const choice = await choose("Save your changes?", [`The boxes on ${shown.result.name} have been changed.`], ["Keep editing", "Discard them", "Save them"]);
+    const choice = await choose(
+      "Save your changes?",
+      [`The boxes on ${shown.result.name} have been changed.`],
+      ["Keep editing", "Discard them", "Save them"],
+    );
     if (choice !== "Save them") return choice === "Discard them";
     const correction = await shown.correction();
     return Boolean(correction && (await decide(shown.result, correction)));
@@ -68,13 +105,25 @@ export function reviewScreen({ route, station, signal }) {
   /** Gives the result with its new decision, or null if another's was let stand. */
   async function decide(result, correction, seen = result.decision?.seen ?? null) {
     try {
-      const decided = await post(["results", result.id, "decide"], { correction, seen, by: list.person() });
-      fill(saved, `${result.name} is saved as: ${decided.decision.in_words}.`, button("Take it back", () => takeBack(decided, result.decision)));
+      const decided = await post(["results", result.id, "decide"], {
+        correction,
+        seen,
+        by: list.person(),
+      });
+      fill(
+        saved,
+        `${result.name} is saved as: ${decided.decision.in_words}.`,
+        button("Take it back", () => takeBack(decided, result.decision)),
+      );
       return decided;
     } catch (error) {
       if (error.status !== 409) throw error;
       const theirs = (await get(["results", result.id])).decision;
-      const choice = await choose("Already decided", [error.message], ["Keep theirs", "Replace it with mine"]);
+      const choice = await choose(
+        "Already decided",
+        [error.message],
+        ["Keep theirs", "Replace it with mine"],
+      );
       return choice === "Keep theirs" ? null : decide(result, correction, theirs?.seen ?? null);
     }
   }
@@ -95,10 +144,14 @@ export function reviewScreen({ route, station, signal }) {
     await Promise.all([open(decided.id), list.refresh()]);
   }
 
-  addEventListener("keydown", (event) => {
-    const isTyping = event.target.matches("input, select, textarea");
-    if (!isTyping && !document.querySelector("dialog[open]")) return shown?.key(event);
-  }, { signal });
+  addEventListener(
+    "keydown",
+    (event) => {
+      const isTyping = event.target.matches("input, select, textarea");
+      if (!isTyping && !document.querySelector("dialog[open]")) return shown?.key(event);
+    },
+    { signal },
+  );
   if (shownId) open(shownId);
   const element = h("div.reviewing", list.element, h("div.stack", overtaken, work, saved));
   return { element, mayLeave, hasEdits: () => shown?.hasEdits() };

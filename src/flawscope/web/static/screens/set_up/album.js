@@ -19,25 +19,46 @@ export function album({ name, hints, camera, signal, refresh }) {
   let collectingAs = null;
 
   async function add(chosen, sortOf) {
-    const one = (picture) => send(address(["upload", "album", name], { sort: sortOf(picture), name: picture.file.name }), { method: "POST", body: picture.file });
+    const one = (picture) =>
+      send(address(["upload", "album", name], { sort: sortOf(picture), name: picture.file.name }), {
+        method: "POST",
+        body: picture.file,
+      });
     await sending.upload(chosen, async (picture) => UPLOADED[await one(picture)]);
     await refresh();
   }
 
-  const fromCamera = (sort) => post(["albums", name, "from-camera"], { sort });
-
   async function takeOne(sort) {
-    if ((await fromCamera(sort)) === "known") notify("The camera has taken no new picture since.");
+    if ((await post(["albums", name, "from-camera"], { sort })) === "known")
+      notify("The camera has taken no new picture since.");
     await refresh();
   }
 
-  function collect(sort) {
+  async function collect(step) {
+    const missed = await post(["albums", name, "collect"], { sort: collectingAs, step });
+    if (missed) notify(`${counted(missed, "picture")} could not be kept.`, { isComplaint: true });
+  }
+
+  async function toggleCollecting(sort) {
+    if (collectingAs) await collect("last");
     collectingAs = collectingAs === sort ? null : sort;
+    if (collectingAs) await collect("first");
     for (const [each, { collecting }] of shelves) collecting.ariaPressed = each === collectingAs;
+    notify(
+      collectingAs
+        ? "Every new picture is kept here, until you press this again or leave this screen."
+        : "New pictures are no longer kept.",
+    );
   }
 
   async function remove(sort, picture) {
-    const isSure = picture || (await confirm("Remove all these pictures?", ["They are deleted from the station."], "Remove them"));
+    const isSure =
+      picture ||
+      (await confirm(
+        "Remove all these pictures?",
+        ["They are deleted from the station."],
+        "Remove them",
+      ));
     if (isSure) await post(["albums", name, "remove"], { sort, name: picture }).then(refresh);
   }
 
@@ -45,19 +66,35 @@ export function album({ name, hints, camera, signal, refresh }) {
     const [title, hint] = hints[sort] ?? [label, ""];
     const [count, thumbnails] = [h("span"), h("ul.thumbnails")];
     const take = (chosen) => add(chosen, () => sort);
-    const thumbnail = (picture) => h("li",
-      h("img", { src: address(["albums", name, "thumbnail"], { sort, name: picture }), alt: picture, title: picture, loading: "lazy" }),
-      button("✕", () => remove(sort, picture), { "aria-label": `Remove ${picture}` }),
-    );
+    const thumbnail = (picture) =>
+      h(
+        "li",
+        h("img", {
+          src: address(["albums", name, "thumbnail"], { sort, name: picture }),
+          alt: picture,
+          title: picture,
+          loading: "lazy",
+        }),
+        button("✕", () => remove(sort, picture), { "aria-label": `Remove ${picture}` }),
+      );
     const showThumbnails = relisted(thumbnails, thumbnail);
-    const collecting = button("Keep each new one", () => collect(sort), { "aria-pressed": false });
+    const collecting = button("Keep each new one", () => toggleCollecting(sort), {
+      "aria-pressed": false,
+    });
     const more = button("Show more", () => refresh((limit += MORE_SHOWN)));
     const removeAll = button("Remove all…", () => remove(sort));
     let limit = FIRST_SHOWN;
-    const made = h("section.shelf", { "aria-label": title },
+    const made = h(
+      "section.shelf",
+      { "aria-label": title },
       h("h3", title, count),
       hint && h("p.muted", hint),
-      h("div.row", chooser("Add pictures…", take), camera && button("Take one now", () => takeOne(sort)), camera === "triggered" && collecting),
+      h(
+        "div.row",
+        chooser("Add pictures…", take),
+        camera && button("Take one now", () => takeOne(sort)),
+        camera === "triggered" && collecting,
+      ),
       thumbnails,
       h("div.row", more, removeAll),
     );
@@ -71,19 +108,27 @@ export function album({ name, hints, camera, signal, refresh }) {
 
   /** A shelf stays when it is empty, until the screen is left. */
   function show(sorts) {
-    for (const { sort, label } of sorts) if (!shelves.has(sort)) shelves.set(sort, shelf(sort, label));
-    for (const [sort, one] of shelves) one.show(sorts.find((each) => each.sort === sort)?.pictures ?? []);
+    for (const { sort, label } of sorts)
+      if (!shelves.has(sort)) shelves.set(sort, shelf(sort, label));
+    for (const [sort, one] of shelves)
+      one.show(sorts.find((each) => each.sort === sort)?.pictures ?? []);
     showShelves([...shelves.keys()]);
   }
 
   async function addSort() {
     const typed = h("input", { maxlength: 64, autocomplete: "off" });
     const take = () => post(["albums", name, "sort"], { sort: typed.value });
-    const kind = await askFor({ title: "A kind of flaw", content: field("Its name", typed, "The model then also tells it from other flaws."), action: "Add it", take });
+    const kind = await askFor({
+      title: "A kind of flaw",
+      content: field("Its name", typed, "The model then also tells it from other flaws."),
+      action: "Add it",
+      take,
+    });
     if (kind && !shelves.has(kind.kind)) shelves.set(kind.kind, shelf(kind.kind, kind.label));
     await refresh();
   }
 
-  poll(signal, COLLECT_MS, () => collectingAs && fromCamera(collectingAs));
+  poll(signal, COLLECT_MS, () => collectingAs && collect("next"));
+  signal.addEventListener("abort", () => collectingAs && collect("last"));
   return { element: [sending.element, element], show, add, addSort };
 }
