@@ -2,6 +2,7 @@
 
 import http.client
 import itertools
+import os
 import random
 import shutil
 import sqlite3
@@ -23,13 +24,15 @@ _SIZES = (1000, 1_000_000)
 _PER_SECOND = 20
 _DIFFERENT = 200
 _ROUNDS = 7
+_LISTED = ".entry, [role=status] .muted"
 _SCREENS = {
     "Live": ("live?", ".stage img"),
     "Review": ("review?", ".stage img"),
     "History": ("history?", ".history:has(.entry):has(.totals li)"),
-    "History, this shift, all that did not pass": ("history?span=shift&result=*", ".entry"),
+    "History, this shift, all that did not pass": ("history?span=shift&result=*", _LISTED),
     "History, the oldest by its name": ("history?name=p-0000007", ".entry"),
-    "History, a name that is nowhere": ("history?name=nowhere", "[role=status] .muted"),
+    "History, a name that is nowhere": ("history?name=nowhere", _LISTED),
+    "History, text that only the oldest tenth have": ("history?name=p-00", _LISTED),
     "History, one result": ("history?id=copy7", ".stage, .viewer .empty"),
     "Models, with the thresholds' preview": ("models?", "[role=status] table"),
     "Set-up": ("set-up?for=boards", ".shelf"),
@@ -39,7 +42,19 @@ _TIME_TO_SHOW = """async ([address, selector]) => {
     const old = document.querySelector("main > div");
     const started = performance.now();
     location.hash = address;
-    while (old.isConnected || !document.querySelector(`main :is(${selector})`)) await frame();
+    while (old.isConnected || !document.querySelector(`main :is(${selector})`)) {
+        if (performance.now() - started > 20000) throw new Error(`${address} shows nothing`);
+        await frame();
+    }
+    return performance.now() - started;
+}"""
+_TIME_TO_PREVIEW = """async (threshold) => {
+    const field = document.querySelector(".threshold input");
+    const old = document.querySelector("[role=status] table");
+    const started = performance.now();
+    field.value = threshold;
+    field.dispatchEvent(new Event("input"));
+    while (old.isConnected) await new Promise(requestAnimationFrame);
     return performance.now() - started;
 }"""
 
@@ -98,6 +113,7 @@ def _multiply(log: Path, size: int) -> None:
             FROM copies CROSS JOIN real ON real.rowid = n % {_DIFFERENT} + 1;
             PRAGMA journal_mode = WAL;
         """)
+    os.sync()  # or the station's first checkpoint would wait for all of this to reach the disk
 
 
 @contextmanager
@@ -137,6 +153,9 @@ def _time_screens(port: int, name: str) -> Iterator[tuple[str, list[float]]]:
                 page.wait_for_timeout(200)
                 times.append(page.evaluate(_TIME_TO_SHOW, [f"#/{address}&model={name}", selector]))
             yield screen, times
+        page.evaluate(_TIME_TO_SHOW, [f"#/models?model={name}", "[role=status] table"])
+        moves = [0.9 - 0.01 * step for step in range(_ROUNDS)]
+        yield "Models, a threshold moved far", [page.evaluate(_TIME_TO_PREVIEW, to) for to in moves]
 
 
 def _time_request(port: int, path: str) -> float:

@@ -59,6 +59,14 @@ def log(tmp_path_factory):
         yield log
 
 
+@pytest.fixture(scope="module", autouse=True)
+def few_names_at_once():
+    """So that a search both finds enough among those, and has to go on."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("flawscope.station.log.history._NEWEST_NAMED", 20)
+        yield
+
+
 def maybe(values):
     return st.none() | st.sampled_from(values)
 
@@ -66,7 +74,7 @@ def maybe(values):
 @given(
     model=maybe(["welds", "other"]),
     part_id=maybe(NAMES),
-    name_has=maybe(["a1", "_", "%", "7"]),
+    name_has=maybe(["a1", "_", "%", "7", "a17", "50%", 'a"_1']),
     outcome=maybe(["pass", "not_judged"]),
     since=maybe(range(-300, 4500, 150)),
     span=maybe([1, 150, 900, 1000, 2700, 5000]),

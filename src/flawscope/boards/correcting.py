@@ -36,7 +36,11 @@ def with_marks(
     drawn = _measured(changed, result, picture, options)
     known = found | {defect.box: defect for defect in drawn}
     defects = [replace(known[box], kind=kind, score=1.0, kind_score=1.0) for kind, box, _ in marks]
-    return _with_defects(result, defects, doubtful=[])
+    board = result.board
+    if isinstance(board, MeasuredBoard):
+        measured = [defect for defect in defects if isinstance(defect, MeasuredDefect)]
+        board = replace(board, knottiness=knottiness(measured, board.length_mm, board.width_mm))
+    return replace(_with_defects(result, defects), board=board)
 
 
 def graded_again(results: Sequence[Result], options: BoardOptions) -> list[Result]:
@@ -52,10 +56,12 @@ def try_threshold(
     in_use: float, wanted: float, recent: Sequence[Result], options: BoardOptions
 ) -> Trial:
     """Grade recent boards at both thresholds, from the defects that their results list."""
-    before, after = (
-        graded_again([_at_threshold(result, threshold) for result in recent], options)
-        for threshold in (in_use, wanted)
-    )
+    before, after = list(recent), list(recent)
+    if places := _places_that_may_change(recent, (in_use, wanted)):
+        for tried, threshold in ((before, in_use), (after, wanted)):
+            faces_then = [_at_threshold(recent[place], threshold) for place in places]
+            for place, result in zip(places, _only_graded(faces_then, options), strict=True):
+                tried[place] = result
     faces = [result for result in recent if isinstance(result, BoardResult)]
     scores = [defect.score for face in faces for defect in (*face.defects, *face.doubtful)]
     cautions = []
@@ -73,28 +79,41 @@ def try_threshold(
     return Trial(before, after, [], cautions)
 
 
+def _places_that_may_change(recent: Sequence[Result], thresholds: tuple[float, float]) -> list[int]:
+    """Grading takes time, so only boards with a score between the thresholds are graded again."""
+
+    def may_change(result: Result) -> bool:
+        if not isinstance(result, BoardResult):
+            return False
+        low, *_, high = sorted((*thresholds, result.min_score))
+        return any(low <= defect.score < high for defect in (*result.defects, *result.doubtful))
+
+    boards = [getattr(result, "board_id", None) or place for place, result in enumerate(recent)]
+    changing = {board for board, result in zip(boards, recent, strict=True) if may_change(result)}
+    return [place for place, board in enumerate(boards) if board in changing]
+
+
+def _only_graded(results: list[Result], options: BoardOptions) -> list[Result]:
+    from flawscope.boards.grading.decisions import Decisions
+
+    return (
+        Decisions(options.rules, weighs_doubts=False).apply(results) if options.rules else results
+    )
+
+
 def _at_threshold(result: Result, threshold: float) -> Result:
     if not isinstance(result, BoardResult):
         return result
-    listed = [*result.defects, *result.doubtful]
-    doubtful = [one for one in listed if DOUBTFUL_SHARE * threshold <= one.score < threshold]
-    defects = [one for one in listed if one.score >= threshold]
-    return replace(_with_defects(result, defects, doubtful), min_score=threshold)
+    defects = [one for one in (*result.defects, *result.doubtful) if one.score >= threshold]
+    return _with_defects(result, defects)
 
 
-def _with_defects(
-    result: BoardResult, defects: list[Defect], doubtful: list[Defect]
-) -> BoardResult:
-    board = result.board
-    if isinstance(board, MeasuredBoard):
-        measured = [defect for defect in defects if isinstance(defect, MeasuredDefect)]
-        board = replace(board, knottiness=knottiness(measured, board.length_mm, board.width_mm))
+def _with_defects(result: BoardResult, defects: list[Defect]) -> BoardResult:
     return replace(
         result,
         outcome="not_judged" if result.outcome == "not_judged" else "found",
         defects=defects,
-        doubtful=doubtful,
-        board=board,
+        doubtful=[],
         grade=None,
         grading=None,
         pieces=[],

@@ -15,7 +15,7 @@ from flawscope.station.log.rows import Entry
 from flawscope.station.station import Station
 
 MOVED = "thresholds moved"
-_RECENT, _RECENT_BYTES = 500, 2**20
+_RECENT, _RECENT_BYTES = 200, 2**20
 """Fewer are tried if they are long boards, so that the preview keeps up with a slider."""
 
 

@@ -63,6 +63,8 @@ class Decisions:
     rules: Rules | None = None
     products: Sequence[Product] = ()
     saw: Saw = field(default_factory=Saw)
+    weighs_doubts: bool = True
+    """Whether to find out if a grade is borderline, which takes most of the time."""
 
     @classmethod
     def of(cls, rules: Rules | None, products: Sequence[Product], saw: Saw) -> Self:
@@ -130,7 +132,9 @@ class Decisions:
         if max(lengths) - min(lengths) > _LENGTH_SLACK_MM + _LENGTH_SLACK_SHARE * max(lengths):
             return _Decision("its faces differ in length; is a frame missing?")
 
-        name, grading = grade(faces, self.rules) if self.rules else (None, None)
+        name, grading = None, None
+        if self.rules:
+            name, grading = grade(faces, self.rules, weighs_doubts=self.weighs_doubts)
         # No limit that could be added would save a board that is rejected.
         if self.rules and name != REJECT and (kinds := unnamed_kinds(faces, self.rules)):
             return _Decision(_ask_for_rules(kinds), for_review=True)

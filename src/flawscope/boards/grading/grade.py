@@ -118,14 +118,16 @@ class _Worst(NamedTuple):
     defect: int
 
 
-def grade(faces: Sequence[MeasuredFace], rules: Rules) -> tuple[str, Grading]:
+def grade(
+    faces: Sequence[MeasuredFace], rules: Rules, *, weighs_doubts: bool = True
+) -> tuple[str, Grading]:
     """Return the best grade whose limits hold, and the reasons for it."""
     rank, cause = _rank(faces, rules, [face.reported for face in faces])
     return rules.names[rank], Grading(
         rule=_explain(cause, rules, rank - 1) if cause else None,
         image=cause.face.result.image if cause else None,
         defect=cause.defect if cause else None,
-        borderline=_borderline(faces, rules, rank),
+        borderline=_borderline(faces, rules, rank) if weighs_doubts else None,
         not_checked=_not_checked(faces, rules),
         note=rules.note,
     )

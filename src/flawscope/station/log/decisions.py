@@ -45,9 +45,11 @@ class Decisions:
 
     def count_waiting(self, model: str) -> dict[Pile, int]:
         """Count each pile."""
-        sums = ", ".join(f"COUNT(*) FILTER (WHERE {condition})" for condition in _PILES.values())
-        [row] = self._database.read_apart(f"SELECT {sums} FROM {_WAITING}", model)
-        return dict(zip(_PILES, row, strict=True))
+        sums = ", ".join(
+            f"TOTAL(number) FILTER (WHERE {condition})" for condition in _PILES.values()
+        )
+        [row] = self._database.read_apart(f"SELECT {sums} FROM piles WHERE model = ?", model)
+        return dict(zip(_PILES, map(int, row), strict=True))
 
     def state_of(self, model: str, picture_hash: str) -> Literal["decided", "waiting"] | None:
         """Say whether a picture is already known to the reviewers."""

@@ -2,6 +2,7 @@
 
 import json
 import math
+import sqlite3
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
@@ -14,6 +15,8 @@ from flawscope.station.log.entries import BRIEFS, ENTRIES, brief_of, entry_of
 from flawscope.station.log.rows import Brief, Entry
 
 _AT_ONCE = 500
+_SHORTEST_INDEXED, _NEWEST_NAMED = 3, 2000
+_NEWEST_FIRST = "ORDER BY results.time DESC, number DESC"
 _ALL_TIME_S = 2**40
 _EVERY_MODEL = "model IN (SELECT DISTINCT model FROM counts)"
 """Naming them lets SQLite use the indexes, which all begin with the model."""
@@ -51,8 +54,7 @@ class History:
 
     def briefs(self, wanted: Selection, limit: int, *, before: str | None = None) -> list[Brief]:
         """Give one page. `before` is the id of the last result of the page before."""
-        query, values = self._page(BRIEFS, wanted, limit, before)
-        return [brief_of(row) for row in self._database.read_apart(query, *values)]
+        return [brief_of(row) for row in self._page(BRIEFS, wanted, limit, before)]
 
     def entries(
         self,
@@ -63,9 +65,8 @@ class History:
         most_bytes: float = math.inf,
     ) -> list[Entry]:
         """Like `briefs`, with the whole results. It stops once their JSON is over `most_bytes`."""
-        query, values = self._page(ENTRIES, wanted, limit, before)
         entries = []
-        for row in self._database.read_apart(query, *values):
+        for row in self._page(ENTRIES, wanted, limit, before):
             entries.append(entry_of(row))
             if (most_bytes := most_bytes - len(row["result"])) < 0:
                 break
@@ -128,7 +129,9 @@ class History:
             changes[final] += number
         return changes
 
-    def _page(self, select: str, wanted: Selection, limit: int, before: str | None) -> _Condition:
+    def _page(
+        self, select: str, wanted: Selection, limit: int, before: str | None
+    ) -> list[sqlite3.Row]:
         where, values = _conditions(wanted)
         if before is not None:
             rows = self._database.read_apart(
@@ -137,9 +140,27 @@ class History:
             if not rows:
                 raise FlawscopeError(f"`before` must be the id of a result, and '{before}' is none")
             where, values = f"{where} AND (time, number) < (?, ?)", [*values, *rows[0]]
-        order = "ORDER BY results.time DESC, number DESC"
-        numbers = f"SELECT number FROM {_indexed(wanted)} WHERE {where} {order} LIMIT ?"
-        return f"{select} WHERE number IN ({numbers}) {order}", [*values, limit]
+
+        def found_in(source: str, where: str, *values: object) -> list[sqlite3.Row]:
+            numbers = f"SELECT number FROM {source} WHERE {where} {_NEWEST_FIRST} LIMIT ?"
+            query = f"{select} WHERE number IN ({numbers}) {_NEWEST_FIRST}"
+            return self._database.read_apart(query, *values, limit)
+
+        # Going through every name takes a tenth of a second for each million.
+        if (named := self._newest_named(wanted.name_has or "")) is not None:
+            among = f"{where} AND number IN (SELECT value FROM json_each(?))"
+            rows = found_in("results NOT INDEXED", among, *values, json.dumps(named))
+            if len(rows) == limit or len(named) < _NEWEST_NAMED:
+                return rows
+        return found_in(_indexed(wanted), where, *values)
+
+    def _newest_named(self, text: str) -> list[int] | None:
+        """Give the numbers of results whose names hold a text, if the index of names can tell."""
+        if len(text) < _SHORTEST_INDEXED or "\0" in text:
+            return None
+        phrase = '"' + text.replace('"', '""') + '"'
+        query = "SELECT rowid FROM names WHERE names MATCH ? ORDER BY rowid DESC LIMIT ?"
+        return [row[0] for row in self._database.read_apart(query, phrase, _NEWEST_NAMED)]
 
     def _counts(self, wanted: Selection, step_s: int) -> list[Count]:
         """Whole quarters come from the table of counts, and only the rest from the results."""

@@ -89,7 +89,7 @@ class Log(Database):
 
     def entry(self, result_id: str) -> Entry | None:
         """Find a result."""
-        rows = self.read(f"{ENTRIES} WHERE results.id = ?", result_id)
+        rows = self.read_apart(f"{ENTRIES} WHERE results.id = ?", result_id)
         return entry_of(rows[0]) if rows else None
 
     def stop_counting(self, model: str, part_id: str) -> None:
@@ -229,7 +229,7 @@ class Log(Database):
 
     def warnings(self, model: str) -> list[str]:
         """Give those of every running station, each once."""
-        rows = self.read(
+        rows = self.read_apart(
             "SELECT warnings FROM warnings "
             "WHERE model = ? AND sender IN (SELECT sender FROM stations WHERE seen > ?)",
             *(model, time.time() - ALIVE_S),

@@ -63,7 +63,25 @@ CREATE INDEX by_time ON results (model, for_labelling, time, number, outcome, he
 CREATE INDEX by_part ON results (part_id, time);
 CREATE INDEX waiting ON results (model, number, for_labelling, outcome, time, needs_review)
     WHERE needs_review;
-CREATE INDEX waiting_pictures ON results (model, picture_hash, board_number) WHERE needs_review
+CREATE INDEX waiting_pictures ON results (model, picture_hash, board_number) WHERE needs_review;
+CREATE VIRTUAL TABLE names USING fts5(part_id, content='', tokenize='trigram', columnsize=0);
+INSERT INTO names (rowid, part_id) SELECT number, part_id FROM results;
+CREATE TABLE piles (
+    model TEXT, for_labelling INTEGER, outcome TEXT, number INTEGER NOT NULL,
+    PRIMARY KEY (model, for_labelling, outcome));
+INSERT INTO piles SELECT model, for_labelling, outcome, SUM(needs_review)
+    FROM results GROUP BY 1, 2, 3
+"""
+_PILING = """
+CREATE TRIGGER {name} AFTER {event} ON results WHEN {change} BEGIN
+    INSERT INTO piles VALUES (new.model, new.for_labelling, new.outcome, {change})
+    ON CONFLICT DO UPDATE SET number = number + excluded.number;
+END
+"""
+_NAMING = """
+CREATE TRIGGER name_new AFTER INSERT ON results BEGIN
+    INSERT INTO names (rowid, part_id) VALUES (new.number, new.part_id);
+END
 """
 _COUNTING = f"""
 CREATE TRIGGER {{name}} AFTER {{event}} ON results WHEN {{change}} BEGIN
@@ -81,13 +99,20 @@ def _to_format_1(database: sqlite3.Connection) -> None:
 
 def _to_format_2(database: sqlite3.Connection) -> None:
     _execute_each(database, _FORMAT_2)
-    for name, event, change in (
-        ("count_new", "INSERT", "new.counted"),
-        ("count_again", "UPDATE OF counted", "new.counted - old.counted"),
-    ):
-        database.execute(_COUNTING.format(name=name, event=event, change=change))
+    _add_triggers(database, _COUNTING, "counted")
     bring_from_format_1(database)
     _execute_each(database, _INDEXES_2)
+    _add_triggers(database, _PILING, "needs_review")
+    database.execute(_NAMING)
+
+
+def _add_triggers(database: sqlite3.Connection, trigger: str, column: str) -> None:
+    """Keep a table of sums of a column in step with the results."""
+    for name, event, change in (
+        (f"new_{column}", "INSERT", f"new.{column}"),
+        (f"changed_{column}", f"UPDATE OF {column}", f"new.{column} - old.{column}"),
+    ):
+        database.execute(trigger.format(name=name, event=event, change=change))
 
 
 _STEPS = (_to_format_1, _to_format_2)
