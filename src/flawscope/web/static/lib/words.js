@@ -56,3 +56,16 @@ export function badge(fate, text) {
 export function banner(fate, title, ...content) {
   return h(`div.banner.${fate}`, h("strong", sign(fate), title), content);
 }
+
+/** The items of a list: each result with its count and its share. */
+export function totalItems(totals) {
+  const all = sum(totals.map((total) => total.number));
+  return totals.map((total) =>
+    h(
+      "li",
+      badge(total.fate, total.headline),
+      h("b", number(total.number)),
+      h("span.muted", percent(total.number, all)),
+    ),
+  );
+}

@@ -108,13 +108,11 @@ function partTools({ result, kinds, saving, saveIfSeen }) {
   const draw = () =>
     fill(
       choices,
-      kinds
-        .all()
-        .map(({ kind, label }, place) =>
-          saving(withKey(label, place), () => ({ label: kind }), {
-            "aria-pressed": kind === decided,
-          }),
-        ),
+      kinds.all().map(({ kind, label }, place) =>
+        saving(withKey(label, place), () => ({ label: kind }), {
+          "aria-pressed": kind === decided,
+        }),
+      ),
     );
   kinds.onChange(draw);
   draw();

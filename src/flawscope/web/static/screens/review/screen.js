@@ -147,7 +147,7 @@ export function reviewScreen({ route, station, signal }) {
   addEventListener(
     "keydown",
     (event) => {
-      const isTyping = event.target.matches("input, select, textarea");
+      const isTyping = event.target.matches("input:not([type=checkbox]), select");
       if (!isTyping && !document.querySelector("dialog[open]")) return shown?.key(event);
     },
     { signal },

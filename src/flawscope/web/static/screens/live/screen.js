@@ -1,10 +1,10 @@
 // Live: a wall display. It always shows the newest result, and nothing is labelled here.
 
-import { confirm } from "../lib/dialogs.js";
-import { button, card, facts, fill, h, redrawn, relisted, table } from "../lib/dom.js";
-import { link } from "../lib/route.js";
-import { get, poll, send, Unreachable } from "../lib/server.js";
-import { chooser, picturesAmong, takeDrops, uploader } from "../lib/uploads.js";
+import { confirm } from "../../lib/dialogs.js";
+import { button, card, facts, fill, h, redrawn, relisted, table } from "../../lib/dom.js";
+import { link } from "../../lib/route.js";
+import { get, poll, send, Unreachable } from "../../lib/server.js";
+import { chooser, picturesAmong, takeDrops, uploader } from "../../lib/uploads.js";
 import {
   ago,
   badge,
@@ -13,12 +13,12 @@ import {
   dayAndMinute,
   minute,
   number,
-  percent,
   sign,
   sum,
-} from "../lib/words.js";
-import { boardLists, why } from "../picture/details.js";
-import { loadPictures, viewer } from "../picture/viewer.js";
+  totalItems,
+} from "../../lib/words.js";
+import { boardLists, why } from "../../picture/details.js";
+import { loadPictures, viewer } from "../../picture/viewer.js";
 import { trend } from "./trend.js";
 
 const PAUSE_MS = 400;
@@ -110,17 +110,10 @@ function nothingYet({ model, line_model }) {
 
 function shiftCounts({ shift: [since, until], totals, trend: quarters }) {
   const all = sum(totals.map((total) => total.number));
-  const count = (total) =>
-    h(
-      "li",
-      badge(total.fate, total.headline),
-      h("b", number(total.number)),
-      h("span.muted", percent(total.number, all)),
-    );
   return [
     h("h2", `This shift, ${minute(since)} to ${minute(until)}`, h("span", `${number(all)} in all`)),
     all
-      ? [h("ul.totals", totals.map(count)), trend(quarters)]
+      ? [h("ul.totals", totalItems(totals)), trend(quarters)]
       : h("p.muted", `Nothing has been inspected since ${dayAndMinute(since)}.`),
   ];
 }

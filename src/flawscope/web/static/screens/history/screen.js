@@ -1,36 +1,23 @@
 // History: finding any part or board, counting a span, and exporting it.
 
-import { button, facts, field, fill, form, h, redrawn, select } from "../lib/dom.js";
-import { link, remember } from "../lib/route.js";
-import { address, get, latestOnly, poll } from "../lib/server.js";
+import { button, fill, h, redrawn } from "../../lib/dom.js";
+import { remember } from "../../lib/route.js";
+import { address, get, latestOnly, poll } from "../../lib/server.js";
 import {
   badge,
-  banner,
   capital,
   counted,
   dayAndClock,
   dayAndMinute,
   number,
-  percent,
   sum,
-} from "../lib/words.js";
-import { boardLists, why } from "../picture/details.js";
-import { loadPictures, viewer } from "../picture/viewer.js";
+  totalItems,
+} from "../../lib/words.js";
+import { loadPictures } from "../../picture/viewer.js";
+import { asJudged } from "./as_judged.js";
+import { filterForm } from "./filters.js";
 
-const SPANS = [
-  ["all", "Any time"],
-  ["shift", "This shift"],
-  ["last_shift", "The shift before"],
-  ["today", "Today"],
-  ["yesterday", "Yesterday"],
-  ["between", "Between…"],
-];
-const RESULTS = [
-  ["", "Any result"],
-  ["*", "All that did not pass"],
-];
 const PAUSE_MS = 2000;
-const TYPING_MS = 250;
 const MOST_IN_A_ZIP = 50_000;
 
 export function historyScreen({ route, signal }) {
@@ -138,74 +125,15 @@ export function historyScreen({ route, signal }) {
   return { element };
 }
 
-function filterForm(route, onchange) {
-  let typing;
-  const oninput = () => {
-    clearTimeout(typing);
-    typing = setTimeout(onchange, TYPING_MS);
-  };
-  const name = h("input", {
-    type: "search",
-    value: route.name,
-    placeholder: "All or part of it",
-    oninput,
-  });
-  const span = select(SPANS, route.span, { onchange });
-  const [since, until] = [route.since, route.until].map((value) =>
-    h("input", { type: "datetime-local", value, onchange }),
-  );
-  const result = select(RESULTS, route.result, { onchange });
-  const between = h("div.row", field("From", since), field("To", until));
-
-  function offer(headlines) {
-    const known = [...result.options].map((option) => option.value);
-    result.append(
-      ...headlines
-        .filter((text) => !known.includes(text))
-        .map((text) => h("option", { value: text }, capital(text))),
-    );
-  }
-  function values() {
-    between.hidden = span.value !== "between";
-    return {
-      name: name.value,
-      span: span.value,
-      since: since.value,
-      until: until.value,
-      result: result.value,
-    };
-  }
-  offer(route.result ? [route.result] : []);
-  result.value = route.result ?? "";
-  return {
-    element: form(
-      onchange,
-      field("Name", name),
-      field("When", span),
-      between,
-      field("Result", result),
-    ),
-    values,
-    offer,
-  };
-}
-
 function countsOf({ span, totals, isNarrowed }) {
   if (!totals) return null;
   const all = sum(totals.map((total) => total.number));
   const [since, until] = span.map((time) => time && dayAndMinute(time));
   const when =
     [since && ` from ${since}`, until && ` to ${until}`].filter(Boolean).join("") || " at any time";
-  const one = (total) =>
-    h(
-      "li",
-      badge(total.fate, total.headline),
-      h("b", number(total.number)),
-      h("span.muted", percent(total.number, all)),
-    );
   return [
     h("h2", `${number(all)} inspected${when}${isNarrowed ? ", whatever their result" : ""}`),
-    h("ul.totals.across", totals.map(one)),
+    h("ul.totals.across", totalItems(totals)),
   ];
 }
 
@@ -249,48 +177,4 @@ function entry(
     onclick,
     { class: "entry", "data-id": id, "aria-current": isChosen ? "true" : null },
   );
-}
-
-function asJudged(result, pictures, close) {
-  const view = viewer(result, pictures);
-  const { decision } = result;
-  const review =
-    pictures.picture &&
-    h(
-      "a.button",
-      { href: link({ screen: "review", model: result.model, id: result.id }) },
-      decision ? "Change the decision" : "Correct it in Review",
-    );
-  return [
-    h(
-      "div.row",
-      button("← Back to the list", close, { class: "back" }),
-      h("h2.name", result.name),
-      badge(result.fate, result.headline),
-    ),
-    why(result),
-    decision &&
-      banner(
-        "listed",
-        `${result.is_decided_itself ? "Since then," : "On another result with the same picture,"} ${decision.by || "a person"} decided: ${decision.in_words}`,
-        h("span", dayAndMinute(decision.time)),
-      ),
-    view.element,
-    boardLists(result, view.stage),
-    facts([
-      ["Judged", dayAndClock(result.time)],
-      ["Model", `${result.model}, version ${result.model_hash}`],
-      ...result.facts,
-    ]),
-    h(
-      "div.row",
-      review,
-      pictures.picture &&
-        h(
-          "a.button",
-          { href: `/results/${result.id}/picture`, download: result.name },
-          "Save the picture",
-        ),
-    ),
-  ];
 }

@@ -1,7 +1,7 @@
 // A shift by the quarter of an hour: how many came, and what share did not pass.
 
-import { h } from "../lib/dom.js";
-import { FATES, minute, number, percent, sum } from "../lib/words.js";
+import { h } from "../../lib/dom.js";
+import { FATES, minute, number, percent, sum } from "../../lib/words.js";
 
 const HELD_BACK = ["rejected", "review", "not_judged"];
 
