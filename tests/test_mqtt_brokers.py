@@ -12,9 +12,10 @@ from contextlib import ExitStack, closing, suppress
 
 import paho.mqtt.client as paho
 import pytest
-from helpers import client_of, free_port, logged, needs_program, station_of, submit, wait_for
+from helpers import client_of, free_port, logged, needs_program, station_of, wait_for
 
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.pictures import Encoded
 from flawscope.station.log import database
 from flawscope.station.outputs.mqtt import heartbeat, publisher, session
 
@@ -101,7 +102,8 @@ def broker(start, tmp_path, monkeypatch):
 
 
 def send(station, size=1):
-    return submit(station, "welds", b"", part_id="x" * size).id
+    inspections = station.inspect("welds", [Encoded("a.png", b"")])
+    return station.record("welds", inspections, part_id="x" * size)[0].id
 
 
 def kept(folder):

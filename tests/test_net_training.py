@@ -27,7 +27,7 @@ def test_fine_tuning_on_other_kinds(cli, data, tmp_path):
     out = tmp_path / "mine.flaw"
     ran = cli("boards", "train", data, "--out", out, "--mm-per-px", 0.6, "--minutes", 0.1)
     assert ran.status == 0
-    assert list(tmp_path.iterdir()) == [out]
+    assert set(tmp_path.iterdir()) == {out, out.with_suffix(".html")}
     model = flawscope.load(out)
     assert set(model.kinds) == {"black_knot", "split", *flawscope.load().kinds}
     assert model.summary.pictures + model.summary.held_out_pictures == 20

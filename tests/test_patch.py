@@ -93,9 +93,12 @@ def test_offline_it_names_the_ways_forward(welds, tmp_path, monkeypatch):
 def test_the_backbone_is_one_revision_and_is_fetched_without_telemetry(tmp_path):
     script = """
 import sys
+from types import SimpleNamespace
 from flawscope.features.patches import backbone
 
 class Hub:
+    constants = SimpleNamespace(HF_HUB_ETAG_TIMEOUT=10)
+
     def __getattr__(self, name):
         import os
         print(os.environ.get("HF_HUB_DISABLE_TELEMETRY"))

@@ -11,7 +11,7 @@ from flawscope.boards.geometry.board import FoundBoard, find_boards
 from flawscope.boards.geometry.measuring import knottiness, measure_defects
 from flawscope.boards.options import BoardOptions
 from flawscope.core.boxes import iou
-from flawscope.core.errors import PictureError
+from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.inspector import Trial
 from flawscope.core.pictures import Picture
 from flawscope.core.results import BoardResult, Defect, MeasuredBoard, MeasuredDefect, Result
@@ -49,7 +49,16 @@ def graded_again(results: Sequence[Result], options: BoardOptions) -> list[Resul
         return list(results)
     from flawscope.boards.grading.decisions import Decisions
 
-    return Decisions(options.rules).apply(results)
+    try:
+        return Decisions(options.rules).apply(results)
+    except FlawscopeError as doubt:  # a person's new kind is spelled almost like one in the rules
+        return [_for_review(result, f"No grade: {doubt}") for result in results]
+
+
+def _for_review(result: Result, why: str) -> Result:
+    if not isinstance(result, BoardResult) or result.outcome == "not_judged":
+        return result
+    return replace(_with_defects(result, result.defects), outcome="review", messages=[why])
 
 
 def try_threshold(

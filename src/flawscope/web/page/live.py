@@ -36,6 +36,7 @@ def live_routes(station: Station) -> APIRouter:
         has_scale = bool(settings.options.corrected_scale or settings.options.board_width)
         waiting, in_use = {}, station.versions[name].model
         if not log.problems():  # or this answer, which is to tell of them, would fail
+            in_use = station.model(name)
             warnings += log.warnings(name)
             waiting = log.decisions.count_waiting(name)
         return as_response(
