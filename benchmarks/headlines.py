@@ -29,7 +29,6 @@ def board_speed(setting: Setting) -> None:
     few = timber.some_frames(setting.scratch, wood, 200)
     models = {"net": flawscope.load()}
     models |= {m: boards.train(few, method=m, mm_per_px=timber.SCALE) for m in ("bow", "bow-paper")}
-    yolo = setting.peer("peer_yolo.py", 5824, 256) if setting.peers else None
     for threads in THREADS:
         flawscope.set_threads(threads)
         calls: dict[str, Callable[[], object]] = {
@@ -38,17 +37,11 @@ def board_speed(setting: Setting) -> None:
         }
         calls["net from JPEG"] = partial(models["net"].inspect, file, mm_per_px=timber.BOARD_SCALE)
         calls["JPEG decode"] = lambda: Image.open(file).load()
-        if yolo:
-            import onnxruntime  # only now, when Flawscope has turned its telemetry off
-
-            options = onnxruntime.SessionOptions()
-            options.intra_op_num_threads = threads
-            options.add_session_config_entry("session.force_spinning_stop", "1")
-            feed = {"images": np.random.default_rng(0).random((1, 3, 5824, 256), np.float32)}
-            calls["YOLO26n"] = partial(onnxruntime.InferenceSession(yolo, options).run, None, feed)
-        ms = dict(zip(calls, medians_ms(*calls.values(), rounds=9), strict=True))
+        with setting.peer_passes("YOLO26n", threads) as peer:
+            calls |= peer
+            ms = dict(zip(calls, medians_ms(*calls.values(), rounds=21), strict=True))
         for name, taken in ms.items():
-            ratio = f", {ms['YOLO26n'] / taken:.1f}x YOLO26n" if yolo and name in models else ""
+            ratio = f", {ms['YOLO26n'] / taken:.1f}x YOLO26n" if peer and name in models else ""
             say(f"650x4500 board, {name}, {threads} threads", f"{taken:.1f} ms{ratio}")
         say("  net from JPEG over the decode", f"{ms['net from JPEG'] / ms['JPEG decode']:.1f}")
         say("  bow-paper over bow", f"{ms['bow-paper'] / ms['bow']:.1f}")
@@ -97,13 +90,14 @@ def part_speed(setting: Setting) -> None:
         paths: list[Path] = sorted((data / "val").glob("*/*"))
         for threads in THREADS:
             flawscope.set_threads(threads)
-            calls = [partial(model.inspect, path) for path in paths[:: len(paths) // 15]]
-            ours = float(np.median(medians_ms(*calls, rounds=2)))
-            said = f"{ours:.1f} ms"
-            if setting.peers:
-                theirs = setting.peer("peer_patchcore.py", data, "resnet18", threads, "time")["ms"]
-                said += f", {theirs / ours:.1f}x PatchCore ({theirs:.0f} ms)"
-            say(f"auto on {name}, {threads} threads", said)
+            with setting.peer_passes("PatchCore", threads) as peer:
+                by_picture = [
+                    medians_ms(partial(model.inspect, path), *peer.values(), rounds=3)
+                    for path in paths[:: len(paths) // 30]
+                ]
+            ours, *theirs = np.median(by_picture, axis=0).tolist()
+            against = "".join(f", {ms / ours:.1f}x PatchCore ({ms:.0f} ms)" for ms in theirs)
+            say(f"auto on {name}, {threads} threads", f"{ours:.1f} ms{against}")
 
 
 def decision_speed(setting: Setting) -> None:

@@ -47,8 +47,7 @@ def peers(setting: Setting) -> None:
     """PatchCore on the same 100 good pictures."""
     for backbone in ("resnet18", "wide_resnet50_2") if setting.peers else ():
         runs = (
-            setting.peer("peer_patchcore.py", setting.data / "parts" / n, backbone, 1, "accuracy")
-            for n in SETS
+            setting.peer("peer_patchcore.py", setting.data / "parts" / n, backbone) for n in SETS
         )
         aurocs = [run["auroc"] for run in runs]
         say(f"PatchCore, {backbone}", f"{np.round(aurocs, 3)}, mean {np.mean(aurocs):.3f}")

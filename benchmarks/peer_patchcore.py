@@ -1,12 +1,10 @@
-"""anomalib's PatchCore at its defaults. Run in the peers' own environment.
+"""The accuracy of anomalib's PatchCore at its defaults. Run in the peers' own environment.
 
-usage: python peer_patchcore.py DATA BACKBONE THREADS accuracy|time
+usage: python peer_patchcore.py DATA BACKBONE
 """
 
 import json
-import statistics
 import sys
-import time
 from pathlib import Path
 
 import torch
@@ -32,8 +30,8 @@ def greedy_by_products(self: KCenterGreedy) -> list[int]:
 
 
 @torch.no_grad()
-def main(data: Path, backbone: str, threads: int, job: str) -> dict[str, float]:
-    torch.set_num_threads(threads)
+def main(data: Path, backbone: str) -> dict[str, float]:
+    torch.set_num_threads(1)
     torch.manual_seed(0)
     KCenterGreedy.select_coreset_idxs = greedy_by_products
     peer = Patchcore(backbone=backbone)
@@ -44,25 +42,14 @@ def main(data: Path, backbone: str, threads: int, job: str) -> dict[str, float]:
 
     model.train()
     for path in sample(data / "train" / "good", 100):
-        patches = model(read(path))
-        if job == "time":
-            break
-    if job == "time":  # what the memory holds does not change how long it takes to search
-        model.memory_bank = torch.randn(round(len(patches) * 100 * 0.1), patches.shape[1])
-    else:
-        model.subsample_embedding(peer.coreset_sampling_ratio)
+        model(read(path))
+    model.subsample_embedding(peer.coreset_sampling_ratio)
     model.eval()
 
     paths = sorted((data / "val").glob("*/*"))
-    scores, seconds = [], []
-    for path in paths[:: len(paths) // 15] if job == "time" else paths:
-        started = time.perf_counter()
-        scores.append(float(model(read(path)).pred_score))
-        seconds.append(time.perf_counter() - started)
-    if job == "time":
-        return {"ms": 1000 * statistics.median(seconds)}
+    scores = [float(model(read(path)).pred_score) for path in paths]
     return {"auroc": roc_auc_score([path.parent.name != "good" for path in paths], scores)}
 
 
 if __name__ == "__main__":
-    print(json.dumps(main(Path(sys.argv[1]), sys.argv[2], int(sys.argv[3]), sys.argv[4])))
+    print(json.dumps(main(Path(sys.argv[1]), sys.argv[2])))

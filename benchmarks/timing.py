@@ -5,7 +5,8 @@ import statistics
 import subprocess
 import sys
 import time
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -56,6 +57,26 @@ class Setting:
         command = [str(part) for part in (self.peers, HERE / script, *arguments)]
         ran = subprocess.run(command, capture_output=True, text=True, check=True, cwd=self.scratch)
         return json.loads(ran.stdout.splitlines()[-1])
+
+    @contextmanager
+    def peer_passes(self, name: str, threads: int) -> Iterator[dict[str, Callable[[], object]]]:
+        """By its name, a call that waits for one forward pass of a peer; nothing without peers."""
+        if self.peers is None:
+            yield {}
+            return
+        command = [str(part) for part in (self.peers, HERE / "peer_openvino.py", name, threads)]
+        pipe = subprocess.PIPE
+        with subprocess.Popen(
+            command, stdin=pipe, stdout=pipe, bufsize=0, cwd=self.scratch
+        ) as peer:
+
+            def one_pass() -> None:
+                assert peer.stdin and peer.stdout
+                peer.stdin.write(b"\n")
+                if not peer.stdout.readline():
+                    raise RuntimeError(f"{name} has stopped")
+
+            yield {name: one_pass}
 
 
 def medians_ms(*calls: Callable[[], object], rounds: int) -> list[float]:
