@@ -9,7 +9,7 @@ import pytest
 
 import flawscope
 from flawscope import FlawscopeError
-from flawscope.boards.inspector import SHIPPED
+from flawscope.boards.shipped import SHIPPED
 from flawscope.io.atomic import replacing, write_file
 from flawscope.io.modelfile import ModelFile
 

@@ -28,7 +28,7 @@ from PIL import Image
 import flawscope
 from flawscope import FlawscopeError, PictureError, boards, parts
 from flawscope.boards.geometry.board import NO_BOARD, NO_EDGES, ONE_EDGE
-from flawscope.boards.inspector import SHIPPED
+from flawscope.boards.shipped import SHIPPED
 from flawscope.core.results import Defect
 from flawscope.demo.boards import Flaw, generate_board
 from flawscope.demo.parts import generate_weld

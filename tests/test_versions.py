@@ -21,8 +21,8 @@ from hypothesis import strategies as st
 
 import flawscope
 from flawscope import FlawscopeError
-from flawscope.boards.inspector import SHIPPED
 from flawscope.boards.options import BoardOptions
+from flawscope.boards.shipped import SHIPPED
 from flawscope.demo.parts import generate_weld
 from flawscope.station.sources.settings import FolderSettings
 from flawscope.station.versions import go_back

@@ -2,14 +2,18 @@
 
 import os
 from pathlib import Path
-from typing import Any, overload
+from typing import TYPE_CHECKING, Any, overload
 
-from flawscope.boards.inspector import SHIPPED, BoardInspector
+from flawscope import boards, parts
 from flawscope.boards.options import BoardOptions
+from flawscope.boards.shipped import SHIPPED
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.inspector import Inspector
 from flawscope.io.modelfile import ModelFile, read_model_bytes
-from flawscope.parts.inspector import PartInspector
+
+if TYPE_CHECKING:  # a job is imported only when a model of it is opened, as that takes time
+    from flawscope.boards.inspector import BoardInspector
+    from flawscope.parts.inspector import PartInspector
 
 Model = Inspector[BoardOptions]
 """A model of either job. `BoardOptions` holds the options of parts too."""
@@ -36,9 +40,10 @@ def restore(content: bytes, *, name: Path) -> Model:
     try:
         file = ModelFile.parse(content)
         job = file.setting("job", str)
-        for inspector in (BoardInspector, PartInspector):
-            if inspector.job == job:
-                return inspector.restore(file)
+        if job == "boards":
+            return boards.BoardInspector.restore(file)
+        if job == "parts":
+            return parts.PartInspector.restore(file)
         raise FlawscopeError(f"its job, '{job}', is unknown to this Flawscope; upgrade")
     except FlawscopeError as error:
         raise FlawscopeError(f"cannot load the model {name}: {error}") from error

@@ -38,8 +38,6 @@ from flawscope.io.folders import is_video
 from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
 
-SHIPPED = Path(__file__).with_name("timber.flaw")
-
 _LOOSE_FRAME = "This is only one frame of a face, as another frame could not be read."
 
 

@@ -103,7 +103,9 @@ class ModelFile:
             raise FlawscopeError(f"the model is over the limit of {MAX_BYTES >> 20} MB")
         with replacing(path) as temporary, zipfile.ZipFile(temporary, "w") as archive:
             for name, data in members.items():
-                archive.writestr(zipfile.ZipInfo(name), data, zipfile.ZIP_DEFLATED, 1)
+                # Weights hardly shrink, and unpacking them would take most of the time to load.
+                packing = zipfile.ZIP_DEFLATED if name == _MANIFEST else zipfile.ZIP_STORED
+                archive.writestr(zipfile.ZipInfo(name), data, packing)
 
     @classmethod
     def read(cls, path: Path) -> ModelFile:

@@ -31,7 +31,6 @@ from flawscope.parts.deciding.regions import as_regions
 from flawscope.parts.deciding.specks import without_specks
 from flawscope.parts.deciding.thresholds import Escapes, Thresholds
 from flawscope.parts.deciding.trial import try_thresholds
-from flawscope.parts.following import PartFollower
 from flawscope.parts.methods.ensemble import Ensemble
 from flawscope.parts.preparation.checks import NotJudged
 from flawscope.parts.preparation.views import Preparation
@@ -144,6 +143,8 @@ class PartInspector:
 
     def follow(self, name: str, options: Options, *, line_scan: bool = False) -> Follower:
         """Start to find each part that passes through the stream called `name`."""
+        from flawscope.parts.following import PartFollower
+
         if line_scan:
             raise FlawscopeError(
                 "`line_scan` is for boards. A model of parts needs whole pictures: leave it out"

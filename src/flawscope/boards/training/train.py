@@ -8,10 +8,11 @@ from flawscope.boards.detectors.detector import Detector
 from flawscope.boards.detectors.net.detector import NetDetector
 from flawscope.boards.evaluation.matching import LOOSE, USUAL, match
 from flawscope.boards.evaluation.specimens import inspect_specimens
-from flawscope.boards.inspector import SHIPPED, BoardInspector
+from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import parse_rig
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
 from flawscope.boards.rig import Rig
+from flawscope.boards.shipped import SHIPPED
 from flawscope.boards.training.crops import read_crops
 from flawscope.boards.training.training_set import (
     TrainingSet,

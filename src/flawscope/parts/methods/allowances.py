@@ -11,7 +11,7 @@ from typing import NamedTuple, Self
 
 import numpy as np
 
-from flawscope.core.arrays import Array
+from flawscope.core.arrays import Array, median
 from flawscope.core.classifiers import spreads
 from flawscope.parts.methods.method import Reading
 
@@ -52,7 +52,7 @@ class Allowances(NamedTuple):
         if unknown is not None:
             distances[unknown[:: self.step_for(len(unknown))]] = np.inf
         nearest = np.argpartition(distances, _NEIGHBOURS)[:_NEIGHBOURS]
-        in_middle, at_border = np.split(np.median(self.excesses[nearest], axis=0), 2)
+        in_middle, at_border = np.split(median(self.excesses[nearest]), 2)
         return replace(_lowered(reading, in_middle), border=_lowered(reading.border, at_border))
 
 
