@@ -1,6 +1,5 @@
 """Every command with its start-up and peak memory, at the usual size and at ten times that."""
 
-import os
 import shutil
 import time
 from functools import partial
@@ -87,11 +86,6 @@ def part_commands(setting: Setting) -> None:
             "  parts inspect, one picture",
             command("parts", "inspect", one, "--model", model, rounds=3),
         )
-    cold = os.environ | {"NUMBA_CACHE_DIR": str(scratch / "cold")}
-    say(
-        "  the same, compiling on the first run",
-        command("parts", "inspect", one, "--model", model, env=cold),
-    )
     say(
         "  parts inspect --out, 400 pictures",
         command("parts", "inspect", casting / "val", "--model", model, *out),

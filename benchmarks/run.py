@@ -18,6 +18,7 @@ import part_outlines
 import part_tolerance
 import serving
 import spoiling
+import starting
 import training
 from timing import Setting
 
@@ -28,6 +29,7 @@ SPEED = {
     "sfd": headlines.sfd_speed,
     "parts": headlines.part_speed,
     "cutting": headlines.decision_speed,
+    "start-up": starting.one_picture,
     "board-commands": commands.board_commands,
     "part-commands": commands.part_commands,
     "many-parts": commands.many_parts,

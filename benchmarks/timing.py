@@ -90,12 +90,12 @@ def medians_ms(*calls: Callable[[], object], rounds: int) -> list[float]:
     return [1000 * statistics.median(taken[1:]) for taken in seconds]
 
 
-def command(*arguments: object, env: dict[str, str] | None = None, rounds: int = 1) -> str:
+def command(*arguments: object, rounds: int = 1) -> str:
     """The median seconds and peak memory of a `flawscope` command, start-up included."""
     figures = []
     for _ in range(rounds):
         whole = [sys.executable, "-S", "-c", _GO_BETWEEN, *FLAWSCOPE, *map(str, arguments)]
-        ran = subprocess.run(whole, capture_output=True, text=True, env=env, check=False)
+        ran = subprocess.run(whole, capture_output=True, text=True, check=False)
         # The status is also 1 when a picture is not judged, as a few real frames are not.
         if ran.returncode > 1 or "Traceback" in ran.stderr:
             raise RuntimeError(ran.stderr)
