@@ -111,13 +111,12 @@ def _marks(result: BoardResult, boxes: list[LabelledBox], known: list[str]) -> l
 
 
 def _graded_with_its_other_faces(station: Station, entry: Entry, face: BoardResult) -> Result:
-    beside = station.log.history.logged_beside(entry, face.faces) if face.faces > 1 else []
-    others = {
-        other.result.image: (other.decision and other.decision.result) or other.result
-        for other in beside
-        if other.result.image != face.image
-    }
-    return graded_again([face, *others.values()], station.settings.options)[0]
+    others = [
+        (other.decision and other.decision.result) or other.result
+        for other in station.log.history.faces_of(entry)
+        if other.id != entry.id
+    ]
+    return graded_again([face, *others], station.settings.options)[0]
 
 
 def _check_unchanged(station: Station, entry: Entry, seen: float | None) -> None:

@@ -13,7 +13,7 @@ from flawscope.station.outputs.plc.plc import Plc
 from flawscope.station.settings import StationSettings
 from flawscope.station.sources.cameras.camera import Camera
 from flawscope.station.sources.cameras.opening import wait_until_open
-from flawscope.station.sources.folder import Watcher
+from flawscope.station.sources.folder import Watcher, require_watching
 from flawscope.station.sources.opening import camera_for, source_for
 from flawscope.station.sources.settings import FolderSettings
 from flawscope.station.sources.source import LOOK_UP_S, Source
@@ -45,7 +45,9 @@ class Line:
     def __enter__(self) -> Self:
         station, source = self._station, self._station.settings.source
         with ExitStack() as stack:
-            if source and not isinstance(source, FolderSettings):
+            if isinstance(source, FolderSettings):
+                require_watching(source)
+            elif source:
                 self._camera = stack.enter_context(camera_for(source))
                 wait_until_open(self._camera)
             self._source = self._new_source()
@@ -81,8 +83,16 @@ class Line:
                 yield
             finally:
                 if not self.stop.is_set():
-                    self._source = self._new_source()
-                    self.start()
+                    self._start_afresh()
+
+    def _start_afresh(self) -> None:
+        try:
+            self._source = self._new_source()
+        except Exception as error:  # as in `_run`, the station must end rather than idle
+            self._crash = error
+            self.stop.set()
+            raise
+        self.start()
 
     def _halt(self) -> None:
         self._break.set()

@@ -21,12 +21,13 @@ def entries_for(
 ) -> list[Entry]:
     """With `review`, each waits for a person whatever its result. `on_disk` names are paths."""
     counted, entries = _one_for_each_workpiece(inspections), []
+    now = time.time()  # shared, as the log knows a board's faces by it
     for inspection in inspections:
         result, workpiece = inspection.result, PureWindowsPath(inspection.workpiece or "").name
         can_wait = inspection.readable and settings.keep_days > 0
         entry = Entry(
             id=inspection.id,
-            time=time.time(),
+            time=now,
             part_id=_storable(part_id or workpiece or PureWindowsPath(result.image).stem),
             model=model,
             model_hash=inspection.model_hash,

@@ -51,6 +51,8 @@ class Station:
             self.mqtt = Publisher(settings.mqtt, self.log, settings.name, self.health)
         self.sources: list[Callable[[], Health]] = []
         """How to ask each source of pictures for its health."""
+        self.listeners: list[Callable[[Entry], None]] = []
+        """Each is told of every result that is logged."""
         self.plc: Plc | None = None
         self.paused: Callable[[], AbstractContextManager[object]] = nullcontext
         """Stops the source for a while. A `Line` sets these two."""
@@ -225,6 +227,8 @@ class Station:
             to_save = has_passed(entry) and self.settings.keep_days > 0
             self._recent.remember(entry, inspection.data, to_save=to_save)
             self._warnings[name].take_in(entry.result)
+            for tell in self.listeners:
+                tell(entry)
         with suppress(Unavailable):  # the results are logged, and this is tried again
             self._warnings[name].share()
         if self.mqtt:

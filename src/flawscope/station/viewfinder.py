@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 from flawscope.core.frames import Frame
 from flawscope.core.pictures import Encoded
+from flawscope.station.errors import Conflict
 
 _WATCHED_S = 2.0
 _COLLECTED_S = 90.0
@@ -30,6 +31,7 @@ class Viewfinder:
         self._lock = threading.Lock()
         self._held: list[Glimpse] = []
         self._held_bytes = self._missed = 0
+        self._collected_for = ""
 
     @property
     def is_watched(self) -> bool:
@@ -54,9 +56,16 @@ class Viewfinder:
         self._watched_until = time.monotonic() + _WATCHED_S
         return self._latest
 
-    def collect(self, *, go_on: bool) -> tuple[list[Glimpse], int]:
+    def start_collecting(self, purpose: str) -> None:
+        """Hold the pictures from now on for this purpose, and no longer for any other."""
+        self._collected_for = purpose
+        self.collect(purpose, go_on=True)
+
+    def collect(self, purpose: str, *, go_on: bool) -> tuple[list[Glimpse], int]:
         """Give the pictures since the last call, and how many more found no room."""
         with self._lock:
+            if self._collected_for not in ("", purpose):
+                raise Conflict("Another window has begun to collect, so this one has stopped.")
             self._collected_until = time.monotonic() + _COLLECTED_S if go_on else -math.inf
             collected = self._held, self._missed
             self._held, self._held_bytes, self._missed = [], 0, 0

@@ -95,6 +95,7 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
     app.add_middleware(Guard, token=page.token or None, most_bytes=page.max_upload_mb << 20)
     _explain_errors(app)
     workers, metrics = ThreadPoolExecutor(threads(), "request"), Metrics()
+    station.listeners.append(metrics.count)
 
     async def inspect_and_log(
         model: str, files: list[Encoded], asked: RequestOptions
@@ -103,7 +104,7 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
 
         def work() -> list[Entry]:
             inspections = station.inspect(model, files, options, each_board=asked.each_board)
-            entries = station.record(
+            return station.record(
                 model,
                 with_ids_that_fit(inspections),
                 options,
@@ -111,9 +112,6 @@ def create_app(station: Station, page: PageSettings) -> FastAPI:
                 review=asked.review,
                 for_order=asked.for_order,
             )
-            for entry in entries:
-                metrics.count(model, entry.result)
-            return entries
 
         with metrics.seconds.labels(model).time():
             return await asyncio.get_running_loop().run_in_executor(workers, work)

@@ -2,7 +2,7 @@
 
 from prometheus_client import CollectorRegistry, Counter, Gauge, Histogram, generate_latest
 
-from flawscope.core.results import Result
+from flawscope.station.log.rows import Entry
 from flawscope.station.station import Station
 
 
@@ -30,10 +30,10 @@ class Metrics:
             "flawscope_outbox_messages", "Messages that wait for the broker.", registry=registry
         )
 
-    def count(self, model: str, result: Result) -> None:
+    def count(self, entry: Entry) -> None:
         """Take in one result."""
-        self._results.labels(model, result.outcome).inc()
-        self._headlines.labels(model, result.headline).inc()
+        self._results.labels(entry.model, entry.result.outcome).inc()
+        self._headlines.labels(entry.model, entry.result.headline).inc()
 
     def text(self, station: Station) -> bytes:
         """Give them all, in Prometheus' format."""

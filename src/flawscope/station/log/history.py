@@ -9,7 +9,7 @@ from dataclasses import dataclass, replace
 
 from flawscope.core.counts import QUARTER_S, Count, Total, totals
 from flawscope.core.errors import FlawscopeError
-from flawscope.core.results import Outcome
+from flawscope.core.results import BoardResult, Outcome
 from flawscope.station.log.database import Database
 from flawscope.station.log.entries import BRIEFS, ENTRIES, brief_of, entry_of
 from flawscope.station.log.rows import Brief, Entry
@@ -21,6 +21,11 @@ _ALL_TIME_S = 2**40
 _EVERY_MODEL = "model IN (SELECT DISTINCT model FROM counts)"
 """Naming them lets SQLite use the indexes, which all begin with the model."""
 _SORTS = "model, model_hash, outcome, headline, cause"
+_COUNTED_FACE = """IIF(counted, number, (
+    SELECT number FROM results face INDEXED BY by_part
+    WHERE face.part_id = results.part_id AND face.time = results.time AND face.counted
+    AND json_extract(face.result, '$.board_id') = json_extract(results.result, '$.board_id')))"""
+"""The number of the result by which a row's part or board is counted, if it still is."""
 
 _Condition = tuple[str, list[object]]
 
@@ -79,14 +84,29 @@ class History:
             yield from page
             before = page[-1].id
 
-    def logged_beside(self, entry: Entry, reach: int) -> list[Entry]:
-        """Give the results that were logged under the same name just before and after one."""
+    def faces_of(self, entry: Entry) -> list[Entry]:
+        """Give all the results of its board, and none of another board of the same name."""
+        result = entry.result
+        if not isinstance(result, BoardResult) or result.faces == 1:
+            return [entry]
+        # Format 1 did not give a board's faces one time, but they are still the nearest.
         rows = self._database.read_apart(
-            f"{ENTRIES} WHERE part_id = ? AND model = ? "
-            "AND abs(number - (SELECT number FROM results WHERE id = ?)) < ? ORDER BY number",
-            *(entry.part_id, entry.model, entry.id, reach),
+            f"{ENTRIES} WHERE number IN (SELECT number FROM results INDEXED BY by_part "
+            "WHERE part_id = ?1 AND model = ?2 AND time BETWEEN ?3 - 1 AND ?3 + 1 "
+            "AND json_extract(result, '$.board_id') IS ?4 ORDER BY abs(time - ?3) LIMIT ?5) "
+            "ORDER BY number",
+            *(entry.part_id, entry.model, entry.time, result.board_id, result.faces),
         )
         return [entry_of(row) for row in rows]
+
+    def final_headline(self, entry: Entry) -> str:
+        """Say what it counts as. For a board, the latest decision on any of its faces holds."""
+        decided = [
+            (decision.time, headline)
+            for face in self.faces_of(entry)
+            if (decision := face.own_decision) and (headline := decision.headline_for(face.result))
+        ]
+        return max(decided)[1] if decided else entry.result.headline
 
     def counts(self, wanted: Selection) -> list[Count]:
         """Count by the quarter of an hour, oldest first."""
@@ -120,9 +140,11 @@ class History:
         where, values = _conditions(wanted)
         changes: Counter[str] = Counter()
         for judged, final, number in self._database.read_apart(
-            "SELECT headline, final_headline, COUNT(*) FROM (SELECT decided_id, final_headline "
-            "FROM decisions WHERE final_headline IS NOT NULL) CROSS JOIN results "
-            f"ON id = decided_id WHERE {where} AND counted GROUP BY 1, 2",
+            "SELECT headline, final_headline, COUNT(*) FROM ("
+            f"SELECT headline, final_headline, MAX(decided), {_COUNTED_FACE} counted_face FROM "
+            "(SELECT decided_id, decided, final_headline FROM decisions WHERE final_headline "
+            f"IS NOT NULL) CROSS JOIN results ON id = decided_id WHERE {where} "
+            "GROUP BY counted_face) WHERE counted_face IS NOT NULL GROUP BY 1, 2",
             *values,
         ):
             changes[judged] -= number
@@ -215,7 +237,7 @@ def _conditions(wanted: Selection) -> _Condition:
         f"{of_a_sort} AND for_labelling = 0",
         {
             "part_id = ?": wanted.part_id,
-            r"part_id LIKE ? ESCAPE '\'": _containing(wanted.name_has) if wanted.name_has else None,
+            "part_id GLOB ?": _containing(wanted.name_has) if wanted.name_has else None,
             "time >= ?": wanted.since,
             "time < ?": wanted.until,
         },
@@ -229,5 +251,10 @@ def _all_of(first: str, others: dict[str, object]) -> _Condition:
 
 
 def _containing(text: str) -> str:
-    literal = "".join(f"\\{letter}" if letter in "\\%_" else letter for letter in text)
-    return f"%{literal}%"
+    """A pattern for GLOB, as LIKE knows both cases only of the English letters."""
+    return f"*{''.join(map(_in_either_case, text))}*"
+
+
+def _in_either_case(letter: str) -> str:
+    cases = {one for one in (letter, letter.lower(), letter.upper()) if len(one) == 1}
+    return f"[{''.join(cases)}]" if len(cases) > 1 or letter in "*?[" else letter

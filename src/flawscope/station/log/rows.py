@@ -72,7 +72,8 @@ class Decision:
         """What a result counts as after this decision; None if that stays as it was judged."""
         if self.correction and (label := self.correction.label):
             return label if judged.outcome == "found" else "pass" if label == GOOD else "fail"
-        return self.result.headline if self.result else None
+        # Boxes that were only confirmed change nothing, even if the rules have changed since.
+        return self.result.headline if self.result and self.overrules else None
 
     @property
     def in_words(self) -> str:

@@ -1,1 +1,1 @@
-"""Where results go. An output sends what the station has put in the log's outbox."""
+"""Where results go. MQTT sends the log's outbox, and the PLC is told by the dispatcher."""

@@ -2,19 +2,19 @@
 
 import threading
 import time
-from collections import deque
-from collections.abc import Iterator
-from concurrent.futures import Future, ThreadPoolExecutor
+from collections.abc import Callable, Iterator
 from functools import partial
 
 from flawscope.core.errors import PictureError
 from flawscope.core.frames import Follower, Frame, Passage
 from flawscope.core.pictures import Encoded
 from flawscope.io.images import read_picture
+from flawscope.models import Model
 from flawscope.station.dispatch import Dispatcher
 from flawscope.station.health import Health
 from flawscope.station.sources.cameras.camera import Camera, CameraLost, Ended
 from flawscope.station.sources.source import LOOK_UP_S, name_for_now
+from flawscope.station.sources.worker import Worker
 
 _MOST_IN_HAND = 4
 """With more waiting to be inspected, frames are left with the camera, which counts those lost."""
@@ -30,7 +30,7 @@ class Continuous:
 
     def __init__(self, camera: Camera, dispatcher: Dispatcher) -> None:
         self._camera, self._dispatcher, self._station = camera, dispatcher, dispatcher.station
-        self._streams = 0
+        self._streams, self._followed_with = 0, ""
         self._follower = self._new_follower()
         self._last_number: int | None = None
         self._losing_until = 0.0
@@ -43,20 +43,20 @@ class Continuous:
         return Health.of(self._camera.health(), own)
 
     def run(self, stop: threading.Event) -> None:
-        in_hand: deque[Future[None]] = deque()
-        with ThreadPoolExecutor(1, "inspecting") as worker:
+        with Worker() as worker:
             for passed in self._follow(stop):
                 self._dispatcher.alive()
-                in_hand.extend(self._hand_over(worker, one) for one in passed)
-                while in_hand and (len(in_hand) > _MOST_IN_HAND or in_hand[0].done()):
-                    in_hand.popleft().result()
-        for inspecting in in_hand:
-            inspecting.result()
+                for one in passed:
+                    worker.give(self._work_on(one))
+                worker.catch_up(most_in_hand=_MOST_IN_HAND)
 
     def _follow(self, stop: threading.Event) -> Iterator[list[Passage] | list[PictureError]]:
         """Give, for each frame or short wait, what has passed or why something was not seen."""
         while not stop.is_set():
             try:
+                # A follower finds parts by their looks, which another version may know otherwise.
+                if self._model.digest != self._followed_with:
+                    yield self._follow_afresh()
                 taken = self._camera.next_frame(LOOK_UP_S)
                 yield self._add(taken) if taken else []
             except Ended:
@@ -86,26 +86,30 @@ class Continuous:
         return passages
 
     def _break_off(self) -> list[Passage]:
-        if self._last_number is None:
-            return []
-        in_view = self._follower.finish()
+        return [] if self._last_number is None else self._follow_afresh()
+
+    def _follow_afresh(self) -> list[Passage]:
+        in_view = [] if self._last_number is None else self._follower.finish()
         self._follower, self._last_number = self._new_follower(), None
         return in_view
 
+    @property
+    def _model(self) -> Model:
+        return self._station.versions[self._station.line_model].model
+
     def _new_follower(self) -> Follower:
-        station = self._station
+        station, model = self._station, self._model
         self._streams += 1
-        return station.versions[station.line_model].model.follow(
+        self._followed_with = model.digest
+        return model.follow(
             name_for_now(self._streams),
             station.settings.options,
             line_scan=station.settings.line_scan,
         )
 
-    def _hand_over(
-        self, worker: ThreadPoolExecutor, passed: Passage | PictureError
-    ) -> Future[None]:
+    def _work_on(self, passed: Passage | PictureError) -> Callable[[], None]:
         dispatcher, trigger = self._dispatcher, self._dispatcher.expect()
         if isinstance(passed, PictureError):
-            return worker.submit(dispatcher.refuse, trigger, self._camera.name, str(passed))
+            return partial(dispatcher.refuse, trigger, self._camera.name, str(passed))
         inspect = partial(self._station.inspect_passage, passed)
-        return worker.submit(dispatcher.dispatch, trigger, passed.picture.name, inspect)
+        return partial(dispatcher.dispatch, trigger, passed.picture.name, inspect)

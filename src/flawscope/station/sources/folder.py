@@ -49,7 +49,6 @@ class Watcher:
     """
 
     def __init__(self, folder: FolderSettings, dispatcher: Dispatcher) -> None:
-        require_watching(folder)
         station, options = dispatcher.station, dispatcher.station.settings.options
         self._station, self._dispatcher = station, dispatcher
         self._folder = os.path.abspath(folder.folder)

@@ -3,7 +3,7 @@
 import math
 import threading
 import time
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from functools import partial
 
@@ -17,16 +17,19 @@ from flawscope.station.outputs.plc.plc import Trigger
 from flawscope.station.sources.cameras.camera import Camera, CameraLost, Ended
 from flawscope.station.sources.cameras.settings import CameraSettings
 from flawscope.station.sources.source import LOOK_UP_S, name_for_now
+from flawscope.station.sources.worker import Worker
 
 _MOST_LOST_RESULTS = 1000
 """A longer gap is a camera whose count has jumped, and not so many parts."""
 _IDLE_S = 10.0
 """Only a line that has stood for this long takes pictures for show, as one may delay a trigger."""
 _GLIMPSE_S = 0.5
+_LATEST_START_S = 1.0
+"""A camera that is asked any later than this after the trigger may well see another part."""
 
 
 class TriggeredByPlc:
-    """A `Source` that takes a picture whenever the PLC asks."""
+    """A `Source` that takes a picture when the PLC asks, even while it inspects earlier ones."""
 
     def __init__(self, camera: Camera, dispatcher: Dispatcher) -> None:
         self._camera, self._dispatcher = camera, dispatcher
@@ -39,29 +42,35 @@ class TriggeredByPlc:
         plc = self._dispatcher.plc
         assert plc
         last_trigger = -math.inf
-        while not (stop.is_set() or self._has_ended):
-            if trigger := plc.next_trigger(LOOK_UP_S):
-                self._answer(trigger)
-                last_trigger = time.monotonic()
-            elif time.monotonic() - last_trigger > _IDLE_S:
-                self._show_the_view()
+        with Worker() as worker:
+            while not (stop.is_set() or self._has_ended):
+                if trigger := plc.next_trigger(LOOK_UP_S):
+                    worker.give(self._work_on(trigger))
+                    last_trigger = time.monotonic()
+                elif time.monotonic() - last_trigger > _IDLE_S:
+                    self._show_the_view()
+                worker.catch_up()
+
+    @property
+    def _is_live(self) -> bool:
+        return isinstance(self._dispatcher.station.settings.source, CameraSettings)
 
     def _show_the_view(self) -> None:
         """A recording is left alone, as its next picture is for the next trigger."""
         station = self._dispatcher.station
-        if station.viewfinder.is_watched and isinstance(station.settings.source, CameraSettings):
+        if station.viewfinder.is_watched and self._is_live:
             with suppress(FlawscopeError):
                 station.viewfinder.show(self._camera.take(_GLIMPSE_S), is_triggered=False)
 
-    def _answer(self, trigger: Trigger) -> None:
+    def _work_on(self, trigger: Trigger) -> Callable[[], None]:
+        """Take the picture now, and give what is left to do."""
         name = name_for_now(trigger.number)
         try:
             taken = self._take(trigger)
         except FlawscopeError as error:
             self._has_ended = isinstance(error, Ended)
-            self._dispatcher.refuse(trigger, name, str(error))
-        else:
-            _dispatch(self._dispatcher, trigger, name, taken)
+            return partial(self._dispatcher.refuse, trigger, name, str(error))
+        return partial(_dispatch, self._dispatcher, trigger, name, taken)
 
     def _take(self, trigger: Trigger) -> Frame | Encoded:
         plc = self._dispatcher.station.settings.plc
@@ -69,6 +78,8 @@ class TriggeredByPlc:
         # A picture taken now would show another part.
         if trigger.why_undelivered:
             raise PictureError(f"no picture was taken, as {trigger.why_undelivered}")
+        if self._is_live and (late := time.monotonic() - trigger.time) > _LATEST_START_S:
+            raise PictureError(f"no picture was taken, as it would have been {late:.1f} s late")
         return self._camera.take(trigger.time + plc.deadline - time.monotonic())
 
 

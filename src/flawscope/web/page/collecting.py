@@ -106,9 +106,11 @@ def collecting_routes(station: Station) -> APIRouter:
     @routes.post("/albums/{album}/collect")
     def collect(album: str, asked: _Collecting) -> int:
         """Keep all since the last call, and count those that were missed."""
-        glimpses, missed = station.viewfinder.collect(go_on=asked.step != "last")
+        purpose = f"{album}/{asked.sort}"
         if asked.step == "first":
+            station.viewfinder.start_collecting(purpose)
             return 0
+        glimpses, missed = station.viewfinder.collect(purpose, go_on=asked.step != "last")
         for glimpse in glimpses:
             try:
                 add(album, asked.sort, _as_file(glimpse))

@@ -110,7 +110,8 @@ class Handshake:
                 self._lock.wait_for(lambda: self._untaken or self._stopped, timeout_s)
             finally:
                 self._heartbeat.is_waiting = False
-                self._heartbeat.sign_of_life(self._clock())
+                if not self._heartbeat.in_hand:  # otherwise only an answer shows life
+                    self._heartbeat.sign_of_life(self._clock())
             self._advance()
             if not self._untaken:
                 return None

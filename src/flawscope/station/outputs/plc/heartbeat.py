@@ -15,7 +15,7 @@ class Heartbeat:
         self.is_watched = False
         """Whether the worker gives signs even while it has nothing to inspect."""
         self.is_waiting = False
-        """Whether the worker is waiting for a trigger, which is a sign for as long as it lasts."""
+        """Whether the worker waits for a trigger, which is a sign while it has none in hand."""
         self.in_hand = 0
         """How many triggers the worker has taken and not answered."""
         self._patience_s = max(deadline_s, LEAST_PATIENCE_S)
@@ -27,7 +27,7 @@ class Heartbeat:
 
     def advance(self, now: float) -> None:
         """Bring `hangs` and `count` up to date."""
-        owes_a_sign = (self.is_watched or self.in_hand > 0) and not self.is_waiting
+        owes_a_sign = self.in_hand > 0 or (self.is_watched and not self.is_waiting)
         self.hangs = owes_a_sign and now - self._last_sign > self._patience_s
         if int(now) != self._second and not self.hangs:
             self._second, self.count = int(now), (self.count + 1) % REGISTER_VALUES

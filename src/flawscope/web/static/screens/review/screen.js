@@ -59,7 +59,8 @@ export function reviewScreen({ route, station, signal }) {
   /** The picture never changes by itself, or a click could land on one that nobody has seen. */
   async function onRows(rows, known) {
     kinds.update(known);
-    if (!shownId && (rows.length || !work.firstChild)) return open(rows[0]?.id ?? null);
+    // Not awaited: an opening that another overtakes never ends, and the queue would wait for it.
+    if (!shownId && (rows.length || !work.firstChild)) return void open(rows[0]?.id ?? null);
     const waited = shown;
     if (
       !waited?.result.needs_review ||

@@ -10,6 +10,7 @@ const UPLOADED = { added: "added", known: "there already" };
 const FIRST_SHOWN = 12;
 const MORE_SHOWN = 120;
 const COLLECT_MS = 300;
+const CONFLICT = 409;
 
 /** `hints` has a title and a sentence for each sort that needs them. */
 export function album({ name, hints, camera, signal, refresh }) {
@@ -34,16 +35,25 @@ export function album({ name, hints, camera, signal, refresh }) {
     await refresh();
   }
 
-  async function collect(step) {
-    const missed = await post(["albums", name, "collect"], { sort: collectingAs, step });
+  async function collect(step, sort = collectingAs) {
+    const missed = await post(["albums", name, "collect"], { sort, step }).catch((error) => {
+      if (error.status === CONFLICT) collectAs(null);
+      throw error;
+    });
     if (missed) notify(`${counted(missed, "picture")} could not be kept.`, { isComplaint: true });
   }
 
+  function collectAs(sort) {
+    collectingAs = sort;
+    for (const [each, { collecting }] of shelves) collecting.ariaPressed = each === sort;
+  }
+
   async function toggleCollecting(sort) {
+    const next = collectingAs === sort ? null : sort;
     if (collectingAs) await collect("last");
-    collectingAs = collectingAs === sort ? null : sort;
-    if (collectingAs) await collect("first");
-    for (const [each, { collecting }] of shelves) collecting.ariaPressed = each === collectingAs;
+    collectAs(null);
+    if (next) await collect("first", next);
+    collectAs(next);
     notify(
       collectingAs
         ? "Every new picture is kept here, until you press this again or leave this screen."
