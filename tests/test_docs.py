@@ -1,66 +1,124 @@
-"""The manual's examples: `sh` and `python` blocks are run, and `console` blocks are parsed."""
+"""The manual's examples are run, and its links lead somewhere. See manual_reader.py."""
 
 import re
-import shlex
 import shutil
 from pathlib import Path
 
+import cv2
+import numpy as np
 import pytest
-import typer
+from belt_scenes import frames, plank
 from helpers import save, write_yolo_set
-
-from flawscope.cli.main import app
+from manual_reader import Reader, blocks
+from rig_scenes import Scene
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+MOST_PICTURE_BYTES = 1_500_000
 
 
-def blocks(page):
-    return re.findall(
-        r"^```(\w+)\n(.*?)^```", page.read_text(encoding="utf-8"), re.DOTALL | re.MULTILINE
-    )
-
-
-def commands(text):
-    lines = text.replace("\\\n", " ").splitlines()
-    return [shlex.split(line, comments=True)[1:] for line in lines if line.startswith("flawscope ")]
+def write_video(path, pictures, codec):
+    size = pictures[0].shape[1::-1]
+    writer = cv2.VideoWriter(str(path), cv2.VideoWriter.fourcc(*codec), 25, size)
+    for pixels in pictures:
+        writer.write(cv2.cvtColor(pixels, cv2.COLOR_RGB2BGR))
+    writer.release()
 
 
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory, welds, weld_model, board):
+    """The files that the manual supposes its reader to have."""
     root = tmp_path_factory.mktemp("examples")
     write_yolo_set(root / "labelled", 12, splits=("train", "val"))
+    picture, photo = save(board.pixels, root / "b.png"), save(board.pixels, root / "board.jpg")
+    for folder in ("scans", "known", "boards", "camera", "incoming", "flawscope-log"):
+        (root / folder).mkdir()
     for name in ("b1_top_1", "b1_top_2", "b1_back_1", "b1_back_2"):
-        save(board.pixels, root / "scans" / f"{name}.png")
-    save(board.pixels, root / "board.jpg")
+        shutil.copy(picture, root / "scans" / f"{name}.png")
+    for number in (1, 2):
+        shutil.copy(picture, root / "known" / f"b{number}.png")
+        shutil.copy(photo, root / f"b1_{number}.jpg")
+    height, width = board.pixels.shape[:2]
+    rig = f"format = 1\n[picture]\nwidth = {width}\nheight = {height}\n[scale]\nmm_per_px = 0.5\n"
+    (root / "rig.toml").write_text(rig)
+    (root / "products.csv").write_text("name,length_mm,price\nrail,300,4\n")
+    (root / "order.csv").write_text("name,length_mm,price,quantity\nrail,300,4,10\n")
+
+    scene = Scene(size=(800, 500), mm_per_px=0.9, tilt=0, lens=(0, 0))
+    save(scene.sheet(), root / "sheet.jpg", quality=95)
+    save(scene.shoot(), root / "belt.jpg", quality=95)
+    save(scene.board(), root / "boards" / "1.jpg", quality=95)
+
+    write_video(root / "belt.mp4", [frame.pixels for frame in frames([150])], "mp4v")
+    strip = np.pad(plank(600), ((100, 100), (30, 30), (0, 0)), constant_values=18)
+    write_video(root / "strip.avi", np.split(strip, 8), "MJPG")
+
     shutil.copytree(welds, root / "welds")
-    shutil.copy(weld_model, root / "welds.flaw")
+    shutil.copytree(welds / "val" / "good", root / "check" / "good")
+    shutil.copytree(welds / "val" / "pore", root / "check" / "defective")
+    for name in ("welds.flaw", "flawscope-log/welds.flaw"):
+        shutil.copy(weld_model, root / name)
     shutil.copy(next(welds.glob("val/pore/*")), root / "part.png")
     return root
 
 
-@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_the_examples_work(page, examples, cli, tmp_path, monkeypatch, request):
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    """Where each model of parts is kept under its command, as several pages train the same."""
+    return tmp_path_factory.mktemp("trained")
+
+
+@pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
+def test_the_examples_work(page, examples, trained, cli, start, tmp_path, monkeypatch, request):
+    def run(arguments):
+        if arguments[:2] != ["parts", "train"]:
+            ran = cli(*arguments)
+            assert ran.status == 0, (arguments, ran.out, ran.err)
+            return
+        model, kept = arguments[arguments.index("--out") + 1], trained / " ".join(arguments)
+        if not kept.exists():
+            request.getfixturevalue("backbone")
+            ran = cli(*arguments)
+            assert ran.status == 0, (arguments, ran.out, ran.err)
+            shutil.copy(model, kept)
+        shutil.copy(kept, model)
+
     monkeypatch.chdir(shutil.copytree(examples, tmp_path / "here"))
     monkeypatch.setattr("flawscope.core.threads.set_threads", lambda count: None)
-    variables = {}
-    for language, text in blocks(page):
-        if language == "python":
-            exec(text, variables)
-        elif language == "csv":
-            Path("products.csv").write_text(text)
-        for arguments in commands(text) if language == "sh" else ():
-            if arguments[:2] == ["parts", "train"] and "--method" not in arguments:
-                request.getfixturevalue("backbone")
-            ran = cli(*arguments)
-            assert ran.status == 0, ran.err
-        for arguments in commands(text) if language == "console" else ():
-            command = typer.main.get_command(app)
-            while hasattr(command, "commands"):
-                command = command.commands[arguments.pop(0)]
-            command.make_context("example", arguments)
-    for link in re.findall(r"\]\((?!http)([^)#]+)", page.read_text(encoding="utf-8")):
-        assert (page.parent / link).exists()
+    monkeypatch.setenv("FLAWSCOPE_OPCUA_PASSWORD", "for the example")
+    with Reader(run, start, monkeypatch) as reader:
+        for language, text in blocks(page):
+            reader.follow(language, text)
+
+
+def prose(page):
+    return re.sub(r"^```.*?^```", "", page.read_text(encoding="utf-8"), flags=re.S | re.M)
+
+
+def anchors(page):
+    """As GitHub makes them of the headings."""
+    headings = re.findall(r"^#+ (.*)", prose(page), re.MULTILINE)
+    return {re.sub(r"[^\w -]", "", heading).lower().replace(" ", "-") for heading in headings}
+
+
+def links(page):
+    """The file that each leads to, and its anchor."""
+    found = re.findall(r"\]\((?!http)([^)#]*)#?([^)]*)\)", prose(page))
+    return [((page.parent / path).resolve() if path else page, anchor) for path, anchor in found]
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_the_links_lead_somewhere(page):
+    for target, anchor in links(page):
+        assert target.exists()
+        assert not anchor or anchor in anchors(target), target.name
+    assert "![](" not in prose(page), "a picture needs an alt text"
+
+
+def test_every_page_and_picture_is_linked_and_the_pictures_are_small():
+    files = {file.resolve() for file in (ROOT / "docs").rglob("*.*")}
+    assert files - {target for page in PAGES for target, _ in links(page)} == set()
+    assert sum(file.stat().st_size for file in files if file.suffix != ".md") < MOST_PICTURE_BYTES
 
 
 def test_ci_runs_the_readmes_test_command():
