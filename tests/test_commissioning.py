@@ -6,12 +6,14 @@ from functools import partial
 
 import pytest
 from browsing import weld
-from helpers import client_of, wait_for
+from helpers import client_of, png, station_of, wait_for
 from plc_clients import connect
 
 from flawscope.boards.options import BoardOptions
 from flawscope.commissioning.choosing import choose
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.pictures import Encoded
+from flawscope.demo.parts import generate_weld
 from flawscope.station.choices import Choices, own_model, set_up_folder, with_choices
 from flawscope.station.outputs.plc.settings import PlcSettings
 from flawscope.station.settings import StationSettings
@@ -32,6 +34,21 @@ def test_a_camera_that_waits_for_its_plc_can_be_seen_and_collected_from(host, we
     seen = client.get("/api/camera").json()["seen"]
     with pytest.raises(AssertionError, match="timed out"):  # nor is one taken between triggers
         wait_for(lambda: client.get("/api/camera", params={"after": seen}).json(), 0.5)
+
+
+def test_a_second_window_that_collects_stops_the_first(tmp_path):
+    with station_of(tmp_path, "timber") as station:
+        client = client_of(station)
+
+        def collect(sort, step):
+            return client.post("/api/albums/timber/collect", json={"sort": sort, "step": step})
+
+        collect("boards", "first")
+        collect("empty", "first")
+        station.viewfinder.show(Encoded("a.png", png(generate_weld(3)[0])), is_triggered=True)
+        assert collect("boards", "next").status_code == 409
+        assert collect("empty", "last").json() == 0
+    assert [file.parent.name for file in tmp_path.rglob("*.png")] == ["empty"]
 
 
 def test_the_plc_goes_on_counting_when_another_model_is_put_on_the_line(host, welds, weld_model):

@@ -15,11 +15,13 @@ from flawscope.core.comparing import Mistakes, added_up, recommend
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.inspector import ThresholdChart
 from flawscope.core.pictures import Encoded
+from flawscope.demo.boards import generate_board
 from flawscope.report.boards.placing import placing_of
 from flawscope.station import tuning
 from flawscope.station.corrections import decide, foresee, withdraw
 from flawscope.station.errors import Conflict
 from flawscope.station.kinds import spelled
+from flawscope.station.log.history import Selection
 from flawscope.station.log.rows import Correction
 
 GRADED = BoardOptions().changed(mm_per_px=0.5, rules="appearance")
@@ -69,6 +71,32 @@ def test_a_face_is_graded_with_the_others_of_its_board(tmp_path, board):
         faces = station.record("timber", station.inspect("timber", files))
         grades = [decide(station, face, Correction(defects=[])).result.grade for face in faces]
     assert grades == [faces[0].result.grade, GRADED.rules.grades[0]] and grades[0] != grades[1]
+
+
+def test_a_face_goes_with_its_own_board_and_decides_for_all_of_it(tmp_path, board):
+    clear = generate_board(length_mm=200).pixels
+    hole = Correction(defects=[{"kind": "hole", "box": [100, 100, 260, 180]}])
+    with station_of(tmp_path, "timber", options=replace(GRADED, faces="(.*)_")) as station:
+
+        def send(*faces):
+            files = [Encoded(f"b_{n}.png", png(pixels)) for n, pixels in enumerate(faces)]
+            return station.record("timber", station.inspect("timber", files))
+
+        knotty, later = send(board.pixels, clear), send(clear[1:], clear[2:])
+        confirmed = decide(station, knotty[1], Correction(defects=[])).result
+        assert confirmed.grade == knotty[0].result.grade != later[0].result.grade
+        assert later[0].counted and not later[1].counted
+        worse, history = decide(station, later[1], hole).result.headline, station.log.history
+        assert history.changes(Selection()) == {later[0].result.headline: -1, worse: 1}
+        assert history.final_headline(station.log.entry(later[0].id)) == worse
+
+
+def test_confirming_a_board_under_other_rules_changes_no_count(tmp_path, board):
+    with station_of(tmp_path, "timber", options=GRADED) as station:
+        files, strict = [Encoded("a.png", png(board.pixels))], GRADED.changed(rules="clear")
+        [entry] = station.record("timber", station.inspect("timber", files, strict))
+        assert decide(station, entry, boxes_of(entry.result)).result.grade != entry.result.grade
+        assert not station.log.history.changes(Selection())
 
 
 @pytest.mark.parametrize("turns", range(2))

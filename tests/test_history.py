@@ -25,7 +25,7 @@ from flawscope.station.log.rows import Correction, Entry
 from flawscope.station.moments import parse_moment, parse_shifts, shift_at
 
 START = datetime(2027, 1, 5, 6).timestamp()
-NAMES = ["A1", "A17", "a_1", "50%", "b"]
+NAMES = ["A1", "A17", "a_1", "50%", "Östra[*]"]
 
 
 def made_entry(number):
@@ -74,7 +74,7 @@ def maybe(values):
 @given(
     model=maybe(["welds", "other"]),
     part_id=maybe(NAMES),
-    name_has=maybe(["a1", "_", "%", "7", "a17", "50%", 'a"_1']),
+    name_has=maybe(["a1", "_", "%", "7", "a17", "50%", 'a"_1', "ö", "öst", "*", "[*]", "?"]),
     outcome=maybe(["pass", "not_judged"]),
     since=maybe(range(-300, 4500, 150)),
     span=maybe([1, 150, 900, 1000, 2700, 5000]),

@@ -7,7 +7,7 @@ from contextlib import ExitStack
 
 import numpy as np
 import pytest
-from helpers import latest, logged, png, save, wait_for
+from helpers import client_of, latest, logged, png, save, wait_for
 from plc_clients import connect
 
 import flawscope
@@ -22,6 +22,7 @@ from flawscope.station.line import Line
 from flawscope.station.log import database
 from flawscope.station.outputs.plc import results_queue
 from flawscope.station.sources.cameras import kept_open
+from flawscope.station.sources.cameras.recorded import Replay
 from flawscope.station.station import Station
 
 PASS, REVIEW, FAIL, NOT_JUDGED, GRADED, FOUND = range(1, 7)
@@ -146,8 +147,66 @@ def test_a_late_result_is_not_judged_in_the_log_too(replaying, monkeypatch):
         is_late.set()
         wait_for(lambda: len(running.results) == 2)
     assert all("deadline" in result.error for result in running.results)
-    assert "no picture was taken" in running.results[1].error
     assert running.plc.cycle().passed
+
+
+def test_a_picture_is_taken_at_its_trigger_while_another_is_inspected(
+    replaying, monkeypatch, tmp_path
+):
+    second = save(generate_weld(900, "spatter")[0], tmp_path / "pictures" / "2.png")
+    running, judge, may_go_on = replaying(), PartInspector._judge, threading.Event()
+    taken, take = [], Replay.take
+    monkeypatch.setattr(Replay, "take", lambda *given: taken.append(take(*given)) or taken[-1])
+    monkeypatch.setattr(PartInspector, "_judge", lambda *given: may_go_on.wait() and judge(*given))
+    try:
+        running.plc.trigger()
+        running.plc.trigger()
+        wait_for(lambda: len(taken) == 2, 5)
+        save(generate_weld(3)[0], second)  # a good part has come into view meanwhile
+    finally:
+        may_go_on.set()
+    assert [running.plc.take().outcome for _ in range(2)] == [PASS, FAIL]
+
+
+def test_a_trigger_that_waited_for_a_change_gets_no_late_picture(run, webcam, monkeypatch):
+    monkeypatch.setattr("flawscope.station.sources.triggered._LATEST_START_S", 0.2)
+    running = run(f"[source]\ncamera = 'usb:0'\ntrigger = 'plc'\n{MODBUS}")
+    running.plc.wait_for(ready=True)
+    with running.station.paused():
+        running.plc.trigger()
+        time.sleep(0.3)
+    assert running.plc.take().outcome == NOT_JUDGED
+    assert "late" in wait_for(lambda: running.results)[0].why_not_judged
+
+
+def test_a_change_while_the_folder_is_away_does_not_stop_the_source(run, tmp_path, weld_model):
+    (tmp_path / "in").mkdir()
+    running = run(f"model = '{weld_model}'\n[source]\nfolder = 'in'")
+    client = client_of(running.station)
+    (tmp_path / "in").rmdir()
+    with running.station.paused():
+        pass
+    save(generate_weld(3)[0], tmp_path / "in" / "1.png")
+    assert wait_for(lambda: running.results, 10)[0].outcome == "pass"
+    counted = f'flawscope_results_total{{model="{running.station.line_model}",outcome="pass"}} 1'
+    assert counted in client.get("/metrics").text
+
+
+def test_another_version_follows_the_belt_itself(run, tmp_path, own_welds, monkeypatch):
+    followed_by, follow = [], PartInspector.follow
+
+    def noted(model, *given, **more):
+        followed_by.append(model.digest)
+        return follow(model, *given, **more)
+
+    monkeypatch.setattr(PartInspector, "follow", noted)
+    flawscope.load(own_welds).with_rates(0.05).save(other := tmp_path / "other.flaw")
+    film(tmp_path / "belt", [Frame(generate_weld(3)[0], n) for n in range(20)])
+    source = "replay = 'belt'\ntrigger = 'continuous'\nframe_rate = 2"
+    station = run(f"model = '{own_welds}'\n[source]\n{source}").station
+    station.versions[station.line_model].switch(other, "retrained")
+    wait_for(lambda: followed_by[-1] == flawscope.load(other).digest, 5)
+    assert followed_by[0] != followed_by[-1]
 
 
 def test_a_plc_that_never_acknowledges_is_told_everywhere_and_recovers(replaying):

@@ -78,6 +78,18 @@ def test_enter_presses_only_what_has_the_focus(page, parts):
     assert labels(hosted, entries) == ["good", None, None]
 
 
+def test_choosing_a_row_while_the_first_loads_leaves_the_queue_working(page, host, own_welds):
+    hosted, held = host(own_welds), []
+    entries = [hosted.add_weld(seed, "pore", review=True) for seed in (900, 901, 902)]
+    page.route(f"**/{entries[0].id}/view", lambda route: held.append(route))
+    page.goto(f"{hosted.address}#/review")
+    page.locator(".queue .entry").nth(1).click()
+    is_shown(page, "w901")
+    held[0].continue_()
+    hosted.add_weld(903, "pore", review=True)
+    expect(page.locator(".queue .entry")).to_have_count(4)
+
+
 def test_a_double_click_or_a_held_key_labels_one_part(page, parts):
     hosted, entries = parts
     button(page, "Good", exact=True).dblclick(delay=120)

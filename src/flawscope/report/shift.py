@@ -143,6 +143,8 @@ def _conclusion(shift: Shift, sums: Sums, jobs: Sequence[Job]) -> Conclusion:
         )
     for version in shift.versions:
         more += doubt_about(f"{version.model} (hash {version.model_hash})", version.about)
+    if shift.rules and shift.rules.note and "boards" in jobs:
+        more.append(shift.rules.note)
     noun = jobs[0].removesuffix("s") if len(jobs) == 1 else "item"
     conclusion = conclude(sums.fates, noun, [*dict.fromkeys(more)])
     if not shift.narrowed_to:

@@ -105,7 +105,8 @@ def _of_board(result: BoardResult) -> Json:
     measured, facts = None, []
     if isinstance(board, MeasuredBoard) and placing:
         measured = {"length_mm": board.length_mm, "width_mm": board.width_mm} | placing._asdict()
-        facts.append(("Board", f"{board.length_mm:.0f} by {board.width_mm:.0f} mm"))
+        runs_on = "" if board.ends_in_view else "+"
+        facts.append(("Board", f"{board.length_mm:.0f}{runs_on} by {board.width_mm:.0f} mm"))
     if result.boards_in_picture > 1:
         facts.append(("In its picture", f"{result.board_number} of {result.boards_in_picture}"))
     if result.faces > 1:
