@@ -28,9 +28,9 @@ from flawscope.report.fates import conclude, main_cause, worst
 from flawscope.report.glossary import terms_in
 from flawscope.report.identity import Names
 from flawscope.report.output import write_results
-from flawscope.report.parts.training import training_page
 from flawscope.report.pictures import board_preview, part_preview
 from flawscope.report.shift import Shift, Shown, UsedVersion, shift_page
+from flawscope.report.training import training_page
 from flawscope.report.trend import periods_of
 
 NOON = 1_800_014_400

@@ -9,7 +9,7 @@ if TYPE_CHECKING:
     from flawscope.core.results import BoardResult, Defect, PartResult
     from flawscope.core.threads import set_threads
     from flawscope.models import load
-    from flawscope.report.parts.training import write_training_report
+    from flawscope.report.training import write_training_report
 
 __all__ = [
     "BoardResult",
@@ -31,6 +31,6 @@ __getattr__ = exporter(
         "PictureError": "core.errors",
         "load": "models",
         "set_threads": "core.threads",
-        "write_training_report": "report.parts.training",
+        "write_training_report": "report.training",
     },
 )

@@ -3,6 +3,7 @@
 import math
 from collections.abc import Sequence
 from dataclasses import replace
+from itertools import chain
 
 import numpy as np
 
@@ -15,6 +16,7 @@ from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.inspector import Trial
 from flawscope.core.pictures import Picture
 from flawscope.core.results import BoardResult, Defect, MeasuredBoard, MeasuredDefect, Result
+from flawscope.core.several_boards import places_by_board
 from flawscope.io.labels.marks import Mark
 
 _SAME_DEFECT = 0.5
@@ -97,9 +99,9 @@ def _places_that_may_change(recent: Sequence[Result], thresholds: tuple[float, f
         low, *_, high = sorted((*thresholds, result.min_score))
         return any(low <= defect.score < high for defect in (*result.defects, *result.doubtful))
 
-    boards = [getattr(result, "board_id", None) or place for place, result in enumerate(recent)]
-    changing = {board for board, result in zip(boards, recent, strict=True) if may_change(result)}
-    return [place for place, board in enumerate(boards) if board in changing]
+    boards = places_by_board(recent)
+    changing = [places for places in boards if any(may_change(recent[place]) for place in places)]
+    return sorted(chain.from_iterable(changing))
 
 
 def _only_graded(results: list[Result], options: BoardOptions) -> list[Result]:

@@ -98,6 +98,11 @@ class BoardOptions(Options):
         """The size of the pixels in which boards are looked for, if it is known."""
         return (self.rig and self.rig.corrected_scale) or self.mm_per_px
 
+    @property
+    def has_scale(self) -> bool:
+        """Whether boards can be measured in millimetres."""
+        return bool(self.corrected_scale or self.board_width)
+
     def for_built_boards(self) -> Self:
         """Give the options for pictures that were built from frames.
 

@@ -47,8 +47,8 @@ def names_for_report(
 
 def save_with_report(model: Model, file: Path) -> None:
     """Save a model, with the report on its training beside it, and describe it."""
-    from flawscope.report.parts.training import write_training_report
     from flawscope.report.tables import model_facts
+    from flawscope.report.training import write_training_report
     from flawscope.report.training_files import report_beside
 
     model.save(file)

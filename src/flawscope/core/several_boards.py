@@ -1,4 +1,4 @@
-"""Telling apart, and putting together, the results for the boards in one picture."""
+"""Telling apart, and putting together, the results for the boards in one picture or run."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
@@ -29,6 +29,19 @@ def by_picture[ResultT: Result](results: Iterable[ResultT]) -> list[list[ResultT
         else:
             pictures.append([result])
     return pictures
+
+
+def places_by_board(results: Iterable[Result]) -> list[list[int]]:
+    """Give, for each board, where its faces are among the results. Any other stands alone."""
+    boards: dict[str | int, list[int]] = {}
+    for place, result in enumerate(results):
+        boards.setdefault(getattr(result, "board_id", None) or place, []).append(place)
+    return list(boards.values())
+
+
+def by_board[ResultT: Result](results: Sequence[ResultT]) -> list[list[ResultT]]:
+    """Group the faces of each board."""
+    return [[results[place] for place in places] for places in places_by_board(results)]
 
 
 def as_one_result[ResultT: Result](

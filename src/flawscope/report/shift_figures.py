@@ -114,6 +114,6 @@ def causes_of_rejects(sorts: Sequence[Count]) -> Counter[str]:
 def _held_back(sorts: Sequence[Count]) -> Counter[tuple[Fate, str, str]]:
     causes: Counter[tuple[Fate, str, str]] = Counter()
     for sort in sorts:
-        if sort.fate not in ("accepted", "listed"):
+        if sort.is_held_back:
             causes[sort.fate, sort.cause, sort.model] += sort.number
     return causes

@@ -106,7 +106,7 @@ def _settings(content: Table, file: Path) -> StationSettings:
         token = {"token": os.environ.get("FLAWSCOPE_TOKEN")}
         page = _checked(PageSettings, {**token, **top.page}, folder, "page")
     is_timber, options = top.model == TIMBER, _options(top, folder)
-    if source and options.decisions and not (options.corrected_scale or options.board_width):
+    if source and options.decisions and not options.has_scale:
         raise FlawscopeError("`rules` and `products` need `mm_per_px`, `board_width` or a `rig`")
     return StationSettings(
         name=top.name or re.sub(r"[^\w\-]", "_", file.stem),

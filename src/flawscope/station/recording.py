@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from pathlib import PureWindowsPath
 
 from flawscope.core.pictures import picture_hash
+from flawscope.core.several_boards import places_by_board
 from flawscope.station.inspections import Inspection
 from flawscope.station.log.rows import Entry
 from flawscope.station.settings import StationSettings
@@ -51,12 +52,11 @@ def has_passed(entry: Entry) -> bool:
 
 def _one_for_each_workpiece(inspections: Sequence[Inspection]) -> set[str]:
     """A board is counted by the face that decided it, or else by its first."""
-    chosen: dict[str, Inspection] = {}
-    for inspection in inspections:
-        board = getattr(inspection.result, "board_id", None) or inspection.id
-        if board not in chosen or (inspection.result.cause and not chosen[board].result.cause):
-            chosen[board] = inspection
-    return {inspection.id for inspection in chosen.values()}
+    results = [inspection.result for inspection in inspections]
+    return {
+        inspections[min(places, key=lambda place: not results[place].cause)].id
+        for places in places_by_board(results)
+    }
 
 
 def _storable(text: str) -> str:

@@ -1,6 +1,6 @@
 """Giving results their grade and cut plan, whether they are fresh or were saved."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Self, cast
@@ -13,6 +13,7 @@ from flawscope.boards.grading.rules import Rules
 from flawscope.boards.grading.saw import Saw
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import REJECT, BoardOutcome, BoardResult, Grading, Piece, Result
+from flawscope.core.several_boards import places_by_board
 
 _WITHHELD = "No grade or cuts: "
 _LENGTH_SLACK_MM, _LENGTH_SLACK_SHARE = 10, 0.02
@@ -81,7 +82,7 @@ class Decisions:
         Each board is planned as if it were the first of the order; see `keep_to_order`.
         """
         decided = list(results)
-        for members in _boards(results):
+        for members in places_by_board(results):
             decision = self._decide([results[index] for index in members])
             for index in members:
                 if isinstance(face := results[index], BoardResult):
@@ -96,7 +97,7 @@ class Decisions:
         `planned` counts, by product, the pieces that earlier boards gave.
         """
         kept, so_far = list(decided), Counter(planned)
-        for members in _boards(decided):
+        for members in places_by_board(decided):
             faces = [decided[index] for index in members]
             pieces = count_pieces(faces)
             lines = order_lines(self.products, so_far + pieces)
@@ -151,14 +152,6 @@ class Decisions:
             value=round(sum(piece.price for piece in pieces), 6),
             yield_share=round(used_mm / min(lengths), 4),
         )
-
-
-def _boards(results: Sequence[Result]) -> list[list[int]]:
-    """Give the indices of each board's faces."""
-    boards = defaultdict(list)
-    for index, result in enumerate(results):
-        boards[getattr(result, "board_id", None) or index].append(index)
-    return list(boards.values())
 
 
 def _ask_for_rules(kinds: Sequence[str]) -> str:

@@ -8,6 +8,7 @@ from typing import NamedTuple
 
 from flawscope.boards.grading.products import Product
 from flawscope.core.results import BoardResult, Result
+from flawscope.core.several_boards import by_board
 
 
 class OrderLine(NamedTuple):
@@ -49,9 +50,5 @@ def still_wanted(products: Sequence[Product], planned: Mapping[str, int]) -> lis
 
 def count_pieces(results: Iterable[Result]) -> Counter[str]:
     """Count the pieces by product. The faces of a board repeat its plan, which counts once."""
-    plans = {
-        result.board_id or index: result.pieces
-        for index, result in enumerate(results)
-        if isinstance(result, BoardResult)
-    }
-    return Counter(piece.product for pieces in plans.values() for piece in pieces)
+    boards = by_board([result for result in results if isinstance(result, BoardResult)])
+    return Counter(piece.product for faces in boards for piece in faces[-1].pieces)

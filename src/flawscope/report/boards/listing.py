@@ -5,6 +5,7 @@ from typing import NamedTuple
 
 from flawscope.core.counts import Fate
 from flawscope.core.results import BoardResult, MeasuredBoard, Result
+from flawscope.core.several_boards import by_board
 from flawscope.report.explaining import explain
 from flawscope.report.fates import WORST_FIRST, fate
 from flawscope.report.tables import Table, result_name, sentence, text
@@ -47,10 +48,7 @@ def badness(result: Result, grades: Sequence[str]) -> tuple[int, int, int]:
 
 def worst_first(results: Sequence[Result], grades: Sequence[str]) -> list[ListedBoard]:
     """Gather faces into boards, and rank those."""
-    faces: dict[str | int, list[Result]] = {}
-    for index, result in enumerate(results):
-        faces.setdefault(getattr(result, "board_id", None) or index, []).append(result)
-    boards = [ListedBoard(sorted(its, key=_says_least)) for its in faces.values()]
+    boards = [ListedBoard(sorted(faces, key=_says_least)) for faces in by_board(results)]
     return sorted(boards, key=lambda board: badness(board.deciding, grades))
 
 

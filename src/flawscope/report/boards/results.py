@@ -12,6 +12,7 @@ from flawscope.core.results import (
     Result,
     is_knot,
 )
+from flawscope.core.several_boards import by_board
 from flawscope.report.boards.coco import coco
 from flawscope.report.tables import (
     Table,
@@ -101,10 +102,7 @@ def _faces(results: Sequence[Result]) -> list[BoardResult]:
 
 
 def _boards(results: Sequence[Result]) -> list[list[BoardResult]]:
-    boards: dict[str | int, list[BoardResult]] = {}
-    for i, face in enumerate(_faces(results)):
-        boards.setdefault(face.board_id or i, []).append(face)
-    return list(boards.values())
+    return by_board(_faces(results))
 
 
 def _name(face: BoardResult) -> str:

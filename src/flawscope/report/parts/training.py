@@ -1,15 +1,9 @@
 """How the training of a model of parts went, as a page made from the model alone."""
 
-import os
-from pathlib import Path
-
-from flawscope.boards.inspector import BoardInspector
-from flawscope.io.atomic import write_file
 from flawscope.io.images import read_picture
 from flawscope.parts.inspector import PartInspector
-from flawscope.report.boards.training import board_training_report
-from flawscope.report.identity import Model, describe_scales, identity, model_identity
-from flawscope.report.page import Figure, Gallery, Report, Section, Tile, embed, render_page
+from flawscope.report.identity import describe_scales, identity, model_identity
+from flawscope.report.page import Figure, Gallery, Report, Section, Tile, embed
 from flawscope.report.parts.scores import (
     fitness_conclusion,
     naming_conclusion,
@@ -20,28 +14,13 @@ from flawscope.report.parts.scores import (
 from flawscope.report.pictures import true_to_shape
 from flawscope.report.tables import Table, facts, share, words
 from flawscope.report.training_files import TITLES, rate_in
-from flawscope.report.wording import Reword, counted, in_plain_words, listed
+from flawscope.report.wording import counted, listed
 
 _HELD_OUT = "Each was held out: it was judged without having been learned from."
 
 
-def training_page(model: Model, *, name: str, reword: Reword) -> str:
-    """Give the report on the training of `model`, which may also be one for boards, as HTML."""
-    if isinstance(model, BoardInspector):
-        return render_page(board_training_report(model, name), reword)
-    assert isinstance(model, PartInspector)
-    return render_page(_report(model, name), reword)
-
-
-def write_training_report(
-    model: Model, path: str | os.PathLike[str], *, name: str = "", reword: Reword = in_plain_words
-) -> Path:
-    """Write one HTML file that says what training showed of `model`, and return its path."""
-    write_file(Path(path), training_page(model, name=name, reword=reword))
-    return Path(path)
-
-
-def _report(model: PartInspector, name: str) -> Report:
+def part_training_report(model: PartInspector, name: str) -> Report:
+    """Say what training showed."""
     named = rate_in(model.summary.held_out_named_rightly)
     notes = model.summary.notes
     tiles: list[Tile] = []

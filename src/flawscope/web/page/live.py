@@ -33,7 +33,7 @@ def live_routes(station: Station) -> APIRouter:
         warnings = list(health.notes) + ([] if settings.keep_days else [_KEEPS_NONE])
         source = settings.source
         is_free_running = source and source.trigger == "continuous"
-        has_scale = bool(settings.options.corrected_scale or settings.options.board_width)
+        has_scale = settings.options.has_scale
         waiting, in_use = {}, station.versions[name].model
         if not log.problems():  # or this answer, which is to tell of them, would fail
             in_use = station.model(name)

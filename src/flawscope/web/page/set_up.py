@@ -14,7 +14,7 @@ from flawscope.commissioning.rig_check import RigCheck, use_scale_alone
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import Axis
 from flawscope.report.boards.limits import limits_table
-from flawscope.report.parts.training import training_page
+from flawscope.report.training import training_page
 from flawscope.report.wording import in_plain_words
 from flawscope.station.choices import Choices, Preset, is_free
 from flawscope.station.moments import parse_shifts
@@ -84,7 +84,7 @@ def _add_board_routes(routes: APIRouter, station: Station) -> None:
                 "job": presenting.job(check.job.state),
                 "checked": checked,
                 "scale": _scale_in_words(station),
-                "has_scale": bool(options.corrected_scale or options.board_width),
+                "has_scale": options.has_scale,
                 "may_choose_scale": is_free(settings, "scale"),
                 "grades": options.grades,
                 "limits": options.rules and limits_table(options.rules)._asdict(),
