@@ -1,10 +1,11 @@
 """Choosing features by correlation (Timm and Martinetz 2010, section 3.1)."""
 
-from typing import Self
+from typing import Any, Self
 
 import numpy as np
 from sklearn.base import BaseEstimator
 from sklearn.feature_selection import SelectorMixin
+from sklearn.utils import ClassifierTags
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from flawscope.core.arrays import Array
@@ -25,7 +26,7 @@ class CorrelationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
 
     def fit(self, X: Array, y: Array) -> Self:
         """Choose the columns."""
-        X, y = validate_data(self, X, y, dtype=float)
+        X, y = validate_data(self, X, y, dtype=float, ensure_min_samples=2)
         classes, labels = np.unique(y, return_inverse=True)
         if len(classes) != 2:
             raise ValueError(f"selection needs two classes, not {len(classes)}")
@@ -43,6 +44,12 @@ class CorrelationSelector(SelectorMixin, BaseEstimator):  # type: ignore[misc]
             available[best] = False
         self.selected_ = np.array(chosen, int)
         return self
+
+    def __sklearn_tags__(self) -> Any:
+        tags = super().__sklearn_tags__()
+        tags.target_tags.required = True
+        tags.classifier_tags = ClassifierTags(multi_class=False)
+        return tags
 
     def _get_support_mask(self) -> Array:
         check_is_fitted(self)
