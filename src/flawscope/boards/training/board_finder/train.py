@@ -22,4 +22,4 @@ def train_board_finder(
     network = BoardFinder()
     run = Run(60 * minutes, _RATE, anchor=None, checkpoint=checkpoint, fingerprint="")
     descend(network, scenes.batch, board_loss, run, lambda share: None)
-    return in_8_bits(network, scenes.batch)
+    return in_8_bits(network, scenes.batch, minutes=minutes)

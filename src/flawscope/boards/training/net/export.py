@@ -7,19 +7,27 @@ import numpy as np
 import torch
 from torch import nn
 
+from flawscope.boards.geometry import closeups
 from flawscope.boards.training.net.loop import Batches
-from flawscope.boards.training.net.network import Block
+from flawscope.boards.training.net.network import Block, Checker
+from flawscope.core.arrays import Array
 from flawscope.core.graph import OPSET, behind_pixels, quantise, without_advice
+from flawscope.core.threads import parallel_map
 
 _CALIBRATION_BATCHES = 64
 """With few, the ranges come out too narrow, and the strongest answers are clipped."""
+_TRIAL_MINUTES, _FEWEST_BATCHES = 0.25, 4
+"""A shorter training is only a trial, which all those batches would make several times as long."""
 
 
-def in_8_bits(network: nn.Module, batches: Batches) -> bytes:
-    """Give the network in integers, with ranges that suit its training batches."""
-    inputs = (batches(step)[0] for step in range(_CALIBRATION_BATCHES))
-    pixels = (np.clip(128 * floats + 128.5, 0, 255).astype(np.uint8) for floats in inputs)
-    return quantise(export(network), pixels)
+def in_8_bits(network: nn.Module, batches: Batches, *, minutes: float) -> bytes:
+    """Give a network that trained for `minutes` in integers, with ranges that suit its batches."""
+    count = max(round(_CALIBRATION_BATCHES * min(minutes / _TRIAL_MINUTES, 1)), _FEWEST_BATCHES)
+
+    def pixels(step: int) -> Array:
+        return np.clip(128 * batches(step)[0] + 128.5, 0, 255).astype(np.uint8)
+
+    return quantise(export(network), parallel_map(pixels, range(count)))
 
 
 def export(network: nn.Module) -> bytes:
@@ -28,8 +36,13 @@ def export(network: nn.Module) -> bytes:
     name, stem = next((n, b) for n, b in network.named_modules() if isinstance(b, Block))
     fast_stem = _TwoAbreast(stem)
     network.set_submodule(name, fast_stem)
+    _fold_norms(network)
     example = torch.zeros(2, fast_stem.conv.in_channels, 48, 48)
     any_size = dict.fromkeys((0, 2, 3), torch.export.Dim.DYNAMIC)
+    if isinstance(network, Checker):  # close-ups have one size, which is quicker to trace
+        width = closeups.SIDE // fast_stem.pixels_abreast
+        example = torch.zeros(2, fast_stem.conv.in_channels, closeups.SIDE, width)
+        any_size = {0: torch.export.Dim.DYNAMIC}
     # The exporter speaks of torchvision, which is not used, and of its own internals.
     with without_advice(), warnings.catch_warnings(action="ignore", category=FutureWarning):
         program = torch.onnx.export(
@@ -37,6 +50,13 @@ def export(network: nn.Module) -> bytes:
         )
     assert program
     return behind_pixels(program.model_proto, stem.conv.in_channels, fast_stem.pixels_abreast)
+
+
+def _fold_norms(network: nn.Module) -> None:
+    """Merge each batch norm into its convolution. The exporter would too, but slowly."""
+    for block in [layer for layer in network.modules() if isinstance(layer, Block)]:
+        block.conv = nn.utils.fuse_conv_bn_eval(block.conv, block.norm)
+        block.set_submodule("norm", nn.Identity())
 
 
 class _TwoAbreast(nn.Module):

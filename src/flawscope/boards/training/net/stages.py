@@ -98,7 +98,7 @@ def train_networks(
     teach(_FINDER, Crops(examples, forms, seed=0, hardship=_HARD).batch, finder_loss)
     crops = Crops(examples, forms, seed=1, hardship=_MILD)
     teach(_SETTLING, crops.batch, finder_loss)
-    finder = in_8_bits(networks["finder"], crops.batch)
+    finder = in_8_bits(networks["finder"], crops.batch, minutes=minutes)
     proposals = list(parallel_map(partial(_proposals, Session(finder), forms), examples))
 
     close_ups = CloseUps(examples, proposals, forms, own=False, hardship=_HARD)
@@ -110,7 +110,8 @@ def train_networks(
     if own_boxes := CloseUps(examples, proposals, forms, own=True, hardship=_MILD):
         close_ups = own_boxes
         teach(_BOXES, close_ups.batch, partial(checking_loss, overlap=True))
-    graphs = {"finder": finder, "checker": in_8_bits(networks["checker"], close_ups.batch)}
+    checker = in_8_bits(networks["checker"], close_ups.batch, minutes=minutes)
+    graphs = {"finder": finder, "checker": checker}
     weights = {name: value.numpy() for name, value in networks.state_dict().items()}
     return NetDetector(data.kinds, forms, graphs, weights), steps
 
