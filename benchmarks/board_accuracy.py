@@ -20,7 +20,7 @@ import flawscope
 from flawscope import boards
 from flawscope.boards import BoardInspector
 from flawscope.boards.evaluation.agreement import compare
-from flawscope.boards.evaluation.matching import USUAL, match
+from flawscope.boards.evaluation.matching import LOOSE, USUAL, match
 from flawscope.boards.evaluation.measures import BoardEvaluation, Figures
 from flawscope.boards.face_result import face_result
 from flawscope.boards.geometry.board import find_boards
@@ -28,6 +28,7 @@ from flawscope.boards.grading.decisions import Decisions
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import read_rules
 from flawscope.boards.rig import Corrected
+from flawscope.boards.training.paper_experiments import became_candidates
 from flawscope.core.boxes import suppress
 from flawscope.core.results import BoardResult, Defect, is_knot
 from flawscope.io.atomic import write_file
@@ -82,14 +83,31 @@ def detection(setting: Setting) -> None:
 
 
 def bag_of_words(setting: Setting) -> None:
-    """Both methods, and `bow` from few frames."""
+    """`bow`, from all frames and from few."""
+    for count in (4347, 200, 50):
+        _learn_words(setting, "bow", count)
+
+
+def knot_paper(setting: Setting) -> None:
+    """`bow-paper`, which draws its 200 regions from all frames, and where it loses knots."""
+    model, evaluation = _learn_words(setting, "bow-paper", 4347)
+    proposed = np.concatenate([became_candidates(model, one) for one in evaluation.judged])
+    missed = match(evaluation.judged, is_knot, LOOSE).missed(model.threshold)
+    say("  knots that become candidates", f"{proposed.mean():.1%}")
+    say("  lost before the classifier", int((missed & ~proposed).sum()))
+    say("  lost to it", int((missed & proposed).sum()))
+
+
+def _learn_words(
+    setting: Setting, method: str, frames: int
+) -> tuple[BoardInspector, BoardEvaluation]:
     wood = setting.data / "wood"
-    for method, count in (("bow-paper", 4347), ("bow", 4347), ("bow", 200), ("bow", 50)):
-        data = timber.some_frames(setting.scratch, wood, count)
-        model = boards.train(data, method=method, mm_per_px=timber.SCALE, group=timber.RUN_GROUP)
-        measures = boards.evaluate(model, wood, mm_per_px=timber.SCALE).measures
-        say(f"{method} from {count} frames, loose", _brief(measures["knots_loose"]))
-        say("  at IoU 0.3", _brief(measures["knots"]))
+    data = timber.some_frames(setting.scratch, wood, frames)
+    model = boards.train(data, method=method, mm_per_px=timber.SCALE, group=timber.RUN_GROUP)
+    evaluation = boards.evaluate(model, wood, mm_per_px=timber.SCALE)
+    say(f"{method} from {frames} frames, loose", _brief(evaluation.measures["knots_loose"]))
+    say("  at IoU 0.3", _brief(evaluation.measures["knots"]))
+    return model, evaluation
 
 
 def yolo(setting: Setting) -> None:

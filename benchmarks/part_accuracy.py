@@ -43,6 +43,18 @@ def detection(setting: Setting) -> None:
         )
 
 
+def sfd_paper(setting: Setting) -> None:
+    """The published classifier from all of `train`: by its own boundary, and by the usual rates."""
+    for name in SETS:
+        data = setting.data / "parts" / name
+        model = parts.train(data, method="sfd-paper", group=PART_GROUP)
+        for label, one in (("its boundary", model), ("1% and 4%", model.with_rates(0.01, 0.04))):
+            found = parts.evaluate(one, data)
+            say(f"sfd-paper on {name}, by {label}", f"AUROC {found.measures['auroc']:.3f}")
+            for key in ("false_rejects", "good_in_review", "escapes"):
+                say(f"  {key}", found.rates[key])
+
+
 def peers(setting: Setting) -> None:
     """PatchCore on the same 100 good pictures."""
     for backbone in ("resnet18", "wide_resnet50_2") if setting.peers else ():

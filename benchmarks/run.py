@@ -41,6 +41,7 @@ SPEED = {
 ACCURACY = {
     "net-accuracy": board_accuracy.detection,
     "bow-accuracy": board_accuracy.bag_of_words,
+    "knot-paper": board_accuracy.knot_paper,
     "yolo-accuracy": board_accuracy.yolo,
     "fine-tuning": training.fine_tuning,
     "optimisers": training.optimisers,
@@ -51,6 +52,7 @@ ACCURACY = {
     "painted-flaws": painted_flaws.all_checks,
     "outlines": outlines.all_checks,
     "part-accuracy": part_accuracy.detection,
+    "sfd-paper": part_accuracy.sfd_paper,
     "part-outlines": part_outlines.all_checks,
     "part-tolerance": part_tolerance.still_and_jostled,
     "thorough": part_tolerance.thorough,

@@ -77,7 +77,8 @@ def test_the_dictionary_in_a_pipeline():
     )
 
 
-def test_the_papers_figures(cli, data, tmp_path, board):
+def test_the_papers_figures(cli, tmp_path, board):
+    data = write_yolo_set(tmp_path / "boards", 8, splits=("train", "val"))
     save(board.pixels, tmp_path / "unlabelled" / "a.png")
     others = ("--also", f"{data / 'images' / 'train'}=0.6", "--also", tmp_path / "unlabelled")
     ran = cli(

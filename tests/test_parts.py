@@ -27,7 +27,7 @@ def test_the_contract_of_every_method(method, welds, tmp_path, request):
     assert ("patch, with sfd" in (model.summary.chosen or "")) == (method == "auto")
     model.save(tmp_path / "m.flaw")
     evaluation = parts.evaluate(flawscope.load(tmp_path / "m.flaw"), welds)
-    assert evaluation.measures["auroc"] > (0.6 if method == "sfd-paper" else 0.85)
+    assert evaluation.measures["auroc"] > (0.8 if method == "sfd-paper" else 0.85)
     for sample, result in evaluation.judged[::7]:
         assert model.inspect(sample.path) == result
     for level in (0, 128, 255):

@@ -46,6 +46,17 @@ def test_models(file):
         )
 
 
+def test_a_bow_paper_model_of_format_1_keeps_its_grid_when_it_is_saved_again(tmp_path):
+    old = flawscope.load(STORED / "1" / "bow-paper.flaw")
+    old.save(tmp_path / "again.flaw")
+    answer = json.loads((STORED / "1" / "answers.json").read_text())["bow-paper"]
+    for model in (old, flawscope.load(tmp_path / "again.flaw")):
+        found = model.inspect(STORED / "1" / "board.png", mm_per_px=0.6).defects
+        assert [d.score for d in found] == pytest.approx(
+            [d["score"] for d in answer["defects"]], abs=0.05
+        )
+
+
 @VERSIONS
 def test_a_network_can_be_fine_tuned(folder, tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")

@@ -98,7 +98,7 @@ def figures(
     threads: o.Threads = None,
 ) -> None:
     """Rerun the knot paper's experiments, and draw its figures."""
-    from flawscope.boards.training.paper_experiments import SIZES, run_experiments
+    from flawscope.boards.training.paper_experiments import run_experiments
     from flawscope.core.scale import parse_scale
     from flawscope.report.boards.paper_figures import results_table, write_figures
 
@@ -116,7 +116,7 @@ def figures(
             data,
             [*map(test_set, also or ())],
             methods=method or ("bow-paper", "bow"),
-            sizes=words or SIZES,
+            sizes=words,
             scale=parse_scale(mm_per_px),
             group=group,
             progress=progress,

@@ -22,8 +22,12 @@ def train(
     data: o.Data,
     out: o.ModelOut,
     method: Annotated[str, Option(metavar="NAME", help=_METHODS)] = "auto",
-    false_reject: Annotated[float, Option(metavar="P", help=_FALSE_REJECT, parser=o.share)] = 0.01,
-    review: Annotated[float, Option(metavar="P", help=_REVIEW, parser=o.share)] = 0.04,
+    false_reject: Annotated[
+        float | None, Option(metavar="P", help=_FALSE_REJECT, parser=o.share, show_default="0.01")
+    ] = None,
+    review: Annotated[
+        float | None, Option(metavar="P", help=_REVIEW, parser=o.share, show_default="0.04")
+    ] = None,
     escapes: Annotated[float | None, o.option("P", _ESCAPES, parser=o.share)] = None,
     group: o.Group = None,
     good: o.Good = None,

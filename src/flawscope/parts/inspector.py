@@ -186,7 +186,7 @@ class PartInspector:
         recipe = replace(
             self.recipe, false_reject=new.false_reject, review=new.review, escapes=new.escapes
         )
-        return replace(self, thresholds=new, recipe=recipe, digest="")
+        return replace(self, thresholds=new, recipe=replace(recipe, svm_decides=False), digest="")
 
     def threshold_chart(self, recent: Sequence[Result], options: Options) -> ThresholdChart:
         if self.thresholds is None:
@@ -233,7 +233,8 @@ class PartInspector:
             "looks_at": self.preparation.describe(),
             "usual": self.usual,
         }
-        thresholds = self.thresholds.describe() if self.thresholds else {}
+        svm_decides = self.recipe.svm_decides
+        thresholds = self.thresholds.describe(svm_decides=svm_decides) if self.thresholds else {}
         summary = asdict(self.summary)
         del summary["seen"], summary["suspects"]
         fitness = asdict(self.fitness) if self.fitness else {}

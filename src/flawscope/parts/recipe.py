@@ -18,6 +18,8 @@ class PartRecipe(Recipe):
     false_reject: float = FALSE_REJECT
     review: float = REVIEW
     escapes: float | None = None
+    svm_decides: bool = False
+    """Whether the boundary of `sfd-paper`'s SVM stands in place of those three rates."""
     good: str | None = None
     """The name of the good class's folder, unless it has one of the usual names."""
     roi: Window | None = None

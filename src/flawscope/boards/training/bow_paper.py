@@ -3,8 +3,10 @@
 What the paper leaves open is chosen on the training boards.
 """
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
 from itertools import product
+from typing import NamedTuple
 
 import numpy as np
 from sklearn.model_selection import GridSearchCV
@@ -26,64 +28,82 @@ from flawscope.core.progress import Progress, track
 from flawscope.core.results import is_knot
 from flawscope.features.visual_words.dictionary import VisualWords
 
-SIZES = (10, 15, 25, 35, 50)
-"""The sizes of dictionary that are tried, in words."""
-
-_REGIONS = 100
+WORDS = 25
+"""The size of dictionary that did best in the paper."""
+REGIONS = 100
 """Of knots, and as many of clear wood, as in the paper."""
+
 _FEWEST_REGIONS = 5
-_MOST_PICTURES = 300
+_PICTURES_FOR_THE_STRETCH = 300
 _SLOPES = (2, 4, 8, 16)
 _RADII = (1, 2, 3, 4)
 _SLOPE_AND_RADIUS_FOR_CROPS = (4, 2)
 _FOUND_IOU = 0.1
 _COST_OF_A_CANDIDATE = 0.03
-"""About the share of clear candidates that the classifier takes for knots."""
+"""What a candidate counts against a stretch, as a share of a false alarm."""
+_PLAIN_REGIONS_PER_PICTURE = 4
+_SVM_COSTS = (1, 10, 100, 1000)
+
+
+class _Picture(NamedTuple):
+    """An example's face, with the boxes of its knots on it."""
+
+    example: Example
+    face: Face
+    knots: Boxes
+
+
+class _Region(NamedTuple):
+    pixels: Pixels
+    """Of the whole face."""
+    box: Array
 
 
 def train_published(
     examples: Sequence[Example], kinds: list[str], *, words: int | None, progress: Progress
 ) -> PaperDetector:
-    """Train the method. Without `words`, cross-validation chooses the dictionary's size."""
+    """Train the method, on regions that are drawn from all of `examples`."""
     rng = np.random.default_rng(0)
-    examples = [examples[i] for i in rng.permutation(len(examples))[:_MOST_PICTURES]]
-    faces = [example.face() for example in examples]
-    greys = [wood_grey(face) for face in faces]
-    kind_is_knot = np.array([is_knot(kind) for kind in kinds])
-    labels = [
-        box_ops.transform(example.working_boxes[kind_is_knot[example.kinds]], face.from_picture)
-        for example, face in zip(examples, faces, strict=True)
-    ]
+    examples = [examples[i] for i in rng.permutation(len(examples))]
+    picture_of = partial(_picture, kind_is_knot=np.array([is_knot(kind) for kind in kinds]))
+    draw = partial(_draw_regions, examples, picture_of, rng=rng)
+
+    knots = draw(lambda picture: picture.knots, REGIONS)
     if examples[0].is_crop:
         slope, radius = _SLOPE_AND_RADIUS_FOR_CROPS
+        clear = draw(_clear_crop, REGIONS)
     else:
-        slope, radius = _best_slope_and_radius(greys, labels, progress)
+        some = [picture_of(example) for example in examples[:_PICTURES_FOR_THE_STRETCH]]
+        slope, radius = _best_slope_and_radius(some, progress)
+        clear = draw(partial(_false_candidates, slope=slope, radius=radius), REGIONS)
+        if len(clear) < len(knots):  # the wood is too even to give enough false candidates
+            clear += draw(_plain_wood, len(knots) - len(clear))
+    for name, regions in (("knots", knots), ("clear wood", clear)):
+        if len(regions) < _FEWEST_REGIONS:
+            raise FlawscopeError(f"there are too few regions of {name} to learn from; add pictures")
 
-    clear_boxes = [
-        _clear_boxes(example, face, grey, knot_boxes, slope=slope, radius=radius)
-        for example, face, grey, knot_boxes in zip(examples, faces, greys, labels, strict=True)
-    ]
-    clear = _sample_regions(faces, clear_boxes, "clear wood", rng)
-    knots = _sample_regions(faces, labels, "knots", rng)
     regions = clear + knots
-    truth = [False] * len(clear) + [True] * len(knots)
     described = [
-        describe_regions(face.pixels, box[None])[0]
-        for face, box in track(regions, len(regions), "Describing regions", progress)
+        describe_regions(pixels, box[None])[0]
+        for pixels, box in track(regions, len(regions), "Describing regions", progress)
     ]
-
-    sizes = [words] if words else SIZES
-    fits = [_fit(described, truth, size) for size in sizes]
-    _, dictionary, svm = max(fits, key=lambda fit: fit[0])
+    truth = [False] * len(clear) + [True] * len(knots)
+    dictionary, svm = _fit(described, truth, words or WORDS)
     bias = np.array(svm.intercept_[0])
     learned = Learned(np.array(slope), np.array(radius), dictionary, svm.coef_[0], bias)
     return PaperDetector(["knot"], learned)
 
 
-def _best_slope_and_radius(
-    greys: list[Pixels], labels: list[Boxes], progress: Progress
-) -> tuple[int, int]:
+def _picture(example: Example, *, kind_is_knot: Array) -> _Picture:
+    face = example.face()
+    knots = example.working_boxes[kind_is_knot[example.kinds]]
+    return _Picture(example, face, box_ops.transform(knots, face.from_picture))
+
+
+def _best_slope_and_radius(pictures: list[_Picture], progress: Progress) -> tuple[int, int]:
     """Choose the slope and radius whose candidates would give the best F1."""
+    greys = [wood_grey(picture.face) for picture in pictures]
+    labels = [picture.knots for picture in pictures]
     options = list(product(_SLOPES, _RADII))
     merits = []
     for slope, radius in track(options, len(options), "Choosing the stretch", progress):
@@ -97,35 +117,51 @@ def _best_slope_and_radius(
     return options[int(np.argmax(merits))]
 
 
-def _clear_boxes(
-    example: Example, face: Face, grey: Pixels, knots: Boxes, *, slope: int, radius: int
-) -> Boxes:
-    """Return an example's candidates that touch no knot."""
-    if example.is_crop:
-        height, width = grey.shape
-        boxes = np.array([[0, 0, width, height]])
-    else:
-        boxes = find_candidates(grey, slope=slope, radius=radius)
-        if len(boxes) <= len(knots):  # the wood is too even to give false candidates
-            boxes = random_regions(example, face, 2)
-    return boxes[box_ops.iou(boxes, knots).max(axis=1, initial=0) == 0]
+def _draw_regions(
+    examples: Sequence[Example],
+    picture_of: Callable[[Example], _Picture],
+    boxes_of: Callable[[_Picture], Boxes],
+    count: int,
+    *,
+    rng: np.random.Generator,
+) -> list[_Region]:
+    """Take up to `count` regions, each from a picture of its own as far as the pictures go."""
+    firsts: list[_Region] = []
+    others: list[_Region] = []
+    for picture in map(picture_of, examples):
+        regions = [_Region(picture.face.pixels, box) for box in rng.permutation(boxes_of(picture))]
+        firsts += regions[:1]
+        others += regions[1:]
+        if len(firsts) == count:
+            break
+    return firsts + [others[i] for i in rng.permutation(len(others))[: count - len(firsts)]]
 
 
-def _sample_regions(
-    faces: list[Face], boxes_per_face: list[Boxes], name: str, rng: np.random.Generator
-) -> list[tuple[Face, Array]]:
-    """Draw as many of the boxes as the paper used, each with its face."""
-    regions = [
-        (face, box) for face, boxes in zip(faces, boxes_per_face, strict=True) for box in boxes
-    ]
-    if len(regions) < _FEWEST_REGIONS:
-        raise FlawscopeError(f"there are too few regions of {name} to learn from; add pictures")
-    return [regions[i] for i in rng.permutation(len(regions))[:_REGIONS]]
+def _false_candidates(picture: _Picture, *, slope: int, radius: int) -> Boxes:
+    candidates = find_candidates(wood_grey(picture.face), slope=slope, radius=radius)
+    return _clear_of_knots(candidates, picture)
 
 
-def _fit(described: list[Array], truth: list[bool], size: int) -> tuple[float, Array, SVC]:
-    """Return the cross-validated accuracy, the dictionary and the SVM for one size."""
-    dictionary = VisualWords(min(size, sum(map(len, described)))).fit(described)
-    search = GridSearchCV(SVC(kernel="linear"), {"C": [1, 10, 100, 1000]})
+def _plain_wood(picture: _Picture) -> Boxes:
+    anywhere = random_regions(picture.example, picture.face, _PLAIN_REGIONS_PER_PICTURE)
+    return _clear_of_knots(anywhere, picture)
+
+
+def _clear_crop(picture: _Picture) -> Boxes:
+    height, width = picture.face.pixels.shape[:2]
+    return _clear_of_knots(np.array([[0, 0, width, height]]), picture)
+
+
+def _clear_of_knots(boxes: Boxes, picture: _Picture) -> Boxes:
+    return boxes[box_ops.iou(boxes, picture.knots).max(axis=1, initial=0) == 0]
+
+
+def _fit(described: list[Array], truth: list[bool], words: int) -> tuple[Array, SVC]:
+    """Make the dictionary from every descriptor, and fit the SVM with a cross-validated C."""
+    descriptors = sum(map(len, described))
+    if not descriptors:
+        raise FlawscopeError("SURF finds nothing in the regions; check `mm_per_px` and the focus")
+    dictionary = VisualWords(words, sample=descriptors).fit(described)
+    search = GridSearchCV(SVC(kernel="linear"), {"C": _SVM_COSTS})
     search.fit(dictionary.transform(described), truth)
-    return search.best_score_, dictionary.words_, search.best_estimator_
+    return dictionary.words_, search.best_estimator_

@@ -31,7 +31,8 @@ from flawscope.io.images import read_picture
 from flawscope.io.labels.dataset import NoLabels
 from flawscope.io.labels.marks import Labelled
 
-SIZES = (10, 15, 25, 35, 50, 200)
+SIZES = {"bow-paper": (10, 15, 25, 35, 50), "bow": (10, 15, 25, 35, 50, 200)}
+"""The dictionaries that are tried, in words: round the paper's 25 and 35, and `bow`'s own."""
 HELD_OUT = "held out of training"
 
 
@@ -115,16 +116,19 @@ def run_experiments(
     others: Sequence[tuple[Path, Scale | None]],
     *,
     methods: Sequence[str],
-    sizes: Sequence[int],
+    sizes: Sequence[int] | None,
     scale: Scale | None,
     group: str | None,
     progress: Progress,
 ) -> list[Experiment]:
     """Train on the `train` split of `data`; test on its `val` split and, unchanged, on `others`."""
-    if not set(methods) <= {"bow", "bow-paper"}:
+    if not set(methods) <= SIZES.keys():
         raise FlawscopeError("`method` must be bow or bow-paper")
     shared = BoardRecipe(method="bow", mm_per_px=scale, group=group)
-    recipes = {m: [replace(shared, method=m, words=n) for n in sorted(sizes)] for m in methods}
+    recipes = {
+        method: [replace(shared, method=method, words=n) for n in sorted(sizes or SIZES[method])]
+        for method in methods
+    }
     for method in methods:
         require_extras(method)
 
@@ -163,12 +167,13 @@ def _experiment(
 
 def _trial(model: BoardInspector, test: TestSet) -> Trial:
     judged, _ = inspect_specimens(model, test.specimens, silent)
-    proposed = parallel_map(partial(_became_candidates, model), judged)
+    proposed = parallel_map(partial(became_candidates, model), judged)
     every = np.concatenate([np.zeros(0, bool), *proposed])
     return Trial(test, judged, match(judged, is_knot, LOOSE), every)
 
 
-def _became_candidates(model: BoardInspector, judged: Judged) -> Array:
+def became_candidates(model: BoardInspector, judged: Judged) -> Array:
+    """Say for each labelled knot of a picture whether the classifier was shown it."""
     labelled, result = judged
     face = face_behind(model, result)
     assert isinstance(model.detector, BowDetector | PaperDetector)

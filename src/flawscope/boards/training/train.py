@@ -156,12 +156,18 @@ def _train_words(boards: TrainingSet, recipe: BoardRecipe, progress: Progress) -
 def _with_best_threshold(
     model: BoardInspector, boards: TrainingSet, firmness: float, progress: Progress
 ) -> BoardInspector:
-    """Move the threshold to the best F1 on the held-out boards, and note how it does there."""
+    """Move the threshold to the best F1 on the held-out boards, and note how it does there.
+
+    That of `bow-paper` stays at 0.5, which is its SVM's own boundary.
+    """
     judged, _ = inspect_specimens(model, boards.held_out, progress)
     has_knots = any(is_knot(mark.kind) for labelled, _ in judged for mark in labelled.marks)
-    least_iou = LOOSE if model.detector.method == "bow-paper" else USUAL
+    as_published = model.detector.method == "bow-paper"
+    least_iou = LOOSE if as_published else USUAL
     matching = match(judged, is_knot if has_knots else boards.kinds.__contains__, least_iou)
-    threshold = matching.best_threshold(model.threshold, firmness=firmness)
+    threshold = model.threshold
+    if not as_published:
+        threshold = matching.best_threshold(threshold, firmness=firmness)
     counts = matching.counts(threshold)
     reported = [
         replace(result, defects=[d for d in result.defects if d.score >= threshold])

@@ -1,39 +1,51 @@
 """SURF on each of red, green and blue, by mahotas. SURF is patented, so this is an extra."""
 
+import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
 
-CONTEXT = 28
-"""Pixels round a region that its descriptors may reach into."""
+DIMENSIONS = 64
 
-_MIN_INTEREST_POINTS = 8
-_GRID_POINTS = 4  # along each side
-_GRID_SCALE = 1.2
+_ENLARGEMENT = 2
+"""Without it, a quarter of the knots are too small to hold any interest point."""
+_DETECTOR_REACH_PX = 26
+"""mahotas finds no point nearer than this to a picture's edge."""
+_DESCRIPTOR_REACH_SCALES = 16
+"""Nor does it describe one that is nearer than so many times the point's scale."""
 
 
-def surf_descriptors(padded: Pixels) -> Array:
-    """Return the descriptors, (n, 64), of a region that has `CONTEXT` all round it.
+def surf_descriptors(region: Pixels) -> Array:
+    """Describe the interest points of each channel of an RGB region, (n, 64). There may be none.
 
-    Small regions hold hardly any interest points, so there a grid is described too.
+    Where a filter or a descriptor overhangs the region, it sees the pixels of its edge repeated.
     """
+    if not region.size:
+        return np.zeros((0, DIMENSIONS), np.float32)
+    enlarged = cv2.resize(region, None, fx=_ENLARGEMENT, fy=_ENLARGEMENT)
+    described = [_describe(channel, interest_points(channel)) for channel in cv2.split(enlarged)]
+    return np.concatenate(described, dtype=np.float32)
+
+
+def interest_points(channel: Pixels) -> Array:
+    """Find the points inside a picture, as rows of y, x, scale, score and the Laplacian's sign."""
     from mahotas.features import surf
 
-    bottom_right = np.array(padded.shape[:2]) - CONTEXT
-    rows = np.linspace(CONTEXT, bottom_right[0], _GRID_POINTS)
-    columns = np.linspace(CONTEXT, bottom_right[1], _GRID_POINTS)
-    y, x = np.meshgrid(rows, columns)
-    # To mahotas, a point is (y, x, scale, score, sign of the Laplacian).
-    grid = np.column_stack([y.ravel(), x.ravel(), np.tile([_GRID_SCALE, 1, 1], (y.size, 1))])
-    found = []
-    for channel in padded.transpose(2, 0, 1):
-        integral = surf.integral(channel.astype(float))
-        points = surf.interest_points(integral, is_integral=True)
-        positions = points[:, :2]
-        in_region = ((positions >= CONTEXT) & (positions <= bottom_right)).all(axis=1)
-        points = points[in_region]
-        described = surf.descriptors(integral, points, is_integral=True, descriptor_only=True)
-        found.append(described)
-        if len(described) < _MIN_INTEREST_POINTS:
-            found.append(surf.descriptors(integral, grid, is_integral=True, descriptor_only=True))
-    return np.nan_to_num(np.concatenate(found)).astype(np.float32)
+    points = surf.interest_points(_padded(channel, _DETECTOR_REACH_PX))
+    points[:, :2] -= _DETECTOR_REACH_PX
+    is_inside = ((points[:, :2] >= 0) & (points[:, :2] < channel.shape)).all(axis=1)
+    return points[is_inside]
+
+
+def _describe(channel: Pixels, points: Array) -> Array:
+    from mahotas.features import surf
+
+    if not len(points):
+        return np.zeros((0, DIMENSIONS))
+    margin = int(_DESCRIPTOR_REACH_SCALES * points[:, 2].max()) + 1
+    shifted = points + np.array([margin, margin, 0, 0, 0])
+    return surf.descriptors(_padded(channel, margin), shifted, descriptor_only=True)
+
+
+def _padded(channel: Pixels, margin: int) -> Array:
+    return np.pad(channel, margin, "edge").astype(float)

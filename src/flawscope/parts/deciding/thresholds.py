@@ -45,7 +45,7 @@ class Thresholds:
     """The most that may pass of the defective parts, if there is such a limit."""
     defective_parts: int = 0
     by_hand: tuple[float, float] | None = None
-    """The review and fail thresholds, if a person has set them. The rates then follow them."""
+    """The review and fail thresholds, if a person or an SVM set them. The rates then follow."""
 
     def __post_init__(self) -> None:
         check_rates(self.false_reject, self.review, self.escapes)
@@ -128,10 +128,16 @@ class Thresholds:
         nearest = self.with_rates(failing, review, "none" if lifts_the_limit else None)
         return replace(nearest, by_hand=(review_above, fail_above))
 
-    def describe(self) -> dict[str, object]:
+    def at_the_boundary(self, score: float) -> Self:
+        """Let a classifier decide: above its boundary a part fails, and none goes to review."""
+        return replace(self.moved_to(round(score, 3), round(score, 3)), review=0)
+
+    def describe(self, *, svm_decides: bool = False) -> dict[str, object]:
         """The thresholds, and what the held-out pictures say of both errors."""
         asked = f"{percent(self.false_reject)}, and {percent(self.review)} more in review"
-        if self.by_hand:
+        if svm_decides:
+            asked = f"none: the SVM's own boundary decides, at about {percent(self.false_reject)}"
+        elif self.by_hand:
             asked = f"set by hand, at about {asked}"
         unknown = "unknown without defective parts"
         return {

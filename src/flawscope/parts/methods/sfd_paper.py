@@ -15,6 +15,9 @@ from flawscope.io.modelfile import ModelFile
 from flawscope.parts.methods.method import Labels, Reading, Scorer
 from flawscope.parts.methods.threshold_stack import ThresholdStackDescription, ThresholdStackMethod
 
+ON_THE_BOUNDARY = Reading(novelty={"shapes": 0.0})
+"""What is read of a picture that lies just on the SVM's own boundary."""
+
 _NUS = (0.02, 0.05, 0.1, 0.2)
 _SCALED_GAMMAS = (0.03, 0.12, 0.5, 2.0)
 """Gamma times the number of features."""
@@ -51,6 +54,7 @@ class PaperMethod(ThresholdStackMethod):
             )
         features = np.array([study.features for study in studies], float)
         columns = CorrelationSelector().fit(features, bad).selected_
+        # Magnitudes run to thousands and phases to π, so unscaled a few would drown all the rest.
         centre = features[~bad][:, columns].mean(axis=0)
         spread = features[:, columns].std(axis=0)
         standardised = (features[:, columns] - centre) / spread

@@ -87,8 +87,8 @@ def _sfd_adds_to_patches(parts: TrainingSet) -> bool:
 
 
 def paper_method(family: Family, levels: int, parts: TrainingSet) -> Method:
-    """Make the paper's classifier for one family of features, at one size."""
-    descriptor = descriptor_for(family, parts.usual_size, colour=parts.colour)
+    """Make the paper's classifier for one family of features, at one size and in grey."""
+    descriptor = descriptor_for(family, parts.usual_size, colour=False)
     return PaperMethod(replace(descriptor, levels=levels, halves=False))
 
 

@@ -27,6 +27,7 @@ from flawscope.parts.deciding.thresholds import (
 )
 from flawscope.parts.inspector import PartInspector
 from flawscope.parts.methods.ensemble import Ensemble
+from flawscope.parts.methods.sfd_paper import ON_THE_BOUNDARY
 from flawscope.parts.preparation.ignoring import read_ignored
 from flawscope.parts.preparation.window import parse_roi
 from flawscope.parts.recipe import PartRecipe, PartSummary
@@ -46,8 +47,8 @@ def train(
     data: str | os.PathLike[str],
     *,
     method: str = "auto",
-    false_reject: float = FALSE_REJECT,
-    review: float = REVIEW,
+    false_reject: float | None = None,
+    review: float | None = None,
     escapes: float | None = None,
     group: str | None = None,
     good: str | None = None,
@@ -65,9 +66,10 @@ def train(
     recipe = PartRecipe(
         data=os.path.abspath(data),
         method=method,
-        false_reject=false_reject,
-        review=review,
+        false_reject=FALSE_REJECT if false_reject is None else false_reject,
+        review=REVIEW if review is None else review,
         escapes=escapes,
+        svm_decides=method == "sfd-paper" and (false_reject, review, escapes) == (None, None, None),
         group=group,
         good=good,
         roi=parse_roi(roi),
@@ -130,11 +132,14 @@ def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: HeldOut
     notes = [f"Filed as good but looks wrong: {n} (score {s:.1f})" for n, s in suspects.items()]
     chooses = model.recipe.method in ("auto", "thorough")
     rates = (model.recipe.false_reject, model.recipe.review, model.recipe.escapes)
+    thresholds = Thresholds(good, defective, good_parts, *rates, defective_parts)
+    if model.recipe.svm_decides:
+        thresholds = thresholds.at_the_boundary(found.blend.score(ON_THE_BOUNDARY))
     return replace(
         model,
         ensemble=Ensemble([methods[i] for i in used], [scorers[i] for i in used], found.allowances),
         blend=found.blend,
-        thresholds=Thresholds(good, defective, good_parts, *rates, defective_parts),
+        thresholds=thresholds,
         usual=model.usual | usual_ranges({"score": score} for score in found.scores[~is_bad]),
         summary=replace(
             model.summary,

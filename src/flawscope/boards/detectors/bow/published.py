@@ -14,7 +14,8 @@ from flawscope.core.arrays import Array, Boxes, Pixels, sigmoid
 from flawscope.core.errors import require_extra
 from flawscope.core.outlines import from_radii
 from flawscope.features.visual_words.histograms import word_histograms
-from flawscope.features.visual_words.surf import CONTEXT, surf_descriptors
+from flawscope.features.visual_words.surf import DIMENSIONS, surf_descriptors
+from flawscope.features.visual_words.surf_grid import grid_descriptors
 from flawscope.io.images import to_grey
 from flawscope.io.modelfile import ModelFile
 
@@ -23,7 +24,6 @@ _LARGEST = 160
 _BELT_BELOW = 0.45
 _BELT_RUN = 101
 """The belt is darker than `_BELT_BELOW` of the wood, for this many working pixels in a line."""
-_SURF_DIMENSIONS = 64
 
 
 def require_surf() -> None:
@@ -69,14 +69,10 @@ def find_candidates(grey: Pixels, *, slope: float, radius: int) -> Boxes:
 
 
 def describe_regions(pixels: Pixels, boxes: Boxes) -> list[Array]:
-    """Return each region's SURF descriptors (section 2.2)."""
+    """Return each region's SURF descriptors, which see nothing outside it (section 2.2)."""
     height, width = pixels.shape[:2]
-    padded = cv2.copyMakeBorder(pixels, CONTEXT, CONTEXT, CONTEXT, CONTEXT, cv2.BORDER_REFLECT)
     corners = box_ops.clip(boxes, width, height).round().astype(int)
-    return [
-        surf_descriptors(padded[y0 : y1 + 2 * CONTEXT, x0 : x1 + 2 * CONTEXT])
-        for x0, y0, x1, y1 in corners
-    ]
+    return [surf_descriptors(pixels[y0:y1, x0:x1]) for x0, y0, x1, y1 in corners]
 
 
 class Learned(NamedTuple):
@@ -95,6 +91,8 @@ class PaperDetector:
 
     kinds: list[str]
     learned: Learned
+    has_grid: bool = False
+    """Whether its dictionary was made from `grid_descriptors`, as in models of format 1."""
     method: str = "bow-paper"
 
     def candidates(self, face: Face) -> Boxes:
@@ -112,7 +110,8 @@ class PaperDetector:
     def detect(self, face: Face, min_score: float) -> Detections:
         require_surf()
         boxes = self.candidates(face)
-        histograms = word_histograms(self.learned.words, describe_regions(face.pixels, boxes))
+        describe = grid_descriptors if self.has_grid else describe_regions
+        histograms = word_histograms(self.learned.words, describe(face.pixels, boxes.astype(int)))
         scores = sigmoid(histograms @ self.learned.weights + self.learned.bias)
         kinds, kind_scores = np.zeros(len(boxes), int), np.ones(len(boxes))
         found = Detections(boxes, scores, kinds, kind_scores, from_radii(boxes))
@@ -120,13 +119,15 @@ class PaperDetector:
 
     def store(self, file: ModelFile) -> None:
         file.put("bow", self.learned)
+        file.manifest["surf_grid"] = self.has_grid
 
     @classmethod
     def restore(cls, file: ModelFile, kinds: list[str]) -> Self:
         """Read back the detector that `store` put into `file`, checking its arrays."""
-        words = file.array("bow/words", None, _SURF_DIMENSIONS)
+        words = file.array("bow/words", None, DIMENSIONS)
         file.array("bow/weights", len(words))
         file.number("bow/slope", 1, 32)
         file.number("bow/radius", 0, 16)
         file.number("bow/bias", -1e9, 1e9)
-        return cls(kinds, file.take("bow", Learned))
+        has_grid = file.setting("surf_grid", bool | None) is not False  # older models do not say
+        return cls(kinds, file.take("bow", Learned), has_grid)
