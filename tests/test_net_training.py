@@ -1,4 +1,7 @@
+import itertools
 from pathlib import Path
+from types import SimpleNamespace
+from typing import NamedTuple
 
 import numpy as np
 import pytest
@@ -14,6 +17,8 @@ from flawscope.core.results import BoardResult, Defect
 from flawscope.io.labels.marks import Labelled, Mark
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
+
+SCRATCH_STEPS = 240
 
 
 @pytest.fixture(scope="module")
@@ -34,24 +39,51 @@ def test_fine_tuning_on_other_kinds(cli, data, tmp_path):
     assert boards.evaluate(model, data, mm_per_px=0.6).measures["knots"]["f1"] > 0.85
 
 
-def test_training_resumes(data, tmp_path, monkeypatch):
-    from flawscope.boards.training.net import loop
+class Resumed(NamedTuple):
+    model: boards.BoardInspector
+    steps_before: int
+    steps_after: int
+    other_settings: str
+    """What came of giving the checkpoint to another training."""
 
-    monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
-    options = {"from_scratch": True, "minutes": 0.04, "checkpoints": tmp_path}
-    shares = []
+
+@pytest.fixture(scope="module")
+def from_scratch(data, tmp_path_factory):
+    """One training, interrupted once. Its clock counts steps, so a busy PC learns as much."""
+    from flawscope.boards.training.net import batches, checker_batches, loop
+
+    folder, stages = tmp_path_factory.mktemp("checkpoints"), []
+    options = {"from_scratch": True, "minutes": 0.1, "mm_per_px": 0.6, "checkpoints": folder}
+    clock = itertools.count(step=60 * options["minutes"] / SCRATCH_STEPS)
 
     def interrupt(stage, done):
-        if (tmp_path / "finder.pt").exists():
+        if (folder / "finder.pt").exists():
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        boards.train(data, **options, progress=interrupt)
-    steps_before = torch.load(tmp_path / "finder.pt")[1]
-    with pytest.raises(FlawscopeError, match="other data or settings"):
-        boards.train(data, **options, mm_per_px=0.3)
-    model = boards.train(data, **options, progress=lambda stage, _: shares.append(stage))
-    assert model.summary.steps["finder"] == steps_before + shares.count("Training the finder")
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(loop, "time", SimpleNamespace(monotonic=clock.__next__))
+        patch.setattr(loop, "_SAVE_EVERY_S", 1)
+        patch.setattr(batches, "_BATCH_PIXELS", batches._BATCH_PIXELS // 4)
+        patch.setattr(checker_batches, "_BATCH_SIZE", checker_batches._BATCH_SIZE // 4)
+        with pytest.raises(KeyboardInterrupt):
+            boards.train(data, **options, progress=interrupt)
+        steps_before = torch.load(folder / "finder.pt")[1]
+        with pytest.raises(FlawscopeError) as refused:
+            boards.train(data, **options | {"mm_per_px": 0.3})
+        model = boards.train(data, **options, progress=lambda stage, _: stages.append(stage))
+    return Resumed(model, steps_before, stages.count("Training the finder"), str(refused.value))
+
+
+def test_a_network_learns_knots_from_scratch(from_scratch, data):
+    assert from_scratch.model.summary.credit is None  # nothing came from the shipped model
+    knots = boards.evaluate(from_scratch.model, data, mm_per_px=0.6).measures["knots"]
+    assert knots["f1"] > 0.9
+
+
+def test_training_resumes(from_scratch):
+    model, steps_before, steps_after, other_settings = from_scratch
+    assert "other data or settings" in other_settings
+    assert model.summary.steps["finder"] == steps_before + steps_after
     assert steps_before > 0
 
 

@@ -59,24 +59,6 @@ def test_good_parts_pass_at_any_angle_in_ordinary_light(plates):
     assert outcomes.count("pass") >= 42
 
 
-def test_a_texture_bears_light_and_pose_without_being_aligned(tmp_path, backbone):
-    model = parts.train(
-        write_good(tmp_path, (generate_weld(seed)[0] for seed in range(40))), backbone=backbone
-    )
-    assert model.describe()["looks_at"] == "the whole picture"
-    rng, of_good, of_flawed = np.random.default_rng(0), [], []
-    for seed in range(100, 140):
-        move = cv2.getRotationMatrix2D((96, 64), rng.uniform(-4, 4), 1)
-        move[:, 2] += rng.uniform(-0.03, 0.03, 2) * (192, 128)
-        gain = rng.uniform(0.85, 1.15)
-        for flaw, outcomes in ((None, of_good), ("pore", of_flawed)):
-            pixels = generate_weld(seed, flaw)[0]
-            moved = cv2.warpAffine(pixels, move, (192, 128), borderMode=cv2.BORDER_REFLECT)
-            outcomes.append(model.inspect(cv2.convertScaleAbs(moved, alpha=gain)).outcome)
-    assert of_good.count("fail") + of_good.count("not_judged") <= 2
-    assert of_flawed.count("fail") >= 38
-
-
 TWO = [replace(PLATE, place=(0.25, 0.5), angle=90), replace(PLATE, place=(0.75, 0.5), angle=90)]
 UNSEEN = {
     "too dark": lambda: part_scene(PLATE, light=0.5),

@@ -38,8 +38,28 @@ def test_the_features_are_timms(backbone):
     np.testing.assert_allclose(around, wide.permute(0, 2, 3, 1).numpy(), atol=2e-3)
 
 
-def test_the_heat_map_shows_the_flaw_and_good_parts_stay_cool(tmp_path, backbone):
-    model = parts.train(write_welds(tmp_path), backbone=backbone)
+@pytest.fixture(scope="module")
+def model(tmp_path_factory, backbone):
+    """From good welds alone."""
+    return parts.train(write_welds(tmp_path_factory.mktemp("good"), 40), backbone=backbone)
+
+
+def test_a_texture_bears_light_and_pose_without_being_aligned(model):
+    assert model.describe()["looks_at"] == "the whole picture"
+    rng, of_good, of_flawed = np.random.default_rng(0), [], []
+    for seed in range(100, 140):
+        move = cv2.getRotationMatrix2D((96, 64), rng.uniform(-4, 4), 1)
+        move[:, 2] += rng.uniform(-0.03, 0.03, 2) * (192, 128)
+        gain = rng.uniform(0.85, 1.15)
+        for flaw, outcomes in ((None, of_good), ("pore", of_flawed)):
+            pixels = generate_weld(seed, flaw)[0]
+            moved = cv2.warpAffine(pixels, move, (192, 128), borderMode=cv2.BORDER_REFLECT)
+            outcomes.append(model.inspect(cv2.convertScaleAbs(moved, alpha=gain)).outcome)
+    assert of_good.count("fail") + of_good.count("not_judged") <= 2
+    assert of_flawed.count("fail") >= 38
+
+
+def test_the_heat_map_shows_the_flaw_and_good_parts_stay_cool(model):
     assert model.summary.chosen.startswith("no sfd")
     for seed, flaw in enumerate(FLAWS, 500):
         pixels, mask = generate_weld(seed, flaw)

@@ -1,6 +1,10 @@
-"""Floors a little under the figures in docs/benchmarks.md, to catch what breaks them."""
+"""What the README and docs/benchmarks.md promise, less the noise of measuring it.
+
+A floor follows the published figure, and not the model: if a change breaks one, mend the change.
+"""
 
 import json
+import random
 import shutil
 
 import cv2
@@ -11,20 +15,33 @@ from flawscope import boards, parts
 from flawscope.core.results import is_knot
 
 SCALE = (0.275, 0.686)
+PART_GROUP = r"^(\d+)_"
 
 
-def test_the_shipped_model(timber, real_data):
-    measures = boards.evaluate(timber, real_data / "wood", mm_per_px=SCALE).measures
-    assert min(measures["knots"][key] for key in ("precision", "recall")) > 0.925
-    assert measures["knots"]["ap50"] > 0.86
+@pytest.fixture(scope="module")
+def shipped(timber, real_data):
+    return boards.evaluate(timber, real_data / "wood", mm_per_px=SCALE).measures
+
+
+def test_the_shipped_model(shipped):
+    """Published: 0.943, 0.935, 0.877 and 0.543. Rounding to 8 bits moves them by about 0.005."""
+    assert shipped["knots"]["precision"] > 0.935
+    assert shipped["knots"]["recall"] > 0.93
+    assert shipped["knots"]["ap50"] > 0.87
+    assert shipped["map50"] > 0.52  # some kinds have few labels
 
 
 @pytest.mark.parametrize(
-    ("name", "scale"),
-    [("wood-recoloured", SCALE), ("wood-recoloured", None), ("wood-full", (0.06, 0.15))],
+    ("name", "scale", "least"),
+    [
+        ("wood-recoloured", SCALE, 0.92),  # published: 0.940, of 432 knots
+        ("wood-recoloured", None, 0.91),  # on `wood`, no scale costs 0.005
+        ("wood-full", (0.06, 0.15), 0.9),  # published: 0.905
+    ],
 )
-def test_other_colours_and_cameras(timber, real_data, name, scale):
-    assert boards.evaluate(timber, real_data / name, mm_per_px=scale).measures["knots"]["f1"] > 0.9
+def test_other_colours_and_cameras(timber, real_data, name, scale, least):
+    knots = boards.evaluate(timber, real_data / name, mm_per_px=scale).measures["knots"]
+    assert knots["f1"] > least
 
 
 def test_another_mills_boards(timber, real_data):
@@ -69,30 +86,49 @@ def some_frames(real_data, folder, every):
     return folder
 
 
-def test_fine_tuning_on_20_frames_loses_nothing(timber, real_data, tmp_path):
+def test_fine_tuning_on_20_frames_loses_nothing(timber, shipped, real_data, tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
     tuned = boards.train(some_frames(real_data, tmp_path, 218), mm_per_px=SCALE, minutes=0.3)
     assert tuned.kinds == timber.kinds
-    before, after = (
-        boards.evaluate(model, real_data / "wood", mm_per_px=SCALE).measures
-        for model in (timber, tuned)
-    )
+    after = boards.evaluate(tuned, real_data / "wood", mm_per_px=SCALE).measures
     for key in ("precision", "recall", "ap50"):
-        assert after["knots"][key] > before["knots"][key] - 0.015
-    assert after["map50"] > before["map50"] - 0.03
+        assert after["knots"][key] > shipped["knots"][key] - 0.015
+    assert after["map50"] > shipped["map50"] - 0.03
     large_knot = real_data / "wood" / "images" / "val" / "103500064.jpg"
     assert tuned.inspect(large_knot, mm_per_px=SCALE, rules="appearance").grade == "2"
 
 
 def test_bow_from_few_frames(real_data, tmp_path):
+    """Published: 0.853 from 50 frames."""
     some_frames(real_data, tmp_path, 80)
     model = boards.train(tmp_path, method="bow", mm_per_px=SCALE)
     evaluation = boards.evaluate(model, real_data / "wood-recoloured", mm_per_px=SCALE)
-    assert evaluation.measures["knots_loose"]["f1"] > 0.8
+    assert evaluation.measures["knots_loose"]["f1"] > 0.82
 
 
-def test_solder_joints(real_data):
+def some_parts(data, folder, good, defective):
+    """The benchmarks' own draw."""
+    for name, count in (("good", good), ("defective", defective)):
+        for file in random.Random(0).sample(sorted((data / "train" / name).iterdir()), count):
+            (folder / name).mkdir(exist_ok=True)
+            shutil.copyfile(file, folder / name / file.name)
+    return folder
+
+
+def test_sfd_on_solder_joints(real_data, tmp_path):
+    """Published: AUROC 0.980, with 1% of false rejects asked for."""
     solder = real_data / "parts" / "solder"
-    evaluation = parts.evaluate(parts.train(solder, method="sfd", group=r"^(\d+)_"), solder)
+    model = parts.train(some_parts(solder, tmp_path, 100, 15), method="sfd", group=PART_GROUP)
+    evaluation = parts.evaluate(model, solder)
     assert evaluation.measures["auroc"] > 0.97
     assert evaluation.rates["false_rejects"].value < 0.03
+
+
+def test_auto_on_solder_joints(real_data, backbone, tmp_path):
+    """Published: AUROC 0.998, no false reject, and 4% of escapes. `sfd` alone has 0.967."""
+    solder = real_data / "parts" / "solder"
+    model = parts.train(some_parts(solder, tmp_path, 100, 0), group=PART_GROUP, backbone=backbone)
+    evaluation = parts.evaluate(model, solder)
+    assert evaluation.measures["auroc"] > 0.99
+    assert evaluation.rates["false_rejects"].value < 0.03
+    assert evaluation.rates["escapes"].value < 0.12
