@@ -63,7 +63,7 @@ def test_rates_that_are_asked_for_replace_the_boundary_for_good(
 
     own, asked = trained(), trained("--false-reject", "1%")
     assert retrained(own).thresholds.by_hand == own.thresholds.by_hand is not None
-    for model in (asked, retrained(own.with_rates(0.01, 0.04))):
+    for model in (asked, retrained(own.with_rates(0.01))):
         assert model.thresholds.fail_above == model.thresholds.good.max()
         assert model.describe()["asked_false_rejects"] == "1%, and 4% more in review"
 

@@ -180,7 +180,10 @@ class PartInspector:
         """Give the same model with other thresholds; nothing is retrained."""
         if self.thresholds is None:
             raise FlawscopeError("this model has no good class, so it has no thresholds")
-        return self._with(self.thresholds.with_rates(false_reject, review, escapes))
+        thresholds = self.thresholds
+        if self.recipe.svm_decides:  # a rate that is not given is then the usual one
+            thresholds = thresholds.with_rates(self.recipe.false_reject, self.recipe.review)
+        return self._with(thresholds.with_rates(false_reject, review, escapes))
 
     def _with(self, new: Thresholds) -> Self:
         recipe = replace(

@@ -21,9 +21,8 @@ def board_training_report(model: BoardInspector, name: str) -> Report:
         pictures += f", and {summary.held_out_pictures:,} held out"
         held_out = "These pictures were held out of learning"
         if recipe.method != "bow-paper" or model.threshold != 0.5:  # its SVM's own boundary
-            held_out += (
-                ", but the threshold was chosen on them, which flatters the figures a little"
-            )
+            held_out += ", but the threshold was chosen on them"
+            held_out += ", which flatters the figures a little"
         caveats = [f"{held_out}. Where knots are labelled, only knots count.", _NEXT_STEP]
         conclusion = finding_conclusion(
             recall, precision, "defect", summary.held_out_pictures, caveats
