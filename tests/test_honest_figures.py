@@ -233,7 +233,7 @@ def test_five_thousand_pictures_are_learned_in_bounded_memory_and_with_progress(
     rng, shown = np.random.default_rng(0), {}
     for number in range(5000):
         save(rng.integers(0, 256, (8, 8), np.uint8), tmp_path / "good" / f"{number}.bmp")
-    model = parts.train(tmp_path, method="sgf", progress=shown.__setitem__)
+    model = parts.train(tmp_path, method="spec", progress=shown.__setitem__)
     assert (len(model.examples), len(model.thresholds.good)) == (1000, 5000)
     assert shown["Reading"] == shown["Describing"] == shown["Scoring the rest"] == 1
 

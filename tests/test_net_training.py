@@ -1,11 +1,11 @@
-import itertools
+import logging
 from pathlib import Path
-from types import SimpleNamespace
 from typing import NamedTuple
 
 import numpy as np
 import pytest
 from helpers import write_yolo_set
+from short_training import MINUTES, counted_steps
 
 import flawscope
 from flawscope import FlawscopeError, boards
@@ -17,8 +17,10 @@ from flawscope.core.results import BoardResult, Defect
 from flawscope.io.labels.marks import Labelled, Mark
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
+# pytest listens to loggers that do not propagate, and then PyTorch records all that it traces.
+logging.getLogger("torch.__trace").propagate = True
 
-SCRATCH_STEPS = 240
+CALIBRATION_BATCHES = "flawscope.boards.training.net.export._CALIBRATION_BATCHES"
 
 
 @pytest.fixture(scope="module")
@@ -28,7 +30,8 @@ def data(tmp_path_factory):
     return write_yolo_set(root, 20, rename=rename, splits=("train", "val"))
 
 
-def test_fine_tuning_on_other_kinds(cli, data, tmp_path):
+def test_fine_tuning_on_other_kinds(cli, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(CALIBRATION_BATCHES, 10)
     out = tmp_path / "mine.flaw"
     ran = cli("boards", "train", data, "--out", out, "--mm-per-px", 0.6, "--minutes", 0.1)
     assert ran.status == 0
@@ -49,22 +52,16 @@ class Resumed(NamedTuple):
 
 @pytest.fixture(scope="module")
 def from_scratch(data, tmp_path_factory):
-    """One training, interrupted once. Its clock counts steps, so a busy PC learns as much."""
-    from flawscope.boards.training.net import batches, checker_batches, loop
-
+    """One training, interrupted once."""
     folder, stages = tmp_path_factory.mktemp("checkpoints"), []
-    options = {"from_scratch": True, "minutes": 0.1, "mm_per_px": 0.6, "checkpoints": folder}
-    clock = itertools.count(step=60 * options["minutes"] / SCRATCH_STEPS)
+    options = {"from_scratch": True, "minutes": MINUTES, "mm_per_px": 0.6, "checkpoints": folder}
 
     def interrupt(stage, done):
         if (folder / "finder.pt").exists():
             raise KeyboardInterrupt
 
-    with pytest.MonkeyPatch.context() as patch:
-        patch.setattr(loop, "time", SimpleNamespace(monotonic=clock.__next__))
-        patch.setattr(loop, "_SAVE_EVERY_S", 1)
-        patch.setattr(batches, "_BATCH_PIXELS", batches._BATCH_PIXELS // 4)
-        patch.setattr(checker_batches, "_BATCH_SIZE", checker_batches._BATCH_SIZE // 4)
+    with counted_steps(240), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(CALIBRATION_BATCHES, 16)
         with pytest.raises(KeyboardInterrupt):
             boards.train(data, **options, progress=interrupt)
         steps_before = torch.load(folder / "finder.pt")[1]

@@ -10,6 +10,7 @@ import shutil
 import cv2
 import numpy as np
 import pytest
+from short_training import MINUTES, counted_steps
 
 from flawscope import boards, parts
 from flawscope.core.results import is_knot
@@ -86,10 +87,21 @@ def some_frames(real_data, folder, every):
     return folder
 
 
+def kernels_of(model):
+    weights = model.detector.weights
+    return np.concatenate([weights[k].ravel() for k in sorted(weights) if "conv.weight" in k])
+
+
 def test_fine_tuning_on_20_frames_loses_nothing(timber, shipped, real_data, tmp_path):
     pytest.importorskip("torch", reason="needs the train extra")
-    tuned = boards.train(some_frames(real_data, tmp_path, 218), mm_per_px=SCALE, minutes=0.3)
+    with counted_steps(80):
+        tuned = boards.train(
+            some_frames(real_data, tmp_path, 218), mm_per_px=SCALE, minutes=MINUTES
+        )
     assert tuned.kinds == timber.kinds
+    # So short a training forgets little anyway, but only one that is held back stays this near.
+    first, last = (kernels_of(model) for model in (timber, tuned))
+    assert np.linalg.norm(last - first) < 0.002 * np.linalg.norm(first)
     after = boards.evaluate(tuned, real_data / "wood", mm_per_px=SCALE).measures
     for key in ("precision", "recall", "ap50"):
         assert after["knots"][key] > shipped["knots"][key] - 0.015
