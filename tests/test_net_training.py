@@ -1,8 +1,11 @@
+import logging
 from pathlib import Path
+from typing import NamedTuple
 
 import numpy as np
 import pytest
 from helpers import write_yolo_set
+from short_training import MINUTES, counted_steps
 
 import flawscope
 from flawscope import FlawscopeError, boards
@@ -14,6 +17,10 @@ from flawscope.core.results import BoardResult, Defect
 from flawscope.io.labels.marks import Labelled, Mark
 
 torch = pytest.importorskip("torch", reason="needs the train extra")
+# pytest listens to loggers that do not propagate, and then PyTorch records all that it traces.
+logging.getLogger("torch.__trace").propagate = True
+
+CALIBRATION_BATCHES = "flawscope.boards.training.net.export._CALIBRATION_BATCHES"
 
 
 @pytest.fixture(scope="module")
@@ -23,7 +30,8 @@ def data(tmp_path_factory):
     return write_yolo_set(root, 20, rename=rename, splits=("train", "val"))
 
 
-def test_fine_tuning_on_other_kinds(cli, data, tmp_path):
+def test_fine_tuning_on_other_kinds(cli, data, tmp_path, monkeypatch):
+    monkeypatch.setattr(CALIBRATION_BATCHES, 10)
     out = tmp_path / "mine.flaw"
     ran = cli("boards", "train", data, "--out", out, "--mm-per-px", 0.6, "--minutes", 0.1)
     assert ran.status == 0
@@ -34,24 +42,45 @@ def test_fine_tuning_on_other_kinds(cli, data, tmp_path):
     assert boards.evaluate(model, data, mm_per_px=0.6).measures["knots"]["f1"] > 0.85
 
 
-def test_training_resumes(data, tmp_path, monkeypatch):
-    from flawscope.boards.training.net import loop
+class Resumed(NamedTuple):
+    model: boards.BoardInspector
+    steps_before: int
+    steps_after: int
+    other_settings: str
+    """What came of giving the checkpoint to another training."""
 
-    monkeypatch.setattr(loop, "_SAVE_EVERY_S", 0)
-    options = {"from_scratch": True, "minutes": 0.04, "checkpoints": tmp_path}
-    shares = []
+
+@pytest.fixture(scope="module")
+def from_scratch(data, tmp_path_factory):
+    """One training, interrupted once."""
+    folder, stages = tmp_path_factory.mktemp("checkpoints"), []
+    options = {"from_scratch": True, "minutes": MINUTES, "mm_per_px": 0.6, "checkpoints": folder}
 
     def interrupt(stage, done):
-        if (tmp_path / "finder.pt").exists():
+        if (folder / "finder.pt").exists():
             raise KeyboardInterrupt
 
-    with pytest.raises(KeyboardInterrupt):
-        boards.train(data, **options, progress=interrupt)
-    steps_before = torch.load(tmp_path / "finder.pt")[1]
-    with pytest.raises(FlawscopeError, match="other data or settings"):
-        boards.train(data, **options, mm_per_px=0.3)
-    model = boards.train(data, **options, progress=lambda stage, _: shares.append(stage))
-    assert model.summary.steps["finder"] == steps_before + shares.count("Training the finder")
+    with counted_steps(240), pytest.MonkeyPatch.context() as patch:
+        patch.setattr(CALIBRATION_BATCHES, 16)
+        with pytest.raises(KeyboardInterrupt):
+            boards.train(data, **options, progress=interrupt)
+        steps_before = torch.load(folder / "finder.pt")[1]
+        with pytest.raises(FlawscopeError) as refused:
+            boards.train(data, **options | {"mm_per_px": 0.3})
+        model = boards.train(data, **options, progress=lambda stage, _: stages.append(stage))
+    return Resumed(model, steps_before, stages.count("Training the finder"), str(refused.value))
+
+
+def test_a_network_learns_knots_from_scratch(from_scratch, data):
+    assert from_scratch.model.summary.credit is None  # nothing came from the shipped model
+    knots = boards.evaluate(from_scratch.model, data, mm_per_px=0.6).measures["knots"]
+    assert knots["f1"] > 0.9
+
+
+def test_training_resumes(from_scratch):
+    model, steps_before, steps_after, other_settings = from_scratch
+    assert "other data or settings" in other_settings
+    assert model.summary.steps["finder"] == steps_before + steps_after
     assert steps_before > 0
 
 

@@ -181,13 +181,16 @@ class PartInspector:
         """Give the same model with other thresholds; nothing is retrained."""
         if self.thresholds is None:
             raise FlawscopeError("this model has no good class, so it has no thresholds")
-        return self._with(self.thresholds.with_rates(false_reject, review, escapes))
+        thresholds = self.thresholds
+        if self.recipe.svm_decides:  # a rate that is not given is then the usual one
+            thresholds = thresholds.with_rates(self.recipe.false_reject, self.recipe.review)
+        return self._with(thresholds.with_rates(false_reject, review, escapes))
 
     def _with(self, new: Thresholds) -> Self:
         recipe = replace(
             self.recipe, false_reject=new.false_reject, review=new.review, escapes=new.escapes
         )
-        return replace(self, thresholds=new, recipe=recipe, digest="")
+        return replace(self, thresholds=new, recipe=replace(recipe, svm_decides=False), digest="")
 
     def threshold_chart(self, recent: Sequence[Result], options: Options) -> ThresholdChart:
         if self.thresholds is None:
@@ -234,7 +237,8 @@ class PartInspector:
             "looks_at": self.preparation.describe(),
             "usual": self.usual,
         }
-        thresholds = self.thresholds.describe() if self.thresholds else {}
+        svm_decides = self.recipe.svm_decides
+        thresholds = self.thresholds.describe(svm_decides=svm_decides) if self.thresholds else {}
         summary = asdict(self.summary)
         del summary["seen"], summary["suspects"]
         fitness = asdict(self.fitness) if self.fitness else {}
