@@ -84,3 +84,11 @@ def test_scikit_learns_checks(estimator, check, monkeypatch):
 @pytest.mark.parametrize("name", features.__all__)
 def test_every_public_transformer_is_checked(name):
     assert any(isinstance(one, getattr(features, name)) for one in TRANSFORMERS)
+
+
+def test_pictures_may_come_from_an_iterator_and_settings_from_numpy():
+    pictures = np.random.default_rng(0).integers(0, 256, (3, 20, 20), np.uint8)
+    plain = StatisticalFourier(levels=8, size=16, samples=8).transform(pictures)
+    levels, size, samples = np.array([8, 16, 8])
+    from_a_search = StatisticalFourier(levels=levels, size=size, samples=samples)
+    assert np.array_equal(from_a_search.fit_transform(iter(pictures)), plain)

@@ -68,6 +68,16 @@ def test_rates_that_are_asked_for_replace_the_boundary_for_good(
         assert model.describe()["asked_false_rejects"] == "1%, and 4% more in review"
 
 
+def test_the_boundary_stays_if_no_rate_is_given_and_the_dark_is_not_judged(
+    cli, small_welds, fixed_svm, tmp_path
+):
+    model = parts.train(small_welds, method="sfd-paper")
+    model.save(tmp_path / "m.flaw")
+    assert "fail above" in cli("parts", "threshold", tmp_path / "m.flaw").out.lower()
+    assert flawscope.load(tmp_path / "m.flaw").thresholds.by_hand == model.thresholds.by_hand
+    assert model.inspect(generate_weld(500, None, SIZE)[0] // 2).outcome == "not_judged"
+
+
 def test_colour_pictures_are_described_in_grey(fixed_svm, tmp_path):
     for seed, flaw in enumerate([None] * 8 + ["pore"] * 3):
         tinted = generate_weld(seed, flaw, SIZE)[0][..., None] * (1, 0.8, 0.6)

@@ -6,7 +6,7 @@ from dataclasses import replace
 import cv2
 import numpy as np
 import pytest
-from helpers import station_of, submit
+from helpers import save, station_of, submit
 from hypothesis import given, settings
 from hypothesis import strategies as st
 from part_scenes import Part, part_scene
@@ -126,6 +126,17 @@ def test_a_flaw_is_outlined_and_sized_in_the_pictures_own_pixels(plates, angle, 
     row, column = np.unravel_index(result.heat.argmax(), result.heat.shape)
     cell = np.array([x1 - x0, y1 - y0]) / result.heat.shape[::-1]
     assert (x0, y0) + cell * (column + 0.5, row + 0.5) == pytest.approx(centre, abs=20)
+
+
+def test_defective_parts_that_are_excused_count_as_escapes(tmp_path, backbone):
+    write_good(tmp_path, (part_scene(PLATE, seed=seed) for seed in range(14)))
+    specked = [with_speck(part_scene(PLATE, seed=seed), (135, 135), 3) for seed in (98, 99)]
+    for number, pixels in enumerate(specked):
+        save(pixels, tmp_path / "speck" / f"{number}.png")
+    model = parts.train(tmp_path, method="patch", backbone=backbone, mm_per_px=0.1, min_flaw=1)
+    passed = [model.inspect(pixels).outcome for pixels in specked].count("pass")
+    assert model.thresholds.escaped.hits == passed > 0
+    assert any("excused" in note for note in model.summary.notes)
 
 
 def test_specks_under_the_limit_are_excused_and_no_others(plates):

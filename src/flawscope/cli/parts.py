@@ -86,8 +86,12 @@ def threshold(
     """Change a model's thresholds, without retraining."""
     from flawscope.models import load_as
     from flawscope.parts.inspector import PartInspector
+    from flawscope.report.tables import model_facts
 
     inspector = load_as(PartInspector, model)
+    if (false_reject, review, escapes) == (None, None, None) and inspector.thresholds:
+        show(model_facts(str(model), inspector.describe()))  # and thresholds set by hand stay
+        return
     if escapes == "none":
         changed = inspector.with_rates(false_reject, review, "none")
     else:

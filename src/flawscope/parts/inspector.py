@@ -28,7 +28,7 @@ from flawscope.parts.deciding.fitness import Fitness, fitness_in_training
 from flawscope.parts.deciding.heat import heat_in_picture
 from flawscope.parts.deciding.naming import name_class
 from flawscope.parts.deciding.regions import as_regions
-from flawscope.parts.deciding.specks import without_specks
+from flawscope.parts.deciding.specks import excusing, without_specks
 from flawscope.parts.deciding.thresholds import Escapes, Thresholds
 from flawscope.parts.deciding.trial import try_thresholds
 from flawscope.parts.methods.ensemble import Ensemble
@@ -94,7 +94,7 @@ class PartInspector:
             cleaned = without_specks(view, finding.flaws, scale, min_flaw)
             if cleaned is not None:
                 finding = self._examine(cleaned)
-                messages = [f"Specks under {min_flaw:g} mm were excused."]
+                messages = [excusing(min_flaw)]
         if not np.isfinite(finding.score):
             raise PictureError(f"{picture.name} could not be scored")
 

@@ -1,6 +1,6 @@
 """The descriptors as scikit-learn transformers."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -36,6 +36,11 @@ class _StackTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         self.colour_ = self._any_colour(X) if self.colour is None else self.colour
         return self
 
+    def fit_transform(self, X: Iterable[Source], y: Any = None) -> Array:
+        """Do both, also for pictures that can be gone through only once, as from `glob`."""
+        pictures = list(X) if isinstance(X, Iterator) else X
+        return self.fit(pictures).transform(pictures)
+
     def transform(self, X: Iterable[Source]) -> Array:
         """Return a row of features for each picture: an array, file or PIL image of any size."""
         pictures = list(X)
@@ -55,9 +60,9 @@ class _StackTransformer(TransformerMixin, BaseEstimator):  # type: ignore[misc]
         return getattr(self, "colour_", self.colour)
 
     def _descriptor(self, *, colour: bool | None) -> Descriptor:
-        size = (self.size, self.size) if isinstance(self.size, int) else self.size
-        samples = getattr(self, "samples", Descriptor.samples)  # only SFD has this setting
-        return Descriptor(self._family, self.levels, size, self.sigma, samples, bool(colour))
+        size = (self.size, self.size) if isinstance(self.size, int | np.integer) else self.size
+        samples = int(getattr(self, "samples", Descriptor.samples))  # only SFD has this setting
+        return Descriptor(self._family, int(self.levels), size, self.sigma, samples, bool(colour))
 
     def _any_colour(self, pictures: Iterable[Source]) -> bool:
         return any(is_colour(self._pixels(source)) for source in pictures)

@@ -14,6 +14,11 @@ _HALO_PX = 2
 """A speck's blurred rim reaches this far beyond its outline."""
 
 
+def excusing(shorter_than_mm: float) -> str:
+    """Say, for a result, that it was judged without its specks."""
+    return f"Specks under {shorter_than_mm:g} mm were excused."
+
+
 def without_specks(
     view: View, flaws: Sequence[Flaw], mm_per_px: Scale, shorter_than_mm: float
 ) -> Pixels | None:

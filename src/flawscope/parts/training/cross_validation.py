@@ -104,8 +104,12 @@ def calibrate(
     readings: Sequence[Reading],
     labels: Labels,
     folds: Array,
+    is_repeat: Array | bool = False,
 ) -> Calibration:
-    """Fit the blend, and score each picture with weights that were chosen without its fold."""
+    """Fit the blend, and score each picture with weights that were chosen without its fold.
+
+    A reading that `is_repeat` is of a picture that another reading shows too.
+    """
     bad = labels.numbers > 0
     if allowances := Allowances.fit(list(compress(readings, ~bad))):
         readings = [
@@ -116,7 +120,8 @@ def calibrate(
     def weights_from(known: Array) -> tuple[dict[str, float], str | None]:
         known_good = list(compress(readings, known & ~bad))
         known_bad = list(compress(readings, known & bad))
-        return choose_weights(methods, size, known_good, known_bad)
+        pictures = int(np.sum(known & bad & np.logical_not(is_repeat)))
+        return choose_weights(methods, size, known_good, known_bad, bad_pictures=pictures)
 
     good = list(compress(readings, ~bad))
     weights, choice = weights_from(np.ones(len(bad), bool))

@@ -93,14 +93,19 @@ def paper_method(family: Family, levels: int, parts: TrainingSet) -> Method:
 
 
 def choose_weights(
-    methods: Sequence[Method], size: Array, good: Sequence[Reading], bad: Sequence[Reading]
+    methods: Sequence[Method],
+    size: Array,
+    good: Sequence[Reading],
+    bad: Sequence[Reading],
+    *,
+    bad_pictures: int,
 ) -> tuple[dict[str, float], str | None]:
     """Choose each signal's weight from held-out readings. For `auto`, give the reason too."""
     weights = {name: weight for method in methods for name, weight in method.weights.items()}
     if len(methods) == 1 or weights.keys().isdisjoint(_SHAPE_SIGNALS):
         return weights, None
     sfd_weight, reason = _sfd_weight_by_size(size)
-    if len(bad) >= _MIN_DEFECTIVE_TO_TEST_SFD:
+    if bad_pictures >= _MIN_DEFECTIVE_TO_TEST_SFD:
         sfd_auroc = _auroc_of_sfd_alone(good, bad)
         finding = f"sfd alone has a held-out AUROC of {sfd_auroc:.2f}"
         if sfd_auroc < _MIN_SFD_AUROC:

@@ -18,7 +18,8 @@ from flawscope.core.threads import parallel_map
 from flawscope.io.encoding import encode
 from flawscope.io.images import shrink_to
 from flawscope.io.parts_data import Sample
-from flawscope.parts.deciding.blend import centre_and_spread
+from flawscope.parts.deciding.blend import Blend, centre_and_spread
+from flawscope.parts.deciding.specks import excusing
 from flawscope.parts.deciding.thresholds import (
     FALSE_REJECT,
     REVIEW,
@@ -27,6 +28,7 @@ from flawscope.parts.deciding.thresholds import (
 )
 from flawscope.parts.inspector import PartInspector
 from flawscope.parts.methods.ensemble import Ensemble
+from flawscope.parts.methods.method import Labels
 from flawscope.parts.methods.sfd_paper import ON_THE_BOUNDARY
 from flawscope.parts.preparation.ignoring import read_ignored
 from flawscope.parts.preparation.window import parse_roi
@@ -118,29 +120,32 @@ def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: HeldOut
     labels = parts.labels.take(held_out.pictures)
     is_bad = labels.numbers > 0
     methods, scorers = model.ensemble.methods, model.ensemble.scorers
-    found = calibrate(methods, parts.usual_size, held_out.readings, labels, held_out.folds)
-    used = [i for i, method in enumerate(methods) if method.weights.keys() & found.blend.weights]
     jostled = held_out.is_jostled
-    good = _stricter(found.scores[~is_bad & ~jostled], found.scores[~is_bad & jostled])
-    defective = -_stricter(-found.scores[is_bad & ~jostled], -found.scores[is_bad & jostled])
-    separation = auroc(found.scores[~is_bad], found.scores[is_bad]) if is_bad.any() else None
-    good_parts = len(set(labels.groups[~is_bad]))
-    defective_parts = len(set(labels.groups[is_bad]))
-
-    still_good = ~is_bad & ~jostled
-    suspects = _suspects(parts, held_out.pictures[still_good], found.scores[still_good])
-    notes = [f"Filed as good but looks wrong: {n} (score {s:.1f})" for n, s in suspects.items()]
-    chooses = model.recipe.method in ("auto", "thorough")
-    rates = (model.recipe.false_reject, model.recipe.review, model.recipe.escapes)
-    thresholds = Thresholds(good, defective, good_parts, *rates, defective_parts)
-    if model.recipe.svm_decides:
-        thresholds = thresholds.at_the_boundary(found.blend.score(ON_THE_BOUNDARY))
-    return replace(
+    found = calibrate(
+        methods, parts.usual_size, held_out.readings, labels, held_out.folds, is_repeat=jostled
+    )
+    used = [i for i, method in enumerate(methods) if method.weights.keys() & found.blend.weights]
+    model = replace(
         model,
         ensemble=Ensemble([methods[i] for i in used], [scorers[i] for i in used], found.allowances),
         blend=found.blend,
-        thresholds=thresholds,
-        usual=model.usual | usual_ranges({"score": score} for score in found.scores[~is_bad]),
+        thresholds=_thresholds(model.recipe, found.blend, found.scores, labels, jostled),
+    )
+    excused = _excused(model, parts, held_out.pictures[is_bad & ~jostled])
+    scores = np.minimum(found.scores, [excused.get(one, np.inf) for one in held_out.pictures])
+    separation = auroc(scores[~is_bad], scores[is_bad]) if is_bad.any() else None
+
+    still_good = ~is_bad & ~jostled
+    suspects = _suspects(parts, held_out.pictures[still_good], scores[still_good])
+    notes = [f"Filed as good but looks wrong: {n} (score {s:.1f})" for n, s in suspects.items()]
+    if excused:
+        names = ", ".join(parts.samples[one].name for one in excused)
+        notes.append(f"Filed as defective, but scored without specks that are excused: {names}")
+    chooses = model.recipe.method in ("auto", "thorough")
+    return replace(
+        model,
+        thresholds=_thresholds(model.recipe, found.blend, scores, labels, jostled),
+        usual=model.usual | usual_ranges({"score": score} for score in scores[~is_bad]),
         summary=replace(
             model.summary,
             chosen=found.choice or (WITHOUT_SFD if chooses else None),
@@ -149,6 +154,32 @@ def _with_thresholds(model: PartInspector, parts: TrainingSet, held_out: HeldOut
             suspects=suspects,
         ),
     )
+
+
+def _thresholds(
+    recipe: PartRecipe, blend: Blend, scores: Array, labels: Labels, jostled: Array
+) -> Thresholds:
+    is_bad = labels.numbers > 0
+    good = _stricter(scores[~is_bad & ~jostled], scores[~is_bad & jostled])
+    defective = -_stricter(-scores[is_bad & ~jostled], -scores[is_bad & jostled])
+    good_parts, defective_parts = (len(set(labels.groups[some])) for some in (~is_bad, is_bad))
+    rates = (recipe.false_reject, recipe.review, recipe.escapes)
+    thresholds = Thresholds(good, defective, good_parts, *rates, defective_parts)
+    if recipe.svm_decides:
+        return thresholds.at_the_boundary(blend.score(ON_THE_BOUNDARY))
+    return thresholds
+
+
+def _excused(model: PartInspector, parts: TrainingSet, pictures: Array) -> dict[int, float]:
+    """Give the scores of those whose specks inspecting paints over, as they may then escape."""
+    if not model.recipe.min_flaw:
+        return {}
+    results = parallel_map(lambda one: model.inspect(parts.samples[one].path), pictures)
+    return {
+        one: result.score
+        for one, result in zip(pictures.tolist(), results, strict=True)
+        if result.score is not None and excusing(model.recipe.min_flaw) in result.messages
+    }
 
 
 def _suspects(parts: TrainingSet, good_pictures: Array, scores: Array) -> dict[str, float]:

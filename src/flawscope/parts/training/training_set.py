@@ -128,9 +128,9 @@ def prepare(samples: Sequence[Sample], recipe: PartRecipe, progress: Progress) -
     preparation = Preparation(_limits(seen, recipe.roi, bit_depth), ignore=recipe.ignore)
     _check_the_ignored(preparation, seen)
     is_jostled = has_good and recipe.method != "sfd-paper"
-    if is_jostled:
+    if has_good:
         usable = [one.sample for one in seen]
-        align = recipe.align and recipe.ignore is None  # a mask is drawn on the frame
+        align = is_jostled and recipe.align and recipe.ignore is None  # a mask is on the frame
         preparation, usable, causes = learn_tolerances(usable, preparation, progress, align=align)
         notes += [f"Left out: {cause}" for cause in causes]
         paths_kept = {sample.path for sample in usable}
