@@ -60,7 +60,17 @@ class Exposure:
 
     def trouble(self, pixels: Pixels) -> str | None:
         """Say what is wrong with the light, if anything is."""
-        levels, least, most = light_levels(pixels), np.array(self.least), np.array(self.most)
+        return self._trouble_with(light_levels(pixels))
+
+    def grave_trouble(self, levels: Array) -> str | None:
+        """Say what is wrong with these levels, if `MOST_GAIN` would not put it right either."""
+        if self._trouble_with(levels * MOST_GAIN) == TOO_DARK:
+            return TOO_DARK
+        dimmed = np.where(levels > _TELLING_LEVELS[1], levels, levels / MOST_GAIN)
+        return TOO_BRIGHT if self._trouble_with(dimmed) == TOO_BRIGHT else None
+
+    def _trouble_with(self, levels: Array) -> str | None:
+        least, most = np.array(self.least), np.array(self.most)
         floor, ceiling = _TELLING_LEVELS
         can_fall = least > floor
         can_rise = (most > floor) & (most < ceiling)
