@@ -18,7 +18,8 @@ class Finding:
     """A score and its grounds, in the view's own pixels."""
 
     score: float
-    logits: Array
+    logits: Array | None
+    """None if no method has a classifier."""
     verdict: Verdict | None = None
     heat: Array | None = None
     nearest: int | None = None
@@ -27,14 +28,13 @@ class Finding:
 
 
 def judge(
-    pixels: Pixels, ensemble: Ensemble, blend: Blend, thresholds: Thresholds, classes: int
+    pixels: Pixels, ensemble: Ensemble, blend: Blend, thresholds: Thresholds, _classes: int
 ) -> Finding:
     """Give a verdict and, unless that is a pass, the flaws and the reasons."""
     descriptions = ensemble.describe(pixels)
     reading = ensemble.read(descriptions)
     score, heat = round(blend.score(reading), 3), blend.heat(reading)
-    logits = np.zeros(classes) if reading.logits is None else reading.logits
-    finding = Finding(score, logits, thresholds.verdict(score), heat, reading.nearest)
+    finding = Finding(score, reading.logits, thresholds.verdict(score), heat, reading.nearest)
     if finding.verdict == "pass" or not np.isfinite(score):
         return finding
     return replace(

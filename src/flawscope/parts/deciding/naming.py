@@ -7,12 +7,14 @@ from flawscope.core.results import DEFECTIVE, GOOD, Verdict
 
 
 def name_class(
-    logits: Array, classes: list[str], verdict: Verdict | None
+    logits: Array | None, classes: list[str], verdict: Verdict | None
 ) -> tuple[str, dict[str, float]]:
     """Give the label, and the likelihood of each class other than good if there are several.
 
     With a `verdict`, the first class is the good one. A pass is always good, and a fail never.
     """
+    if logits is None:
+        return _name_without_a_classifier(classes[1:], verdict), {}
     first = 0 if verdict is None else 1
     likelihoods = {DEFECTIVE: 1.0}
     if classes[first:]:
@@ -24,3 +26,10 @@ def name_class(
     else:
         label = max(likelihoods, key=likelihoods.__getitem__)
     return label, likelihoods if len(likelihoods) > 1 else {}
+
+
+def _name_without_a_classifier(defects: list[str], verdict: Verdict | None) -> str:
+    """Nothing tells one defect from another, so one is named only if there is no other."""
+    if verdict == "pass" or (verdict == "review" and not defects):
+        return GOOD
+    return defects[0] if len(defects) == 1 else DEFECTIVE
