@@ -91,6 +91,14 @@ def left_out_tables(evaluation: Evaluation, most: int | None = None) -> list[Tab
     return [table for table in tables if table.rows]
 
 
+def bad_mask_tables(
+    causes: Sequence[str], split: SplitUse | None, most: int | None = None
+) -> list[Table]:
+    """A table of the masks that could not be used, if there are any."""
+    title = f"Masks that could not be used; their pictures still count ({len(causes):,})"
+    return [Table(title, (), _some(causes, split, most))] if causes else []
+
+
 def _some(lines: Sequence[str], split: SplitUse | None, most: int | None) -> list[tuple[str]]:
     shown = [_as_given(line, split) if split else line for line in lines[:most]]
     if len(lines) > len(shown):

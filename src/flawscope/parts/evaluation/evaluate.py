@@ -32,6 +32,7 @@ class _Inspected(NamedTuple):
     result: PartResult
     located: bool | None
     look: Look
+    bad_mask: str | None
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class PartEvaluation:
     """For each judged picture, the number of the part that it shows."""
     good_not_judged: int = 0
     split: SplitUse | None = None
+    bad_masks: list[str] = field(default_factory=list)
+    """Why each could not be used. Its picture still counts in every figure but `located`."""
 
     def scores(self, *, good: bool) -> Array:
         """Of the good pictures, or of the defective ones."""
@@ -112,6 +115,7 @@ class PartEvaluation:
             "split": self.split.name if self.split else None,
             "in_other_splits": self.split.left_out if self.split else 0,
             "unreadable": self.unreadable,
+            "bad_masks": self.bad_masks,
             "seen_in_training": self.seen_in_training,
             "passed_over": self.passed_over,
             "auroc": auroc(good, bad) if both else None,
@@ -166,9 +170,10 @@ def evaluate_samples(
         result = model.inspect(picture)
         if result.outcome == "not_judged":
             raise PictureError(f"{sample.path} was not judged. {result.why_not_judged}")
-        located = _hottest_point_is_in_mask(sample, result)
+        mask, bad_mask = _mask_of(sample, picture.size)
+        located = _hottest_point_is_in(mask, result)
         look = look_of(crop(picture, model.recipe.roi)[0])
-        return _Inspected(sample, replace(result, heat=None), located, look)
+        return _Inspected(sample, replace(result, heat=None), located, look, bad_mask)
 
     done, unreadable = attempt_each(inspect, samples, "Inspecting", progress)
     judged = [one for one in done if one]
@@ -181,6 +186,7 @@ def evaluate_samples(
         seen_in_training=[str(sample.path) for sample in samples if sample.path in left_out],
         parts=_parts_shown(judged, model.recipe.group),
         good_not_judged=new_good - sum(one.sample.label == GOOD for one in judged),
+        bad_masks=[one.bad_mask for one in judged if one.bad_mask],
     )
 
 
@@ -193,11 +199,25 @@ def _parts_shown(judged: Sequence[_Inspected], group: str | None) -> list[int]:
     return list(parts.tolist())
 
 
-def _hottest_point_is_in_mask(sample: Sample, result: PartResult) -> bool | None:
-    if sample.mask is None or result.heat is None or result.heat_box is None:
+def _mask_of(sample: Sample, size: tuple[int, int]) -> tuple[Array | None, str | None]:
+    """Give the picture's mask if it has one, or else why the one that it has cannot be used."""
+    if sample.mask is None:
+        return None, None
+    try:
+        mask = read_mask(sample.mask)
+    except FlawscopeError as error:
+        return None, str(error)
+    height, width = mask.shape
+    if (width, height) != size:
+        return None, f"{sample.mask} is {width}x{height}, but {sample.path} is {size[0]}x{size[1]}"
+    return mask, None
+
+
+def _hottest_point_is_in(mask: Array | None, result: PartResult) -> bool | None:
+    if mask is None or result.heat is None or result.heat_box is None:
         return None
     x0, y0, x1, y1 = map(int, result.heat_box)
-    mask = read_mask(sample.mask)[y0:y1, x0:x1]
+    mask = mask[y0:y1, x0:x1]
     if not mask.any():
         return None
     smooth = cv2.resize(result.heat, mask.shape[::-1], interpolation=cv2.INTER_CUBIC)

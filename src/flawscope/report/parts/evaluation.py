@@ -14,6 +14,7 @@ from flawscope.parts.evaluation.evaluate import PartEvaluation
 from flawscope.report.identity import UNNAMED, Names, describe_scales, identity, model_identity
 from flawscope.report.left_out import (
     MOST_NAMED,
+    bad_mask_tables,
     data_identity,
     left_out_sentences,
     left_out_tables,
@@ -48,6 +49,7 @@ def evaluation_tables(evaluation: PartEvaluation) -> list[Table]:
         facts("Is it fit for use?", fitness),
         *split_table(evaluation),
         *left_out_tables(evaluation),
+        *bad_mask_tables(evaluation.bad_masks, evaluation.split),
         facts("Summary", summary | rates),
         _outcomes(evaluation),
     ]
@@ -69,6 +71,7 @@ def write_evaluation(evaluation: PartEvaluation, out: Path, names: Names = UNNAM
             *_histogram(evaluation),
             *_mistakes(evaluation),
             *left_out_tables(evaluation, MOST_NAMED),
+            *bad_mask_tables(evaluation.bad_masks, evaluation.split, MOST_NAMED),
         ],
     )
     write_file(out / "report.html", render_page(report, names.reword))
