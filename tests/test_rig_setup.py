@@ -289,3 +289,12 @@ def test_a_wrong_call_names_the_cause_and_writes_nothing(cli, folder, flags, cau
     assert ran.status == 2
     assert cause in ran.err
     assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_a_picture_that_belongs_to_no_rig_is_not_written_over(cli, folder):
+    photo = folder.with_name("rig.png")
+    photo.write_bytes(b"the user's own")
+    ran = cli("rig", "setup", folder, "--out", "rig.toml")
+    assert (ran.status, photo.read_bytes()) == (2, b"the user's own")
+    assert "would replace rig.png" in ran.err
+    assert not photo.with_suffix(".toml").exists()

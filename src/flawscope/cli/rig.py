@@ -82,9 +82,7 @@ def setup(
     check_writable(out)
     picture = out.with_suffix(".png")
     boards, sheets = find_pictures(paths), find_pictures(sheet or [])
-    _protect_inputs(
-        picture, [*sheets, *([empty] if empty else [])], boards, rig_exists=out.exists()
-    )
+    _protect_pictures(picture, [*sheets, *([empty] if empty else [])], rig_exists=out.exists())
     boards = [board for board in boards if board.resolve() != picture.resolve()]
 
     checked = BoardOptions().changed(mm_per_px=mm_per_px, board_width=board_width)
@@ -107,12 +105,10 @@ def setup(
         raise Exit(1)
 
 
-def _protect_inputs(
-    picture: Path, named: list[Path], boards: list[Path], *, rig_exists: bool
-) -> None:
+def _protect_pictures(picture: Path, named: list[Path], *, rig_exists: bool) -> None:
     """Refuse to write over a picture, unless it is that of the rig that is being replaced."""
-    inputs = named if rig_exists else named + boards
-    if picture.resolve() in {path.resolve() for path in inputs}:
+    is_named = picture.resolve() in {path.resolve() for path in named}
+    if is_named or (picture.exists() and not rig_exists):
         raise FlawscopeError(f"the rig's picture would replace {picture}; choose another --out")
 
 
