@@ -80,6 +80,14 @@ def test_naming_the_good_classes_settles_a_doubt(tmp_path):
     assert labels(tmp_path, good="good, no_defect") == "good good normal_wear"
 
 
+def test_a_good_name_that_no_split_has_is_refused(tmp_path):
+    touch(tmp_path, "train/shiny train/matt train/a,b val/shiny val/dent")
+    with pytest.raises(FlawscopeError, match=r"'mat'.* a,b, dent, matt, shiny"):
+        labels(tmp_path, "train", good="shiny,mat")
+    assert labels(tmp_path, "val", good="shiny, Matt,") == "dent good"
+    assert labels(tmp_path, "train", good="a,b") == "good matt shiny"
+
+
 def test_mvtec_loco(tmp_path):
     touch(tmp_path, "train/good validation/good test/good test/logical test/logical/1.png")
     touch(tmp_path, "test/structural")

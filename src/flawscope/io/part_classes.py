@@ -55,6 +55,7 @@ def good_classes(
     if good == NO_GOOD and good not in names:
         return set()
     if good:
+        _check_all_are_classes(good, in_any_split, data)
         found = {name for name in names if name.casefold() in _named_by(good)}
         is_in_doubt = not found
     else:
@@ -69,6 +70,19 @@ def good_classes(
             f"the classes are: {', '.join(sorted(names))}"
         )
     return found
+
+
+def _check_all_are_classes(good: str, classes: Collection[str], data: Path) -> None:
+    """A class whose name is mistyped would be taken for a defect."""
+    known = {name.casefold() for name in classes}
+    if good.strip().casefold() in known:  # a folder's name may hold a comma
+        return
+    for name in filter(None, map(str.strip, good.split(","))):
+        if name.casefold() not in known:
+            raise FlawscopeError(
+                f"`good` names '{name}', but {data} has no such class; "
+                f"the classes are: {', '.join(sorted(classes))}"
+            )
 
 
 def _is_good_of_a_pair(name: str, names: Collection[str]) -> bool:
