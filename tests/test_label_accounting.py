@@ -191,6 +191,7 @@ def write_zip(path, members):
 def test_a_zip_is_read_and_not_what_lies_beside_it(tmp_path, top):
     picture = (write(tmp_path, LABELLED) / "images" / "a.png").read_bytes()
     members = {
+        "/": "",
         f"{top}obj_train_data/ö.png": picture,
         f"{top}obj_train_data\\ö.txt": yolo_text([CRACK]),
         f"{top}obj.names": "crack",

@@ -66,11 +66,11 @@ def _check_size(archive: zipfile.ZipFile, packed_bytes: int, folder: Path) -> No
 
 def _extract(archive: zipfile.ZipFile, member: zipfile.ZipInfo, folder: Path) -> None:
     name = _name_of(member)
+    if name.endswith(("/", "\\")):  # nothing is made for a folder, and Dropbox lists the root as /
+        return
     path = PureWindowsPath(name)  # which takes both kinds of slash
     if path.anchor or any(not part.strip(". ") or part[1:2] == ":" for part in path.parts):
         raise FlawscopeError(f"{name} would lie outside the data set's folder")
-    if name.endswith(("/", "\\")):
-        return
     if stat.S_ISLNK(member.external_attr >> 16):
         raise FlawscopeError(f"{name} is a link")
     if member.flag_bits & _ENCRYPTED:
