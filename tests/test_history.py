@@ -17,6 +17,7 @@ from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.pictures import Encoded
 from flawscope.core.results import Failure, PartResult
+from flawscope.demo.parts import generate_weld
 from flawscope.station.corrections import decide
 from flawscope.station.log import pictures
 from flawscope.station.log.history import Selection
@@ -223,3 +224,12 @@ def test_a_board_counts_once_whatever_its_faces_and_however_often_it_is_inspecte
         station.record("timber", station.inspect("timber", files), on_disk=True, again=True)
         [total] = station.log.history.totals(Selection())
         assert total.number == 1 and len(logged(tmp_path)) == 3
+
+
+def test_a_model_is_found_by_a_name_with_dots_or_by_its_file(cli, weld_model, tmp_path):
+    file, log = weld_model.copy(tmp_path / "welds.v2.flaw"), tmp_path / "log"
+    with station_of(log, file) as station:
+        submit(station, "welds.v2", png(generate_weld(0)[0]))
+    for name in ("welds.v2", "welds.v2.flaw", file):
+        assert "in use" in cli("versions", "--log", log, "--model", name).out
+        assert len(cli("log", "--log", log, "--model", name, "--jsonl").lines) == 1

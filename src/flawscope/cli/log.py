@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Option
 
 from flawscope.cli import options as o
-from flawscope.cli.station import existing_log
+from flawscope.cli.station import existing_log, name_in_log
 from flawscope.cli.terminal import note, show
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import Outcome
@@ -44,7 +44,7 @@ def log(
     from flawscope.station.moments import parse_moment
 
     wanted = Selection(
-        model=model and model.removesuffix(".flaw"),
+        model=name_in_log(model),
         part_id=part,
         since=parse_moment(since, "since"),
         until=parse_moment(until, "until"),

@@ -150,7 +150,7 @@ def versions(
     from flawscope.report.tables import Table
     from flawscope.station.versions import go_back
 
-    name = model and Path(model).stem
+    name = name_in_log(model)
     with closing(existing_log(log)) as opened:
         if use is not None:
             go_back(opened, use, name)
@@ -189,6 +189,11 @@ def order(
         if new:
             running.start_anew()
         show(order_table(running.lines()))
+
+
+def name_in_log(model: str | None) -> str | None:
+    """The log's name for a model that is given by that name, which may hold dots, or by file."""
+    return model and Path(model).name.removesuffix(".flaw")
 
 
 def existing_log(folder: Path) -> Log:
