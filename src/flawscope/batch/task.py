@@ -1,13 +1,13 @@
 """What a batch does to each board or part, wherever that runs."""
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from flawscope.boards.options import BoardOptions
 from flawscope.core.inspector import Inspected, Workpiece
 from flawscope.core.pictures import Picture
-from flawscope.core.results import BoardResult, Failure, Result
+from flawscope.core.results import BoardResult, Failure, PartResult, Result
 from flawscope.core.several_boards import by_picture
 from flawscope.io.encoding import encode, suffix_for
 from flawscope.io.images import shrink_to
@@ -46,10 +46,10 @@ class Task:
         return self.drawn(self.model.inspect_workpiece(workpiece, self.options))
 
     def drawn(self, inspected: list[Inspected], *, from_video: bool = False) -> list[Drawn]:
-        """Give the results with their overlays, and without their pictures."""
+        """Give the results with their overlays, and without their pictures or heat arrays."""
         pictures = {result.image: picture for result, picture in inspected}
         drawn = []
-        for first, *others in by_picture(result for result, _ in inspected):
+        for first, *others in by_picture(_without_heat(result) for result, _ in inspected):
             picture = pictures[first.image]
             seen = [result for result in (first, *others) if not isinstance(result, Failure)]
             if self.draw and picture and seen:
@@ -60,6 +60,11 @@ class Task:
                 drawn.append(Drawn(first))
             drawn += map(Drawn, others)
         return drawn
+
+
+def _without_heat(result: Result) -> Result:
+    """A batch keeps every result until it ends, and all that it draws is drawn from `heat_png`."""
+    return replace(result, heat=None) if isinstance(result, PartResult) else result
 
 
 def _plain(picture: Picture, result: Result) -> bytes:
