@@ -169,7 +169,7 @@ def test_a_part_of_unsteady_outline_is_only_checked_for_presence():
     pose = aligner.find(pixels)
     assert not aligner.aligns and aligner.size == (SIDE, SIDE)
     assert (pose.from_picture == np.eye(2, 3)).all()
-    assert (aligner.cut_out(pixels, pose, 1) == pixels).all()
+    assert (aligner.cut_out(pixels, pose) == pixels).all()
     assert aligner.find(part_scene()) == NO_PART
 
 
@@ -179,31 +179,23 @@ def test_the_background_follows_the_light():
     assert pose.background == pytest.approx(light * (150, 160, 170), rel=0.01)
 
 
-@pytest.mark.parametrize("zoom", [0.15, 0.4, 1, 2])
-def test_a_point_is_cut_out_where_the_pose_says(zoom):
+def test_a_point_is_cut_out_where_the_pose_says():
     aligner = still_aligner("plate")
     pose = aligner.find(part_scene(Part("plate", 33)))
     y, x = np.indices((SIDE, SIDE)) + 0.5
     spot = (250 * np.exp(-((x - 135) ** 2 + (y - 120) ** 2) / 100)).astype(np.uint8)
-    window = aligner.cut_out(spot, pose, zoom)
+    window = aligner.cut_out(spot, pose)
     moments = cv2.moments(window)
     found = np.array([moments["m10"], moments["m01"]]) / moments["m00"] + 0.5
-    assert window.shape[::-1] == tuple(round(side * zoom) for side in aligner.size)
-    assert found == pytest.approx(zoom * apply(pose.from_picture, np.array([135, 120])), abs=0.05)
-
-
-@pytest.mark.parametrize("zoom", [0.15, 0.3, 0.4])
-def test_shrinking_does_not_alias(zoom):
-    aligner = still_aligner()
-    stripes = np.tile(np.uint8([0, 0, 255]), (SIDE, SIDE))[:, :SIDE]
-    assert aligner.cut_out(stripes, aligner.find(part_scene(Part(angle=33))), zoom).std() < 12
+    assert window.shape[::-1] == aligner.size
+    assert found == pytest.approx(apply(pose.from_picture, np.array([135, 120])), abs=0.05)
 
 
 @pytest.mark.parametrize("grey", [False, True])
 def test_what_is_beyond_the_frame_looks_like_background(grey):
     aligner = still_aligner("screw")
     pictures = [part_scene(Part("screw", 0, (x, 0.5)), grey=grey) for x in (0.5, 0.245)]
-    inside, at_frame = (aligner.cut_out(p, aligner.find(p), 1).astype(int) for p in pictures)
+    inside, at_frame = (aligner.cut_out(p, aligner.find(p)).astype(int) for p in pictures)
     assert np.abs(inside - at_frame)[:, [0, 1, 2, -3, -2, -1]].max() < 20
 
 

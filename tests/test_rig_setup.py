@@ -278,7 +278,7 @@ def test_a_region_that_cuts_the_boards_is_not_good_enough(cli, folder):
         (["--sheet", "boards/0.jpg", "--mm-per-px", "1"], "either --sheet or --mm-per-px"),
         (["--sheet", "boards/0.jpg", "--ruler", "16.5"], "length in mm, near 170"),
         (["--ruler", "165"], "--ruler goes only with --sheet"),
-        (["--region", "1,2,3"], "four whole numbers"),
+        (["--region", "1,2,3"], "--region takes two corners"),
         (["--region", "0,0,2000,800"], "within 0 to 1280"),
         (["--empty", "rig.png"], "would replace rig.png"),
         (["--out", "rig.png"], "must end in .toml"),

@@ -75,6 +75,7 @@ def setup(
     from flawscope.io.atomic import check_writable
     from flawscope.io.folders import find_pictures
     from flawscope.models import load_as
+    from flawscope.parts.preparation.window import parse_roi
     from flawscope.report.rig_picture import write_rig_picture
 
     if out.suffix.lower() != ".toml":
@@ -91,7 +92,7 @@ def setup(
         board_width=checked.board_width,
         ruler=RULER_MM if ruler is None else ruler,
         line_camera=line_camera,
-        region=_parse_region(region),
+        region=parse_roi(region, setting="region"),
         bit_depth=bit_depth,
     )
     inspector = load_as(BoardInspector, model)
@@ -110,18 +111,6 @@ def _protect_pictures(picture: Path, named: list[Path], *, rig_exists: bool) -> 
     is_named = picture.resolve() in {path.resolve() for path in named}
     if is_named or (picture.exists() and not rig_exists):
         raise FlawscopeError(f"the rig's picture would replace {picture}; choose another --out")
-
-
-def _parse_region(text: str | None) -> tuple[int, int, int, int] | None:
-    if text is None:
-        return None
-    try:
-        x0, y0, x1, y1 = map(int, text.split(","))
-    except ValueError:
-        raise FlawscopeError(
-            f"--region takes four whole numbers, X0,Y0,X1,Y1, not {text}"
-        ) from None
-    return x0, y0, x1, y1
 
 
 def _print_verdict(verdict: Verdict) -> None:

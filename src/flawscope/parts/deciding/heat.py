@@ -6,6 +6,7 @@ import numpy as np
 from flawscope.core.arrays import Array
 from flawscope.core.boxes import for_opencv
 from flawscope.core.outlines import rectangle
+from flawscope.parts.preparation.pose.rigid import apply
 from flawscope.parts.preparation.views import View
 from flawscope.parts.preparation.window import Window
 
@@ -18,7 +19,7 @@ _COOL = -1.0
 def heat_in_picture(heat: Array | None, view: View) -> tuple[Array | None, Window]:
     """Give an upright map, and the box in the picture that it covers."""
     size = np.array(view.pixels.shape[1::-1])
-    corners = rectangle(np.append((0, 0), size)) @ view.to_picture[:, :2].T + view.to_picture[:, 2]
+    corners = apply(view.to_picture, rectangle(np.append((0, 0), size)))
     if heat is None or np.allclose(corners, rectangle(np.array(view.window))):
         return heat, view.window
     low = np.maximum(corners.min(axis=0), view.window[:2]).astype(int)

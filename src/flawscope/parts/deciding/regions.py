@@ -8,6 +8,7 @@ from flawscope.core.outlines import within_picture
 from flawscope.core.results import Region
 from flawscope.parts.deciding.flaws import Flaw
 from flawscope.parts.deciding.polygons import width_and_length
+from flawscope.parts.preparation.pose.rigid import apply
 
 
 class Size(NamedTuple):
@@ -20,7 +21,7 @@ class Size(NamedTuple):
 
 def size_mm(flaw: Flaw, to_picture: Array, mm_per_px: Scale) -> Size:
     """Measure a flaw. `mm_per_px` is along the picture's own x and y."""
-    width, length = width_and_length(_in_picture(flaw, to_picture) * mm_per_px)
+    width, length = width_and_length(apply(to_picture, flaw.outline) * mm_per_px)
     return Size(width, length, (width + length) / 2)
 
 
@@ -33,13 +34,9 @@ def as_regions(
     """Give a region for each flaw. `to_picture` is the 2x3 map from the window that was judged."""
     regions = []
     for flaw in flaws:
-        corners = within_picture(_in_picture(flaw, to_picture), picture_size).round(1)
+        corners = within_picture(apply(to_picture, flaw.outline), picture_size).round(1)
         (x0, y0), (x1, y1) = corners.min(axis=0).tolist(), corners.max(axis=0).tolist()
         outline = [(x, y) for x, y in corners.tolist()]
         sizes = [round(mm, 3) for mm in size_mm(flaw, to_picture, mm_per_px)] if mm_per_px else []
         regions.append(Region((x0, y0, x1, y1), round(flaw.score, 2), outline, *sizes))
     return regions
-
-
-def _in_picture(flaw: Flaw, to_picture: Array) -> Array:
-    return flaw.outline @ to_picture[:, :2].T + to_picture[:, 2]

@@ -6,6 +6,7 @@ import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
+from flawscope.io.images import to_grey
 
 _SURFACE_PX = 32
 """The side to which a cut-out is shrunk for its median, which is the slowest step."""
@@ -55,12 +56,8 @@ def without_own_lines(pixels: Pixels, warmth: Array) -> tuple[Pixels, Array]:
         medians = (below >= below[:, -1:] / 2).argmax(axis=1).astype(np.uint8)
         channels.append(cv2.LUT(lines, medians))
     own = cv2.merge(channels)
-    steps = cv2.morphologyEx(_grey(own), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
+    steps = cv2.morphologyEx(to_grey(own), cv2.MORPH_GRADIENT, np.ones((3, 3), np.uint8))
     return cv2.addWeighted(pixels, 1, own, -1, _MID_GREY), steps * np.float32(_LEFTOVER_SHARE)
-
-
-def _grey(pixels: Pixels) -> Pixels:
-    return pixels if pixels.ndim == 2 else cv2.cvtColor(pixels, cv2.COLOR_RGB2GRAY)
 
 
 def _number_the_lines(pixels: Pixels, is_cool: Array) -> Pixels:
@@ -74,7 +71,7 @@ def _number_the_lines(pixels: Pixels, is_cool: Array) -> Pixels:
     x = (np.arange(width, dtype=np.float32) - width / 2)[None, :] / side
     y = (np.arange(height, dtype=np.float32) - height / 2)[:, None] / side
 
-    slopes = cv2.spatialGradient(cv2.GaussianBlur(_grey(pixels), (5, 5), 0))
+    slopes = cv2.spatialGradient(cv2.GaussianBlur(to_grey(pixels), (5, 5), 0))
     dx, dy = (slope[::2, ::2] * is_cool[::2, ::2].astype(np.float32) for slope in slopes)
     change_along = np.stack([-dy, dx, 2 * (dx * y[::2] - dy * x[:, ::2])]).reshape(3, -1)
     steepness = np.hypot(dx, dy).ravel() + 1

@@ -248,7 +248,10 @@ def _by_the_likeliest_class(readings: list[Reading]) -> tuple[Array, Array]:
 def _by_thresholds(
     readings: list[Reading], fold: _Fold, labels: Labels, methods: list[Method], size: Array
 ) -> tuple[Array, Array]:
-    """Set the thresholds on the rest, as training would, and say which held parts do not pass."""
+    """Set the thresholds on the rest, and say which held parts do not pass.
+
+    Unlike training, this takes the usual rates, and no picture in another light or place.
+    """
     assert fold.inner_folds is not None
     held, rest = readings[: fold.is_held.sum()], readings[fold.is_held.sum() :]
     labels = labels.take(~fold.is_held)

@@ -11,8 +11,8 @@ from flawscope.core.pictures import Picture
 Window = tuple[int, int, int, int]
 
 
-def parse_roi(given: str | Sequence[int] | None) -> Window | None:
-    """x0, y0, x1, y1 in pixels."""
+def parse_roi(given: str | Sequence[int] | None, *, setting: str = "roi") -> Window | None:
+    """x0, y0, x1, y1 in pixels. An error calls it `setting`."""
     if given is None:
         return None
     try:
@@ -20,7 +20,9 @@ def parse_roi(given: str | Sequence[int] | None) -> Window | None:
     except ValueError:
         x0 = y0 = x1 = y1 = 0
     if not (0 <= x0 < x1 and 0 <= y0 < y1):
-        raise FlawscopeError(f"`roi` takes two corners in whole pixels, X0,Y0,X1,Y1; not {given}")
+        raise FlawscopeError(
+            f"`{setting}` takes two corners in whole pixels, X0,Y0,X1,Y1; not {given}"
+        )
     return x0, y0, x1, y1
 
 

@@ -7,7 +7,6 @@ import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
-from flawscope.io.images import resize
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.preparation.pose.cutting import cut_window
 from flawscope.parts.preparation.pose.learning import learn
@@ -122,14 +121,12 @@ class Aligner:
         from_picture = chain(invert(to_picture), self._to_window(shape))
         return Pose(from_picture, scene.background_near(to_picture[:, 2]))
 
-    def cut_out(self, pixels: Pixels, pose: Pose, zoom: float = 1.0) -> Pixels:
-        """Give the window times `zoom`, whose map from the picture is `zoom * from_picture`."""
-        width, height = self.size if self.aligns else pixels.shape[1::-1]
-        size = max(round(width * zoom), 1), max(round(height * zoom), 1)
+    def cut_out(self, pixels: Pixels, pose: Pose) -> Pixels:
+        """Give the window, whose map from the picture is the pose's `from_picture`."""
         if self._shape is None:
-            return resize(pixels, size)
-        hull = zoom * apply(self._to_window(self._shape), self._shape.hull)
-        return cut_window(pixels, zoom * pose.from_picture, size, hull, pose.background)
+            return pixels
+        hull = apply(self._to_window(self._shape), self._shape.hull)
+        return cut_window(pixels, pose.from_picture, self.size, hull, pose.background)
 
     def store(self, file: ModelFile) -> None:
         """Add the aligner to a model's file."""

@@ -1,4 +1,4 @@
-"""Warping a picture to a window, smoothly, with background where the picture ends."""
+"""Warping a picture to a window, with background where the picture ends."""
 
 import math
 
@@ -9,14 +9,8 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.core.boxes import for_opencv
 from flawscope.parts.preparation.pose.rigid import affine, apply, chain
 
-_HALVING_ZOOM = 0.45
-"""Below this zoom the picture is halved first, which is much quicker than a wide blur."""
-_FROM_HALVED = np.array([[2, 0, -0.5], [0, 2, -0.5]])
-"""`pyrDown` blurs by a deviation of one pixel, and keeps the first of every two."""
-_SMOOTHING_PX = 0.5
-"""The deviation of the blur against aliasing, in the window's pixels."""
 _SPARE_PX = 4
-"""Kept round the window for the blur and the interpolation, in the window's pixels."""
+"""Kept round the window for the interpolation."""
 _FRINGE_SHARE = 0.03
 """Of the part's length: how far round a mirrored part is painted over with it."""
 _PAINT_CELLS = 48
@@ -28,7 +22,7 @@ _PAINT_BLUR_CELLS = 1.5
 def cut_window(
     pixels: Pixels, to_window: Array, size: tuple[int, int], hull: Array, background: Array
 ) -> Pixels:
-    """Warp by a map that turns, shifts and zooms. `hull` is the part's, in the window.
+    """Warp by a map that turns and shifts. `hull` is the part's, in the window.
 
     Beyond the frame the picture is mirrored, which keeps the background's grain and leaves no
     seam, and the part's mirror image is painted over.
@@ -36,7 +30,7 @@ def cut_window(
     width, height = size
     corners = np.array([[0, 0], [width, 0], [0, height], [width, height]])
     corners = apply(cv2.invertAffineTransform(to_window), corners)
-    source, from_source = _smoothed_source(pixels, to_window, corners)
+    source, from_source = _under_window(pixels, to_window, corners)
     matrix = for_opencv(from_source)
     window = cv2.warpAffine(source, matrix, size, borderMode=cv2.BORDER_REFLECT)
     if (corners >= 0).all() and (corners <= pixels.shape[1::-1]).all():
@@ -67,21 +61,9 @@ def without_part(window: Pixels, part: Pixels, background: Array) -> Pixels:
     return cv2.resize(paint.round().astype(np.uint8), (width, height))
 
 
-def _smoothed_source(pixels: Pixels, to_window: Array, corners: Array) -> tuple[Pixels, Array]:
-    """Give the stretch of the picture under the window, ready to sample, and its map."""
-    zoom = math.hypot(*to_window[0, :2])
-    spare = _SPARE_PX / min(zoom, 1)
+def _under_window(pixels: Pixels, to_window: Array, corners: Array) -> tuple[Pixels, Array]:
+    """Give the stretch of the picture under the window, and its map."""
     size = np.array(pixels.shape[1::-1])
-    x0, y0 = start = np.clip(corners.min(axis=0) - spare, 0, size - 1).astype(int)
-    x1, y1 = np.clip(corners.max(axis=0) + spare, start + 1, size).astype(int)
-    source = pixels[y0:y1, x0:x1]
-    from_source = chain(affine(np.eye(2), start), to_window)
-    blur = 0.0  # what halving has done so far, in the source's pixels
-    while zoom < _HALVING_ZOOM:
-        source = cv2.pyrDown(source)
-        from_source = chain(_FROM_HALVED, from_source)
-        zoom, blur = 2 * zoom, math.hypot(blur, 1) / 2
-    variance = _SMOOTHING_PX**2 * (zoom**-2 - 1) - blur**2
-    if variance > 0:
-        source = cv2.GaussianBlur(source, (0, 0), math.sqrt(variance))
-    return source, from_source
+    x0, y0 = start = np.clip(corners.min(axis=0) - _SPARE_PX, 0, size - 1).astype(int)
+    x1, y1 = np.clip(corners.max(axis=0) + _SPARE_PX, start + 1, size).astype(int)
+    return pixels[y0:y1, x0:x1], chain(affine(np.eye(2), start), to_window)
