@@ -278,7 +278,7 @@ def test_a_region_that_cuts_the_boards_is_not_good_enough(cli, folder):
         (["--sheet", "boards/0.jpg", "--mm-per-px", "1"], "either --sheet or --mm-per-px"),
         (["--sheet", "boards/0.jpg", "--ruler", "16.5"], "length in mm, near 170"),
         (["--ruler", "165"], "--ruler goes only with --sheet"),
-        (["--region", "1,2,3"], "four whole numbers"),
+        (["--region", "1,2,3"], "--region takes two corners"),
         (["--region", "0,0,2000,800"], "within 0 to 1280"),
         (["--empty", "rig.png"], "would replace rig.png"),
         (["--out", "rig.png"], "must end in .toml"),
@@ -289,3 +289,12 @@ def test_a_wrong_call_names_the_cause_and_writes_nothing(cli, folder, flags, cau
     assert ran.status == 2
     assert cause in ran.err
     assert list(folder.parent.iterdir()) == [folder]
+
+
+def test_a_picture_that_belongs_to_no_rig_is_not_written_over(cli, folder):
+    photo = folder.with_name("rig.png")
+    photo.write_bytes(b"the user's own")
+    ran = cli("rig", "setup", folder, "--out", "rig.toml")
+    assert (ran.status, photo.read_bytes()) == (2, b"the user's own")
+    assert "would replace rig.png" in ran.err
+    assert not photo.with_suffix(".toml").exists()
