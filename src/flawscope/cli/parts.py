@@ -153,7 +153,7 @@ def evaluate(
     show(*evaluation_tables(evaluation))
     if out:
         print(f"Report: {write_evaluation(evaluation, out, names_for_report([data], model))}")
-    if evaluation.unreadable:
+    if evaluation.unreadable or evaluation.bad_masks:
         raise Exit(1)
 
 

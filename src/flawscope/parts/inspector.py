@@ -120,7 +120,7 @@ class PartInspector:
 
     def _examine(self, pixels: Pixels) -> Finding:
         if self.blend and self.thresholds:
-            return judge(pixels, self.ensemble, self.blend, self.thresholds, len(self.classes))
+            return judge(pixels, self.ensemble, self.blend, self.thresholds)
         return classify(pixels, self.ensemble)
 
     def _name_of_good(self, row: int | None) -> str | None:

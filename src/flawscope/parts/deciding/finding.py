@@ -27,9 +27,7 @@ class Finding:
     reasons: list[str] = field(default_factory=list)
 
 
-def judge(
-    pixels: Pixels, ensemble: Ensemble, blend: Blend, thresholds: Thresholds, _classes: int
-) -> Finding:
+def judge(pixels: Pixels, ensemble: Ensemble, blend: Blend, thresholds: Thresholds) -> Finding:
     """Give a verdict and, unless that is a pass, the flaws and the reasons."""
     descriptions = ensemble.describe(pixels)
     reading = ensemble.read(descriptions)
