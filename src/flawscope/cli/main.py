@@ -74,13 +74,29 @@ def demo(
 
 
 @app.command()
-def fetch(folder: Annotated[Path, Argument(metavar="DIR", help="Where to save it.")]) -> None:
-    """Save the pretrained networks, to carry to a PC without a network."""
+def fetch(
+    folder: Annotated[Path, Argument(metavar="DIR", help="Where to save it.")],
+    packages: Annotated[
+        bool, Option("--packages", help="Also gather Flawscope and every package that it needs.")
+    ] = False,
+    extras: Annotated[
+        str, o.option("NAMES", "Gather the packages with these extras, such as serve,plc.")
+    ] = "",
+    windows: Annotated[
+        bool, Option("--windows", help="Gather the packages for 64-bit Windows, on any system.")
+    ] = False,
+) -> None:
+    """Save the pretrained networks, and packages too, to carry to a PC without a network."""
+    from flawscope.cli.offline.packages import Packages
     from flawscope.features.patches.backbone import BACKBONE
     from flawscope.features.patches.transformer import TRANSFORMER
 
+    names = tuple(extras.replace(",", " ").split())
+    wanted = Packages(names, for_windows=windows) if packages or names or windows else None
     saved = f"{BACKBONE.fetch(folder)} and {TRANSFORMER.fetch(folder)}"
-    print(f"Saved {saved}. Train with --backbone {folder}")
+    print(f"Saved {saved}. Train with --backbone {folder}", flush=True)
+    if wanted:
+        print(f"\nCopy {folder} to the other PC. {wanted.gather(folder)} says what to run there.")
 
 
 @app.command()

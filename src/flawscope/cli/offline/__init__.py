@@ -1,0 +1,1 @@
+"""Gathering all that installs Flawscope on a PC without a network."""
