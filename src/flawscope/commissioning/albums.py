@@ -1,7 +1,6 @@
 """Pictures that are collected on the page, in a folder for each sort."""
 
 import re
-import shutil
 from pathlib import Path, PureWindowsPath
 
 from flawscope.core.errors import FlawscopeError
@@ -9,6 +8,7 @@ from flawscope.core.pictures import Encoded, picture_hash
 from flawscope.io.atomic import write_file
 from flawscope.io.folders import is_picture
 from flawscope.io.images import read_picture
+from flawscope.io.in_use import delete
 from flawscope.station.pictures import suffix_of
 
 MOST_PICTURES = 5000
@@ -53,6 +53,6 @@ class Album:
     def remove(self, sort: str, name: str | None = None) -> None:
         """Delete one picture, or without a name all of a sort."""
         if name is not None:
-            self.find(sort, name).unlink()
+            delete(self.find(sort, name))
         elif sort in self.sorts():
-            shutil.rmtree(self.folder / sort)
+            delete(self.folder / sort)

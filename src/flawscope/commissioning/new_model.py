@@ -1,6 +1,5 @@
 """A model of parts that is made on the page."""
 
-import shutil
 from dataclasses import replace
 from functools import partial
 from pathlib import Path
@@ -13,6 +12,7 @@ from flawscope.core.progress import Progress
 from flawscope.core.results import DEFECTIVE, GOOD
 from flawscope.core.scale import parse_scale
 from flawscope.io.atomic import write_file
+from flawscope.io.in_use import delete
 from flawscope.io.modelfile import model_hash
 from flawscope.io.output_folders import claim_folder
 from flawscope.models import TIMBER, load_as
@@ -118,7 +118,7 @@ class NewModel:
         if self.is_served:
             raise FlawscopeError(f"{self.name} is in use, and needs its pictures to be retrained")
         self.job.discard()
-        shutil.rmtree(self._folder)
+        delete(self._folder)
 
 
 def names_begun(station: Station) -> list[str]:

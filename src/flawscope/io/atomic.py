@@ -3,10 +3,11 @@
 import os
 import secrets
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from flawscope.core.errors import FlawscopeError
+from flawscope.io.in_use import ADVICE, patiently
 
 
 @contextmanager
@@ -21,20 +22,22 @@ def replacing(path: Path, *, durable: bool = True) -> Iterator[Path]:
         try:
             yield temporary
             if durable:
-                with temporary.open("rb+") as written:
+                with patiently(lambda: temporary.open("rb+")) as written:
                     os.fsync(written.fileno())
         except BaseException:
-            temporary.unlink(missing_ok=True)
+            with suppress(OSError):  # which would hide the real cause
+                temporary.unlink()
             raise
     except OSError as error:
         raise FlawscopeError(f"cannot write {path}: {error.strerror or error}") from error
     try:
-        temporary.replace(path)
+        patiently(lambda: temporary.replace(path))
     except OSError as error:
-        kept = temporary.replace(path.with_stem(f"{path.stem}{temporary.stem}"))
+        kept = temporary
+        with suppress(OSError):  # it may be the new file that is held open
+            kept = temporary.replace(path.with_stem(f"{path.stem}{temporary.stem}"))
         raise FlawscopeError(
-            f"cannot replace {path} ({error.strerror}). Is it open in another program? "
-            f"The new file is kept as {kept}"
+            f"cannot replace {path} ({error.strerror}). {ADVICE} The new file is kept as {kept}"
         ) from error
 
 
@@ -53,6 +56,6 @@ def check_writable(path: Path) -> None:
     try:
         path.parent.mkdir(parents=True, exist_ok=True)
         probe.touch()
-        probe.unlink()
+        patiently(probe.unlink)
     except OSError as error:
         raise FlawscopeError(f"cannot write in {path.parent}: {error.strerror}") from error

@@ -1,7 +1,6 @@
 """A selection of the log as a spreadsheet, as JSON with its pictures, and as a report."""
 
 import json
-import shutil
 import time
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
@@ -13,6 +12,7 @@ from flawscope.boards.grading.rules import Rules
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import BoardResult, MeasuredBoard, PartResult
 from flawscope.io.atomic import write_file
+from flawscope.io.in_use import ADVICE, delete
 from flawscope.io.output_folders import claim_folder
 from flawscope.models import load
 from flawscope.report.explaining import explain
@@ -32,6 +32,8 @@ COLUMNS = (
     *("counted", "image", "model", "model_hash", "id"),
 )
 _MOST_SHOWN = 12
+_EARLIEST_S = 2 * 86_400
+"""Windows cannot show a time before the first days of 1970, which asks for all results anyway."""
 _EXPORT_MARK = ".flawscope-export"
 
 
@@ -80,15 +82,20 @@ def write_export(log: Log, wanted: Selection, folder: Path, rules: Rules | None 
             yield as_row(entry)
 
     _claim(folder)
-    shutil.rmtree(folder / "pictures", ignore_errors=True)  # those of an earlier export
     try:
+        # The spreadsheet is first: while Excel has it open, an earlier export must stay whole.
         with (
-            open(folder / "results.jsonl", "w", encoding="utf-8") as lines,
             open(
                 folder / "results.csv", "w", encoding="utf-8", errors="replace", newline=""
             ) as csv,
+            open(folder / "results.jsonl", "w", encoding="utf-8") as lines,
         ):
+            delete(folder / "pictures")
             write_csv(csv, COLUMNS, rows())
+    except PermissionError as error:
+        raise FlawscopeError(
+            f"cannot write {error.filename} ({error.strerror}). {ADVICE}"
+        ) from error
     except OSError as error:
         raise FlawscopeError(f"cannot write to {folder}: {error.strerror}") from error
     write_file(folder / "report.html", report(log, wanted, rules))
@@ -110,7 +117,7 @@ def report(log: Log, wanted: Selection, rules: Rules | None = None) -> str:
     worst = replace(wanted, headlines=sorted(not_passed))
     used = {(count.model, count.model_hash): None for count in counts}
     shift = Shift(
-        since=wanted.since,
+        since=wanted.since if (wanted.since or 0) > _EARLIEST_S else None,
         until=min(wanted.until or time.time(), time.time()),
         narrowed_to=_narrowed_to(wanted),
         counts=counts,

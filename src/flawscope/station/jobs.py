@@ -2,7 +2,6 @@
 
 import multiprocessing
 import os
-import shutil
 import signal
 import threading
 from collections.abc import Callable
@@ -18,6 +17,7 @@ from flawscope.core.errors import FlawscopeError
 from flawscope.core.progress import Progress
 from flawscope.core.threads import set_threads, threads
 from flawscope.io.atomic import write_file
+from flawscope.io.in_use import delete
 from flawscope.io.output_folders import claim_folder
 from flawscope.station.errors import Conflict
 
@@ -62,6 +62,7 @@ class Job[Answer]:
     def start(self, prepare: Callable[[], Work[Answer]]) -> None:
         """Begin in the background. `prepare` runs in this process, and may fill the folder."""
         self.discard()
+        delete(self.folder)
         claim_folder(self.folder)  # the log may lie in a watched folder
         write_file(self._begun_file, b"")
         self._stopping.clear()
@@ -74,7 +75,9 @@ class Job[Answer]:
         was_running = self.is_running
         self.interrupt()
         self.state, self.answer = JobState("cancelled" if was_running else "idle"), None
-        shutil.rmtree(self.folder, ignore_errors=True)
+        with suppress(FlawscopeError):  # what is still open goes when the next attempt starts
+            for path in (self._answer_file, self._begun_file, self.folder):
+                delete(path)
 
     def interrupt(self) -> None:
         """End the work, so that the next start of the station tells of it."""

@@ -21,6 +21,8 @@ from flawscope.station.log.log import Log
 from flawscope.station.log.rows import Version
 
 _Stamp = tuple[int, int, int, int]
+_NOT_READ: _Stamp = (-1, 0, 0, 0)
+"""No file has this stamp, so the next look reads the file again."""
 
 
 def own_timber(log: Log) -> Path:
@@ -51,7 +53,7 @@ class ModelVersions:
                     self._model = self._suited(load(kept_file(log, last_hash)))
             if self._model is None:
                 raise
-            self._warn(refusal)
+            self._note_refusal(refusal, self._stamp)
 
     @property
     def model(self) -> Model:
@@ -73,12 +75,11 @@ class ModelVersions:
             if (stamp := _stamp_of(self.source)) != self._stamp:
                 try:
                     self._take_the_file("its file was replaced")
-                    self.warning = None
+                    self._stamp, self.warning = stamp, None
                 except Unavailable:
                     raise
                 except FlawscopeError as refusal:
-                    self._warn(refusal)
-                self._stamp = stamp
+                    self._note_refusal(refusal, stamp)
             self._follow_the_log()
 
     def switch(self, source: Path, cause: str, *, keep_beside: bool = False) -> Path | None:
@@ -176,8 +177,11 @@ class ModelVersions:
         model.warm_up(self._options)
         return model
 
-    def _warn(self, refusal: FlawscopeError) -> None:
+    def _note_refusal(self, refusal: FlawscopeError, stamp: _Stamp | None) -> None:
+        """Windows locks a file while it is copied, and may then free it with no other change."""
         self.warning = f"The earlier version of {self.name} stays in use: {refusal}"
+        was_locked = isinstance(refusal.__cause__, PermissionError)
+        self._stamp = _NOT_READ if was_locked else stamp
 
     def _keep(self, content: bytes) -> None:
         if not (kept := kept_file(self._log, model_hash(content))).exists():
