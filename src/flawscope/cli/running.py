@@ -2,6 +2,7 @@
 
 import logging
 import signal
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
 from logging.handlers import MemoryHandler
@@ -24,6 +25,9 @@ if TYPE_CHECKING:
 
 _WAKE_S = 0.2
 """On Windows, a wait without an end does not hear Ctrl-C."""
+_STOP_SIGNALS = [signal.SIGINT, signal.SIGTERM]
+if sys.platform == "win32":
+    _STOP_SIGNALS.append(signal.SIGBREAK)  # Ctrl-Break, all that a program can send to just one
 
 logger = logging.getLogger("flawscope")
 
@@ -72,7 +76,7 @@ def run_station(
         station = stack.enter_context(Station(with_choices(settings)))
         server = stack.enter_context(open_page(settings.page)) if settings.page else None
         line = stack.enter_context(Line(station, each))
-        for number in (signal.SIGINT, signal.SIGTERM):
+        for number in _STOP_SIGNALS:
             signal.signal(number, lambda *_: line.stop.set())
         page = server.address if server else None
         announce([*_what_runs(station, line, page), *station.notices])
