@@ -8,6 +8,8 @@ import asyncio
 
 from uvicorn.protocols.http.httptools_impl import HttpToolsProtocol
 
+from flawscope.station.event_loop import MOST_CONNECTIONS
+
 IDLE_S = 10.0
 
 _UPLOAD_BYTES = 1024
@@ -22,6 +24,8 @@ class ClosingWhenIdle(HttpToolsProtocol):
     def connection_made(self, transport: asyncio.Transport) -> None:  # type: ignore[override]
         super().connection_made(transport)
         self._start_timer()
+        if len(self.connections) > MOST_CONNECTIONS:
+            transport.abort()
 
     def data_received(self, data: bytes | memoryview) -> None:
         if len(data) >= _UPLOAD_BYTES:

@@ -1,6 +1,7 @@
 """Listening for HTTP until the station stops."""
 
 import socket
+import sys
 import threading
 from typing import Self
 
@@ -12,6 +13,9 @@ from flawscope.station.settings import PageSettings
 from flawscope.station.station import Station
 from flawscope.web.app import create_app
 from flawscope.web.connections import ClosingWhenIdle
+
+_LOOP = "flawscope.station.event_loop:new_loop" if sys.platform == "win32" else "auto"
+"""Elsewhere Uvicorn finds uvloop, which is faster."""
 
 
 class Server:
@@ -43,6 +47,7 @@ class Server:
         config = uvicorn.Config(
             create_app(station, self._page),
             http=ClosingWhenIdle,
+            loop=_LOOP,
             log_level="warning",
             timeout_graceful_shutdown=20,
         )

@@ -9,6 +9,7 @@ from typing import cast
 from weakref import WeakSet
 
 from flawscope.core.errors import FlawscopeError
+from flawscope.station.event_loop import MOST_CONNECTIONS
 from flawscope.station.outputs.plc.address import Address, Network
 
 _REFUSAL_SHOWN_S = 60.0
@@ -75,7 +76,7 @@ class Door:
     @property
     def has_a_client(self) -> bool:
         """Whether any connection that was let in is still open. Any thread may ask."""
-        return any(not transport.is_closing() for transport in list(self._connections))
+        return self._count_clients() > 0
 
     def note_refusal(self, what: str) -> None:
         """Remember for a while that a client was turned away."""
@@ -91,10 +92,16 @@ class Door:
         if not peer:  # it has hung up already
             return False
         address = ipaddress.ip_address(peer[0])
-        if not self._allowed or any(address in network for network in self._allowed):
-            return True
-        self.note_refusal(f"a connection from {address}, which is not in `allow`")
-        return False
+        if self._allowed and not any(address in network for network in self._allowed):
+            self.note_refusal(f"a connection from {address}, which is not in `allow`")
+            return False
+        if self._count_clients() >= MOST_CONNECTIONS:
+            self.note_refusal(f"a connection from {address}, as {MOST_CONNECTIONS} are open")
+            return False
+        return True
+
+    def _count_clients(self) -> int:
+        return sum(not transport.is_closing() for transport in list(self._connections))
 
 
 class _Newcomer(asyncio.Protocol):

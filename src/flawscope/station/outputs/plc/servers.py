@@ -7,6 +7,7 @@ from concurrent.futures import Future
 from contextlib import AsyncExitStack
 
 from flawscope.core.errors import require_extra
+from flawscope.station.event_loop import new_loop
 from flawscope.station.health import Health
 from flawscope.station.outputs.plc.address import parse_allowed
 from flawscope.station.outputs.plc.door import Door
@@ -69,7 +70,7 @@ class Servers:
 
     def _run(self) -> None:
         try:
-            asyncio.run(self._serve())
+            asyncio.run(self._serve(), loop_factory=new_loop)
         except BaseException as error:  # whatever it is, serving must not end in silence
             self._failure = error
             self._handshake.stop()
