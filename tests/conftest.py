@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import cv2
 import pytest
+import wine
 from browsing import Hosted
 from camera_rigs import TriggeredCamera, Webcam
 from helpers import FLAWSCOPE, needs_program, write_welds
@@ -37,6 +38,11 @@ SHARED = Path(__file__).parents[2] / "shared" / "data"
 def pytest_collection_modifyitems(items):
     """The slowest files go first, so that both processes end at about the same time."""
     items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in SLOWEST_FILES)
+
+
+def pytest_runtest_setup(item):
+    if wine.IS_WINE and item.name in wine.CANNOT_RUN:
+        pytest.skip(wine.CANNOT_RUN[item.name])
 
 
 class Ran(NamedTuple):

@@ -1,6 +1,7 @@
 import json
 import multiprocessing
 import os
+import socket
 import subprocess
 import sys
 import time
@@ -9,6 +10,7 @@ from helpers import (
     FLAWSCOPE,
     free_port,
     save,
+    wait_for,
     write_many,
 )
 
@@ -25,6 +27,12 @@ DASK = (sys.executable, "-m", "dask")
 LOCAL = ("--host", "127.0.0.1", "--no-dashboard", "--dashboard-address", "127.0.0.1:0")
 
 
+def is_listening(port):
+    """On Windows, a scheduler can take longer to start than a batch waits for one."""
+    with socket.socket() as client:
+        return client.connect_ex(("127.0.0.1", port)) == 0
+
+
 def test_a_cluster_that_loses_a_worker(start, cli, tmp_path, weld_model):
     folder, port = write_many(tmp_path / "in", 400), free_port()
     address, quiet = f"tcp://127.0.0.1:{port}", {"stderr": subprocess.DEVNULL}
@@ -33,6 +41,7 @@ def test_a_cluster_that_loses_a_worker(start, cli, tmp_path, weld_model):
         start(*DASK, "worker", address, "--nthreads", 1, "--no-nanny", *LOCAL, **quiet)
         for _ in range(2)
     ]
+    wait_for(lambda: is_listening(port))
     inspect = ("parts", "inspect", folder, "--model", weld_model, "--jsonl")
     batch = start(
         *FLAWSCOPE, *inspect, "--cluster", address, "--out", "out", stdout=subprocess.PIPE
@@ -54,6 +63,7 @@ def test_a_cluster_reads_relative_paths_and_reports_pictures_that_kill_workers(
     address, quiet = f"tcp://127.0.0.1:{port}", {"stderr": subprocess.DEVNULL}
     start(*DASK, "scheduler", "--port", port, *LOCAL, **quiet)
     start(*DASK, "worker", address, "--nthreads", 1, "--no-nanny", *LOCAL, **quiet)
+    wait_for(lambda: is_listening(port))
     monkeypatch.chdir(folder)  # which is not the worker's folder
     result = Future.result
 

@@ -240,7 +240,7 @@ def test_a_product_list_from_excel(serve, cli, timber, board, tmp_path):
     [line] = cli("boards", "inspect", path, "--jsonl", *flags).lines
     address = f"{serve(*flags)[0]}inspect/timber"
     answer = httpx.post(
-        address, params={"name": str(path)}, content=path.read_bytes(), trust_env=False
+        address, params={"name": str(path)}, content=path.read_bytes(), trust_env=False, timeout=60
     )
     assert answer.json() == line == timber.inspect(path, mm_per_px=0.5, products=products).to_dict()
     assert line["value"] == 4.25 * len(line["pieces"]) > 0

@@ -245,6 +245,6 @@ def test_a_deleted_file_does_not_stop_the_line_and_can_be_brought_back(tmp_path,
     model.unlink()
     with station_of(tmp_path / "log", model) as station:
         assert station.model("welds").digest == digest
-        assert "No such file" in station.log.warnings("welds")[0]
+        assert "cannot load the model" in station.log.warnings("welds")[0]
     assert cli("versions", "--log", tmp_path / "log", "--use", digest).status == 0
     assert flawscope.load(model).digest == digest

@@ -31,6 +31,15 @@ def picture(number, form="BMP", pixels=WELD):
     return buffer.getvalue()
 
 
+def make_link(link, folder):
+    try:
+        link.symlink_to(folder, target_is_directory=True)
+    except OSError:
+        if sys.platform != "win32":
+            raise
+        pytest.skip("Windows lets only administrators and developers make links")
+
+
 @pytest.fixture
 def cam(tmp_path):
     (tmp_path / "cam").mkdir()
@@ -97,7 +106,7 @@ def test_events_follow_a_swapped_folder(
         if is_link:
             target = tmp_path / os.urandom(4).hex()
             target.mkdir()
-            folder.symlink_to(target)
+            make_link(folder, target)
         else:
             folder.mkdir()
 
@@ -136,6 +145,8 @@ def test_a_folder_that_goes_away_is_reported_and_not_inspected_again(
             cam.mkdir()
         wait_for(lambda: cause in str(station.problems()) and cause in caplog.text)
         assert client_of(station).get("/health").status_code == 503
+        if leaves_a_folder and sys.platform == "win32":  # where no folder replaces another
+            cam.rename(tmp_path / "empty")
         (tmp_path / "away").replace(cam)
         wait_for(lambda: not station.problems())
         shoot(cam / "c.bmp")
@@ -148,7 +159,7 @@ def test_a_server_on_the_same_log_shows_the_watchers_problem(
     monkeypatch.setattr(health, "_SHARE_EVERY_S", 0.05)
     with watching(cam), station_of(tmp_path, weld_model) as server:
         client = client_of(server)
-        cam.rmdir()
+        cam.rename(tmp_path / "away")
         [note] = wait_for(lambda: client.get("/health").json()["notes"])
         assert note.startswith("watch: cannot look in")
         assert note in client.get("/api/station").json()["warnings"]
@@ -164,7 +175,7 @@ def test_a_subfolder_that_is_unmounted_or_unlinked_or_closed(cam, tmp_path, monk
     share, link, closed = (cam / name for name in ("share", "link", "closed"))
     for folder in (share, closed, tmp_path / "target"):
         folder.mkdir()
-    link.symlink_to(tmp_path / "target")
+    make_link(link, tmp_path / "target")
     place_of, scandir = survey.place_of, os.scandir
     with monkeypatch.context() as mounted:
         elsewhere = {str(share): survey.Place(-1, 1)}
@@ -199,6 +210,7 @@ def test_a_folder_that_is_copied_back_is_not_inspected_again(
     assert inspected == ["a.bmp"] and len(logged(tmp_path)) == 1
 
 
+@pytest.mark.skipif(sys.platform == "win32", reason="there, only events show such a change")
 def test_a_file_overwritten_with_its_size_and_time_kept(watching, shoot, no_events, cam, tmp_path):
     def overwrite(number):
         wait_for(lambda: logged(tmp_path, "SELECT * FROM files"))

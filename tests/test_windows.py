@@ -5,7 +5,6 @@ import os
 import signal
 import socket
 import struct
-import subprocess
 import sys
 import threading
 from contextlib import ExitStack, contextmanager, suppress
@@ -13,11 +12,12 @@ from pathlib import Path
 
 import httpx
 import pytest
-from helpers import FLAWSCOPE, png, station_of, submit
+from helpers import png, station_of, submit
 from plc_clients import connect
 
 import flawscope
 from flawscope import FlawscopeError
+from flawscope.cli.running import run_station
 from flawscope.commissioning.new_model import NewModel
 from flawscope.core.pictures import Encoded
 from flawscope.demo.parts import generate_weld
@@ -28,6 +28,7 @@ from flawscope.station.jobs import Job
 from flawscope.station.log.history import Selection
 from flawscope.station.outputs.plc import door
 from flawscope.station.outputs.plc.settings import PlcSettings
+from flawscope.station.settings import PageSettings, StationSettings
 from flawscope.station.sources.settings import ReplaySettings
 from flawscope.web import connections
 
@@ -173,13 +174,21 @@ def test_more_clients_than_windows_can_serve_are_turned_away(line, monkeypatch):
             assert third.recv(1) == b""
 
 
-@pytest.mark.skipif(sys.platform != "win32", reason="only Windows has Ctrl-Break")
-def test_ctrl_break_stops_a_station_cleanly(start, weld_model, tmp_path):
-    command = (*FLAWSCOPE, "serve", "--port", 0, "--model", weld_model, "--log", "log")
-    own_group = subprocess.CREATE_NEW_PROCESS_GROUP
-    process = start(*command, stderr=subprocess.PIPE, creationflags=own_group)
-    address = process.stderr.readline().split(" at ")[1].strip()
-    assert httpx.get(f"{address}health", timeout=60).status_code == 200
-    process.send_signal(signal.CTRL_BREAK_EVENT)
-    assert process.wait(30) == 0
-    assert not list(tmp_path.glob("log/*-wal"))
+@pytest.mark.parametrize("name", ["SIGINT", "SIGBREAK"], ids=["Ctrl-C", "Ctrl-Break"])
+def test_the_keyboard_stops_a_station_cleanly(weld_model, tmp_path, name):
+    if not (number := getattr(signal, name, None)):
+        pytest.skip("only Windows has Ctrl-Break")
+
+    def press_once_it_serves(page):
+        httpx.get(f"{page}health", timeout=60)
+        signal.raise_signal(number)
+
+    def started(addresses):
+        threading.Thread(target=press_once_it_serves, args=[addresses.page]).start()
+
+    settings = StationSettings(models=[weld_model], log=tmp_path, page=PageSettings(port=0))
+    with ExitStack() as afterwards:
+        for one in {number, signal.SIGINT, signal.SIGTERM}:
+            afterwards.callback(signal.signal, one, signal.getsignal(one))
+        run_station(settings, reword=str, started=started)
+    assert not list(tmp_path.glob("*-wal"))

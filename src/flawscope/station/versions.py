@@ -232,7 +232,10 @@ def _load_earlier(file: Path) -> Model:
 
 
 def _stamp_of(file: Path) -> _Stamp | None:
-    """What changes whenever a file is written or replaced, even by a copy that keeps its time."""
+    """What changes whenever a file is written or replaced, even by a copy that keeps its time.
+
+    Windows alone shows nothing of a file that is overwritten with both its size and time kept.
+    """
     try:
         status = file.stat()
     except OSError:
