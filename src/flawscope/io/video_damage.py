@@ -5,6 +5,7 @@ frame. The only sign is a line on the standard error stream, which belongs to th
 this file, run as a program, decodes the video a second time, and its output is read.
 """
 
+import ctypes
 import os
 import re
 import subprocess
@@ -59,10 +60,17 @@ class DamageWatch:
 def _decode(path: str) -> None:
     """On one thread, so that each complaint comes before the mark of its frame."""
     capture = cv2.VideoCapture(path, cv2.CAP_FFMPEG, [cv2.CAP_PROP_N_THREADS, 1])
-    os.write(2, _OPENED)
+    _write_mark(_OPENED)
     while capture.grab():
-        os.write(2, _DECODED)
-    os.write(2, _DECODED)
+        _write_mark(_DECODED)
+    _write_mark(_DECODED)
+
+
+def _write_mark(mark: bytes) -> None:
+    if sys.platform == "win32":
+        # FFmpeg's C library there holds back what goes to a pipe, until after the last frame.
+        ctypes.cdll.msvcrt.fflush(None)
+    os.write(2, mark)
 
 
 if __name__ == "__main__":
