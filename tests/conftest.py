@@ -136,7 +136,8 @@ def serve(start):
     def launch(*arguments):
         command = (*FLAWSCOPE, "serve", "--port", 0, *arguments)
         process = start(*command, stderr=subprocess.PIPE)
-        return process.stderr.readline().split(" at ")[1].strip(), process
+        first_line = next(line for line in process.stderr if line != wine.NO_SCREEN)
+        return first_line.split(" at ")[1].strip(), process
 
     return launch
 

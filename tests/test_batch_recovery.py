@@ -63,11 +63,14 @@ def test_a_damaged_journal_blocks_no_run(cli, command, tmp_path, caplog, inspect
 def test_what_the_journal_cannot_vouch_for_is_done_again(cli, command, tmp_path, inspected):
     whole, out = cli(*command).lines, tmp_path / "out"
     journal = (out / ".journal").read_bytes()
-    assert b'/1.png"' in journal
-    (out / ".journal").write_bytes(journal.replace(b'/1.png"', b"\0\xff" + bytes(5)))
+    name = os.sep.encode() + b'1.png"'
+    assert name in journal
+    (out / ".journal").write_bytes(journal.replace(name, b"\0\xff" + bytes(5)))
     (out / "overlays" / "2.jpg").unlink()
     shutil.copy2(tmp_path / "in" / "3.png", tmp_path)
-    shutil.copy2(tmp_path / "3.png", tmp_path / "in")
+    # Windows shows nothing of a file that is overwritten with its size and time kept.
+    overwrite = shutil.copy if os.name == "nt" else shutil.copy2
+    overwrite(tmp_path / "3.png", tmp_path / "in")
     inspected.clear()
     assert cli(*command, "--resume").lines == whole
     assert sorted(inspected) == ["1.png", "2.png", "3.png"]

@@ -120,7 +120,9 @@ def test_a_disk_that_fills_during_an_inspection_shows_no_pass(replaying, monkeyp
     assert running.plc.cycle().passed
 
 
-def test_a_result_that_cannot_be_logged_is_no_pass(replaying, caplog):
+def test_a_result_that_cannot_be_logged_is_no_pass(replaying, caplog, monkeypatch):
+    # Housekeeping must not be first to find the log full: no trigger would then be taken.
+    monkeypatch.setattr("flawscope.station.housekeeping._TICK_S", 600)
     running = replaying()
     log = running.station.log
     [(pages,)] = log.read("PRAGMA page_count")

@@ -52,7 +52,7 @@ def test_a_saved_model_gives_the_same_answers(tmp_path, timber, board):
         (lambda p: altered(p, **manifest(kinds=["knot"])), "wrong shape"),
         (lambda p: altered(p, **{"forms.npy": npy(np.array([{}]))}), "not plain numbers"),
         (lambda p: altered(p, **{"finder.onnx": b"junk"}), "network is damaged"),
-        (lambda p: None, "No such file"),
+        (lambda p: None, "(No such file|not found|cannot find)"),
     ],
 )
 def test_bad_models_are_refused(tmp_path, write, cause):

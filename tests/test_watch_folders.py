@@ -14,6 +14,7 @@ from helpers import client_of, logged, png, station_of, wait_for, watcher_of, wr
 from PIL import Image
 
 from flawscope.demo.parts import generate_weld
+from flawscope.io.in_use import patiently
 from flawscope.station import health
 from flawscope.station.sources import arrivals, events, survey, writers
 from flawscope.station.sources import folder as watch
@@ -29,6 +30,11 @@ def picture(number, form="BMP", pixels=WELD):
     pixels[0, 0] = number
     Image.fromarray(pixels).save(buffer, form)
     return buffer.getvalue()
+
+
+def move(folder, to):
+    """Windows refuses at the moment when the watcher searches it."""
+    patiently(lambda: folder.rename(to))
 
 
 def make_link(link, folder):
@@ -122,7 +128,7 @@ def test_events_follow_a_swapped_folder(
     make(folder)
     with watching(cam) as station:
         shoot(folder / "latest.bmp")
-        folder.rename(tmp_path / "old")
+        move(folder, tmp_path / "old")
         make(folder)
         shoot(folder / "latest.bmp")
         wait_for(lambda: shoot(folder / "next.bmp") or str(folder / "next.bmp") in heard)
@@ -140,13 +146,13 @@ def test_a_folder_that_goes_away_is_reported_and_not_inspected_again(
     with watching(cam) as station:
         shoot(cam / "a.bmp")
         shoot(cam / "b.bmp")
-        cam.rename(tmp_path / "away")
+        move(cam, tmp_path / "away")
         if leaves_a_folder:
             cam.mkdir()
         wait_for(lambda: cause in str(station.problems()) and cause in caplog.text)
         assert client_of(station).get("/health").status_code == 503
         if leaves_a_folder and sys.platform == "win32":  # where no folder replaces another
-            cam.rename(tmp_path / "empty")
+            move(cam, tmp_path / "empty")
         (tmp_path / "away").replace(cam)
         wait_for(lambda: not station.problems())
         shoot(cam / "c.bmp")
@@ -159,7 +165,7 @@ def test_a_server_on_the_same_log_shows_the_watchers_problem(
     monkeypatch.setattr(health, "_SHARE_EVERY_S", 0.05)
     with watching(cam), station_of(tmp_path, weld_model) as server:
         client = client_of(server)
-        cam.rename(tmp_path / "away")
+        move(cam, tmp_path / "away")
         [note] = wait_for(lambda: client.get("/health").json()["notes"])
         assert note.startswith("watch: cannot look in")
         assert note in client.get("/api/station").json()["warnings"]

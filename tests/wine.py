@@ -11,4 +11,7 @@ CANNOT_RUN = {
     "test_a_subfolder_that_is_unmounted_or_unlinked_or_closed": _NO_LINKS,
 }
 
+NO_SCREEN = "Failed to create DXGI factory.\n"
+"""What loading ONNX Runtime prints under a Wine that has no screen."""
+
 IS_WINE = sys.platform == "win32" and hasattr(ctypes.WinDLL("ntdll"), "wine_get_version")
