@@ -20,6 +20,7 @@ from flawscope.report.boards.placing import placing_of
 from flawscope.station import tuning
 from flawscope.station.corrections import decide, foresee, withdraw
 from flawscope.station.errors import Conflict
+from flawscope.station.exporting import COLUMNS, as_row
 from flawscope.station.kinds import spelled
 from flawscope.station.log.history import Selection
 from flawscope.station.log.rows import Correction
@@ -88,7 +89,8 @@ def test_a_face_goes_with_its_own_board_and_decides_for_all_of_it(tmp_path, boar
         assert later[0].counted and not later[1].counted
         worse, history = decide(station, later[1], hole).result.headline, station.log.history
         assert history.changes(Selection()) == {later[0].result.headline: -1, worse: 1}
-        assert history.final_headline(station.log.entry(later[0].id)) == worse
+        row = as_row(station.log, station.log.entry(later[0].id))
+        assert row[COLUMNS.index("after_review")] == worse
 
 
 def test_confirming_a_board_under_other_rules_changes_no_count(tmp_path, board):

@@ -19,6 +19,7 @@ from flawscope.core.pictures import Encoded
 from flawscope.core.results import Failure, PartResult
 from flawscope.demo.parts import generate_weld
 from flawscope.station.corrections import decide
+from flawscope.station.exporting import write_export
 from flawscope.station.log import pictures
 from flawscope.station.log.history import Selection
 from flawscope.station.log.log import Log
@@ -233,3 +234,8 @@ def test_a_model_is_found_by_a_name_with_dots_or_by_its_file(cli, weld_model, tm
     for name in ("welds.v2", "welds.v2.flaw", file):
         assert "in use" in cli("versions", "--log", log, "--model", name).out
         assert len(cli("log", "--log", log, "--model", name, "--jsonl").lines) == 1
+
+
+def test_an_export_from_a_time_yet_to_come_is_empty(log, tmp_path):
+    assert write_export(log, Selection(since=time.time() + 3600), tmp_path / "out") == 0
+    assert (tmp_path / "out" / "report.html").is_file()

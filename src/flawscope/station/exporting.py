@@ -49,7 +49,7 @@ def as_json(entry: Entry) -> dict[str, object]:
     return entry.with_its_source() | {"decision": decision}
 
 
-def as_row(entry: Entry) -> list[object]:
+def as_row(log: Log, entry: Entry) -> list[object]:
     """Give the values of `COLUMNS`."""
     result, decision = entry.result, entry.own_decision
     flaw, size, reasons = explain(result)
@@ -60,7 +60,7 @@ def as_row(entry: Entry) -> list[object]:
     return [
         as_local(entry.time)[:19].replace("T", " "),  # as spreadsheets read a time
         *(entry.part_id, result.outcome, result.headline),
-        (decision and decision.headline_for(result)) or result.headline,
+        log.history.final_headline(entry),
         *((decision.in_words, decision.by) if decision else ("", "")),
         *(flaw, size, in_plain_words(" ".join(reasons)), score, *of_a_board, int(entry.counted)),
         *(result.image, entry.model, entry.model_hash, entry.id),
@@ -69,7 +69,9 @@ def as_row(entry: Entry) -> list[object]:
 
 def write_export(log: Log, wanted: Selection, folder: Path, rules: Rules | None = None) -> int:
     """Write the spreadsheet, the JSON, the report and the kept pictures. Counts the results."""
-    wanted, count = replace(wanted, until=wanted.until or time.time()), 0
+    now, count = time.time(), 0
+    if wanted.until is None and now > (wanted.since or 0):
+        wanted = replace(wanted, until=now)  # so that all its files hold the same results
 
     def rows() -> Iterator[list[object]]:
         nonlocal count
@@ -79,7 +81,7 @@ def write_export(log: Log, wanted: Selection, folder: Path, rules: Rules | None 
             if picture := log.pictures.of(entry):
                 name = entry.id + suffix_of(picture)
                 write_file(folder / "pictures" / name, picture, durable=False)
-            yield as_row(entry)
+            yield as_row(log, entry)
 
     _claim(folder)
     try:

@@ -87,7 +87,8 @@ def history_routes(station: Station) -> APIRouter:
     @routes.get("/history/spreadsheet")
     def spreadsheet(asked: _Asked) -> Response:
         entries = history.all_entries(_selection(station, asked))
-        return as_download(f"{asked.model}-results.csv", _csv(map(as_row, entries)), "text/csv")
+        rows = (as_row(station.log, entry) for entry in entries)
+        return as_download(f"{asked.model}-results.csv", _csv(rows), "text/csv")
 
     @routes.get("/history/pictures")
     def with_pictures(asked: _Asked) -> Response:
