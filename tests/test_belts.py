@@ -285,6 +285,14 @@ def test_lost_lines_spoil_only_their_own_board(results_of):
     assert_is_plank(following, 150)
 
 
+def test_lost_lines_that_hold_a_boards_end_put_it_in_doubt(results_of):
+    strip = np.pad(plank(150), ((150, 150), (30, 30), (0, 0)), constant_values=18)
+    for seam in range(120, 124):  # it falls differently among the cells of the mask
+        stream = [Frame(strip[: seam - 30], 0), Frame(strip[seam - 30 : seam], 1)]
+        [result] = results_of([*stream, Frame(strip[170:], 3)], line_scan=True)
+        assert_not_judged(result, doubts.DROPPED)
+
+
 def test_a_long_loss_of_lines_between_boards_is_reported_in_its_turn(results_of):
     stream = with_a_loss(line_frames(50, gap=100), before=15, count=4)
     long, missed, short = results_of(stream, line_scan=True)

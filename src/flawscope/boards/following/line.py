@@ -40,7 +40,9 @@ class LineCamera:
 
     def note_dropped_frames(self, count: int) -> None:
         """Put the wood on either side of the missing lines in doubt."""
-        self._cutter.doubt(self._received - 1, self._received, doubts.DROPPED)
+        # The mask is coarse, so it may stop short of the seam where the wood does not.
+        slack = self._quarter // 2
+        self._cutter.doubt(self._received - slack, self._received + slack, doubts.DROPPED)
         if count * self._lines_a_frame >= self._shortest_board:
             self._cutter.expect_hole(self._received)
 
