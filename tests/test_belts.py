@@ -175,6 +175,19 @@ def test_a_board_that_passes_within_dropped_frames_is_reported(results_of):
     assert_is_plank(last, 150)
 
 
+@pytest.mark.parametrize(
+    ("gap", "lost"),
+    [(400, range(28, 48)), (400, range(17, 45)), (110, range(18, 24))],
+    ids=["as it enters", "as the last one leaves", "half a view"],
+)
+def test_a_board_does_not_vanish_in_a_loss_that_begins_with_wood_in_view(gap, lost, results_of):
+    stream = frames([150, 150, 150], repeat(24), gap=gap)
+    first, missed, last = results_of(frame for frame in stream if frame.number not in lost)
+    assert_is_plank(first, 150)
+    assert missed.why_not_judged in (doubts.MISSED, doubts.DROPPED)
+    assert_is_plank(last, 150)
+
+
 def test_a_loss_too_short_for_a_board_at_the_belts_speed_is_not_reported(results_of):
     stream = with_a_loss(frames([150, 150], repeat(24), gap=400), before=22, count=6)
     assert [result.outcome for result in results_of(stream)] == ["graded", "graded"]

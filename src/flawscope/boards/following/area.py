@@ -21,6 +21,8 @@ _BORDER = 1 / 5
 """Of the view. Wood that comes no farther in, and goes again, has not passed."""
 _FASTEST = 1 / 3
 """Of the view, in one frame. The belt is taken to run so fast until its speed has been measured."""
+_FARTHEST_FOLLOWED = 1 / 2
+"""Of the view. After a longer loss, what matches the key frame's wood may be the next board."""
 _MOST_UNFOLLOWED_FRAMES = 100
 """Wood that cannot be followed at all is reported this often, even if the view never empties."""
 
@@ -46,6 +48,8 @@ class AreaCamera:
         self._is_slow = False
         self._dropped: str | None = None
         """The doubt, if frames were dropped since the key frame."""
+        self._views_unseen = 0.0
+        """How far the belt may have run in those frames, in views."""
         self._cause = doubts.BEGAN
         """Why a board's leading end would have passed unseen before the key frame."""
         self._unfollowed: Sighting | None = None
@@ -53,7 +57,7 @@ class AreaCamera:
         self._top_speed: float | None = None
         """The highest that has been measured, in views a frame."""
         self._may_have_missed = False
-        """Whether a board could have crossed the empty view in dropped frames."""
+        """Whether a board could have crossed the view in dropped frames."""
         self._missed: Cut | None = None
         """The report of that, until it is known that no board in view stands for it."""
 
@@ -61,7 +65,11 @@ class AreaCamera:
         """Put the wood in doubt that crosses the middle of the view before the next key frame."""
         self._dropped = doubts.DROPPED
         views_passed = (count + 1) * (self._top_speed or _FASTEST)
-        self._may_have_missed = self._key is None and views_passed > 1
+        self._views_unseen = max(views_passed, self._views_unseen)
+        if self._key is None or self._stitcher is None:
+            self._may_have_missed = views_passed > 1
+        elif not self._stitcher.has_reached_the_middle(self._key.wood):
+            self._may_have_missed = views_passed > self._stitcher.way_out(self._key.wood)
 
     def add(self, pixels: Pixels) -> list[Cut]:
         """Take in the next frame."""
@@ -98,6 +106,8 @@ class AreaCamera:
         if motion is Motion.STILL:
             self._is_slow = True
             return []
+        if self._views_unseen > _FARTHEST_FOLLOWED and self._stitcher:
+            motion = Motion.LOST
         wood = self._lookout.find_wood(small, self._axis_of_travel(motion))
         if self._key is None and not wood.any():
             return self._watch_the_empty_belt(small, pixels)
@@ -105,6 +115,7 @@ class AreaCamera:
         sighting = Sighting(pixels.copy(), grey.copy(), wood)
         cuts = self._step(sighting, motion) if isinstance(motion, Step) else self._leap(sighting)
         self._key, self._dropped, self._frames_since_key = sighting, None, 0
+        self._views_unseen = 0
         if wood.any():
             along = self._stitcher.along if self._stitcher else None
             self._tracker = Tracker(sighting.grey, wood, along)
@@ -119,7 +130,7 @@ class AreaCamera:
         return self._way[0] if self._way else None
 
     def _watch_the_empty_belt(self, small: Pixels, pixels: Pixels) -> list[Cut]:
-        self._dropped = None
+        self._dropped, self._views_unseen = None, 0
         stranger = self._lookout.stranger(small, pixels)
         return [] if stranger is None else [Cut(self._whole(stranger), doubts.NOT_A_BOARD)]
 
@@ -160,6 +171,8 @@ class AreaCamera:
             return []
         self._cause = self._dropped or doubts.LOST
         if self._stitcher and self._stitcher.has_reached_the_middle(self._key.wood):
+            if self._may_have_skipped_a_board(sighting):
+                self._stitcher.expect_hole()  # so the report follows the board that is being built
             guess = STEP * self._view.size[self._stitcher.along]
             return self._stitcher.leap(sighting, guess, self._cause)
         # Nothing of this wood has been built, so nothing is lost if it can be followed from here.
@@ -171,6 +184,13 @@ class AreaCamera:
         if self._unfollowed_frames >= _MOST_UNFOLLOWED_FRAMES:
             cuts += self._report_unfollowed()
         return cuts
+
+    def _may_have_skipped_a_board(self, after: Sighting) -> bool:
+        """Whether a whole board could have crossed the middle in the dropped frames."""
+        assert self._key and self._stitcher
+        was_coming = self._stitcher.has_yet_to_cross(self._key.wood)
+        has_crossed = self._stitcher.has_reached_the_middle(after.wood)
+        return self._views_unseen > (_FARTHEST_FOLLOWED if was_coming or has_crossed else 1)
 
     def _end(self, doubt: str, *, with_what_is_coming: bool) -> list[Cut]:
         stitcher = self._stitcher

@@ -55,6 +55,20 @@ class Stitcher:
         lines = self._as_lines(wood)
         return bool(lines[: len(lines) // 2 + 1].any())
 
+    def has_yet_to_cross(self, wood: Array) -> bool:
+        """Whether any wood in a sighting's mask lies short of the middle of the view."""
+        lines = self._as_lines(wood)
+        return bool(lines[len(lines) // 2 :].any())
+
+    def way_out(self, wood: Array) -> float:
+        """Give the share of the view that lies ahead of all the wood in a sighting's mask."""
+        lines = self._as_lines(wood)
+        return int(lines.any(axis=1).argmax()) / len(lines)
+
+    def expect_hole(self) -> None:
+        """Note that a whole board could have passed unseen before the next frame."""
+        self._cutter.expect_hole(self._middle(self._farthest[-1]))
+
     def step(self, sighting: Sighting, along: float, across: float, doubt: str | None) -> list[Cut]:
         """Take in a frame in which the wood has moved by so many of the view's pixels."""
         before = self._latest
