@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flawscope.boards.face_result import face_result
+from flawscope.boards.frame_gaps import frame_before_a_gap
 from flawscope.boards.geometry.board import find_boards
 from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.boards.rig import Corrected
@@ -141,6 +142,23 @@ def test_a_gap_in_the_frames_numbers_means_no_grade(cli, tmp_path, board, number
     assert (line["outcome"], ran.status) == (("graded", 0) if is_whole else ("not_judged", 1))
     assert ("is missing" in " ".join(line["messages"])) != is_whole
     assert len(line["defects"]) == 3
+
+
+@pytest.mark.parametrize(
+    ("names", "before_the_gap"),
+    [
+        ("120001_001 120001_002 120002_004 120002_005", "120001_002"),
+        ("120001_517 120002_518 120003_520", "120002_518"),
+        ("120001_001 120002_003", "120001_001"),
+        ("120001_001 120003_002 120004_003", None),
+        ("001_120001 002_120003 003_120004", None),
+        ("120059600_7 120059800_8 120100000_9", None),
+        ("125959600 125959800 130000000", None),
+        ("125959600 125959800 130000200", "125959800"),
+    ],
+)
+def test_a_time_in_the_names_neither_hides_a_gap_nor_makes_one(names, before_the_gap):
+    assert frame_before_a_gap(names.split()) == before_the_gap
 
 
 def test_saved_results_with_a_gap_get_no_grade(cli, tmp_path, timber, board):
