@@ -7,6 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from flawscope.boards import Product
+from flawscope.boards.rig import Camera, Rig
 from flawscope.boards.sight import sharpness
 from flawscope.demo.boards import Flaw, generate_board
 
@@ -77,6 +78,19 @@ def test_a_board_that_runs_into_rows_that_were_never_written(timber, fill, rows)
     pixels[rows] = fill
     result = timber.inspect(pixels, mm_per_px=0.5, rules="clear")
     assert (result.outcome, [place.cause for place in result.unseen]) == ("not_judged", ["rows"])
+
+
+@pytest.mark.parametrize("lens", [{}, {"distortion": (-0.1, 0), "slant": (0.03, 0.02)}], ids=str)
+def test_a_rig_does_not_hide_rows_that_were_never_written(timber, lens):
+    height, width = CLEAR.shape[:2]
+    camera = Camera(width=width, height=height, mm_per_px=(0.5, 0.5), **lens)
+    rig = Rig(camera, region_y=(20, height), light=((85.0, 100.0, 85.0),))
+    pixels = CLEAR.copy()
+    assert not timber.inspect(pixels, rig=rig).unseen
+    pixels[650:] = 128
+    [place] = timber.inspect(pixels, rig=rig).unseen
+    assert place.cause == "rows"
+    assert place.box[1::2] == pytest.approx((650, height), abs=15)
 
 
 def test_a_belt_that_is_nearly_black_has_lost_no_rows(timber):

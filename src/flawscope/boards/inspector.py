@@ -116,7 +116,7 @@ class BoardInspector:
         )
         results = [
             replace(
-                self._inspect_board(picture, corrected.picture, board, self.min_score(options)),
+                self._inspect_board(picture, corrected.picture, board, options),
                 board_number=number,
                 boards_in_picture=len(boards),
             )
@@ -125,8 +125,10 @@ class BoardInspector:
         return [options.rig.map_back(one, picture) for one in results] if options.rig else results
 
     def _inspect_board(
-        self, as_taken: Picture, picture: Picture, board: FoundBoard, min_score: float
+        self, as_taken: Picture, picture: Picture, board: FoundBoard, options: BoardOptions
     ) -> BoardResult:
+        min_score = self.min_score(options)
+        grid = options.rig.grid(as_taken.size) if options.rig else None
         face = self.straighten(picture, board)
         found = find_defects(self.detector, face, board, picture.size, DOUBTFUL_SHARE * min_score)
         sure = [defect for defect in found if defect.score >= min_score]
@@ -136,7 +138,7 @@ class BoardInspector:
             found,
             min_score=min_score,
             kinds=self.kinds,
-            unseen=find_unseen(as_taken.pixels, picture.pixels, board, face, sure),
+            unseen=find_unseen(as_taken.pixels, grid, board, face, sure),
             conditions=measure_conditions(face.pixels),
         )
 

@@ -7,6 +7,7 @@ import numpy as np
 
 from flawscope.boards.geometry.board import FoundBoard
 from flawscope.boards.geometry.face import Face
+from flawscope.boards.rig.grid import Grid, round_the_box
 from flawscope.boards.sight import exposure
 from flawscope.boards.sight.exposure import CELL
 from flawscope.boards.sight.grain import without_clear_grain
@@ -42,18 +43,18 @@ _MOST_BOXES = 12
 
 
 def find_unseen(
-    as_taken: Pixels, corrected: Pixels, board: FoundBoard, face: Face, defects: Sequence[Defect]
+    as_taken: Pixels, grid: Grid | None, board: FoundBoard, face: Face, defects: Sequence[Defect]
 ) -> list[Unseen]:
     """List where a knot could hide. A dark knot or a lit hole among `defects` has been seen.
 
-    `as_taken` is the camera's own picture, and `corrected` the one in which `board` lies.
+    `as_taken` is the camera's own picture. If a rig corrected it, `board` lies on the `grid`.
     """
     whole = bounds(board.outline[None])
     if is_mosaic(as_taken):
         return _listed("mosaic", whole)
     if board.mm_per_px and max(board.mm_per_px) > COARSEST_MM_PER_PX:
         return _listed("coarse", whole)
-    if len(bands := blank_rows(corrected, whole[0], reach=board.location.cell)):
+    if len(bands := _blank_bands(as_taken, grid, board)):
         return _listed("rows", bands)
 
     height, width = face.pixels.shape[:2]
@@ -85,6 +86,17 @@ def find_unseen(
 def advice(unseen: Iterable[Unseen]) -> list[str]:
     """Say, once for each cause, what is wrong and what to change."""
     return [_ADVICE[cause] for cause in dict.fromkeys(place.cause for place in unseen)]
+
+
+def _blank_bands(as_taken: Pixels, grid: Grid | None, board: FoundBoard) -> Boxes:
+    """Look in the camera's own pixels, as a rig shades a blank row, and bends it."""
+    if grid is None:
+        return blank_rows(as_taken, bounds(board.outline[None])[0], reach=board.location.cell)
+    x0, y0, x1, y1 = grid.region
+    [in_region] = bounds(grid.to_camera(board.outline)[None] - (x0, y0))
+    bands = blank_rows(as_taken[y0:y1, x0:x1], in_region, reach=board.location.cell * grid.step)
+    rims = [grid.from_camera(round_the_box(band)) for band in bands + np.tile((x0, y0), 2)]
+    return bounds(np.array(rims)) if rims else bands
 
 
 def _explains_a_patch(kind: str) -> bool:
