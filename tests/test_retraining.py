@@ -1,7 +1,9 @@
 """Retraining follows the model's recipe, on its first pictures and all corrections."""
 
 import shutil
+from dataclasses import replace
 
+import numpy as np
 import pytest
 from helpers import (
     client_of,
@@ -17,8 +19,10 @@ import flawscope
 from flawscope import boards, parts
 from flawscope.boards.grading.rules import Rules
 from flawscope.boards.options import BoardOptions
+from flawscope.boards.rig import Camera, Rig
+from flawscope.boards.training import retraining
 from flawscope.core.progress import silent
-from flawscope.core.retraining import Lesson
+from flawscope.core.retraining import CorrectedPicture, Lesson
 from flawscope.demo.boards import generate_board, random_flaws
 from flawscope.demo.parts import generate_weld
 from flawscope.station.corrections import decide
@@ -147,3 +151,25 @@ def test_without_pytorch_the_kinds_that_are_lost_are_named(tmp_path, timber, mon
     advice, _, why = timber.retrain(lesson, silent).recommendation
     assert advice == "keep" and "does not look for: crack" in why
     assert flawscope.load(lesson.out).describe()["method"] == "bow"
+
+
+def test_corrections_keep_the_rig_if_they_are_the_cameras_own(tmp_path, timber, board, monkeypatch):
+    height, width = board.pixels.shape[:2]
+    rig = Rig(Camera(width=2 * width, height=height, mm_per_px=(0.5, 0.5)), region_x=(0, width))
+    path = tmp_path / "with_the_next_lane.png"
+    save(np.hstack([board.pixels] * 2), path)
+    own = timber.inspect(path, rig=rig)
+    built, resized = replace(own, image="camera@7"), replace(own, size=(width, height))
+    rescaled = replace(own, mm_per_px=(0.6, 0.6))
+    pictures = [CorrectedPicture(path, one, None, []) for one in (own, built, resized, rescaled)]
+    given = []
+
+    def prepare(specimens, *args, **keywords):
+        given.extend(specimen.options for specimen in specimens)
+        raise InterruptedError
+
+    monkeypatch.setattr(retraining, "prepare", prepare)
+    with pytest.raises(InterruptedError):
+        timber.retrain(Lesson(pictures, [], path, options=BoardOptions(rig=rig)), silent)
+    assert [options.rig for options in given] == [rig, None, None, None]
+    assert timber.inspect_face(path, given[0]).defects == own.defects

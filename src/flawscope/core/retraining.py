@@ -9,7 +9,7 @@ from flawscope.core.comparing import Compared, Recommendation
 from flawscope.core.failures import HasPath
 from flawscope.core.pictures import picture_hash
 from flawscope.core.results import Box, Result
-from flawscope.core.settings import Recipe
+from flawscope.core.settings import Options, Recipe
 
 
 class CorrectedPicture(NamedTuple):
@@ -34,6 +34,8 @@ class Lesson:
     minutes: float | None = None
     """How long a network trains."""
     backbone: Path | None = None
+    options: Options | None = None
+    """Those with which the line inspects."""
 
     @property
     def corrections(self) -> list[CorrectedPicture]:

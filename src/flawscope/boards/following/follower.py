@@ -1,5 +1,7 @@
 """The `Follower` for boards, under an area camera or a line camera."""
 
+import re
+
 from flawscope.boards.following.area import AreaCamera
 from flawscope.boards.following.gaps import Cut
 from flawscope.boards.following.line import LineCamera
@@ -78,6 +80,11 @@ class BoardFollower:
             self._passed += 1
             passages.append(Passage(_picture(f"{self._name}@{self._passed}", pixels), doubt))
         return passages
+
+
+def is_built(image: str) -> bool:
+    """Whether a picture has the name of one that was built from frames."""
+    return re.search(r"@[0-9]+$", image) is not None
 
 
 def _picture(name: str, pixels: Pixels) -> Picture:

@@ -65,6 +65,10 @@ class Camera:
         """The pixels from the middle of the sensor to its corner."""
         return float(np.hypot(*self.middle))
 
+    def takes(self, size: tuple[int, int]) -> bool:
+        """Whether its pictures may have this width and height."""
+        return self.width in (None, size[0]) and self.height in (None, size[1])
+
     def flatten(self, points: Array) -> Array:
         """Move pixels, (..., 2), to where a perfect camera straight above would see them."""
         on_sensor, travel = self._split(points)

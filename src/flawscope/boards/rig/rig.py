@@ -122,9 +122,9 @@ class Rig:
 
     def check_size(self, picture: Picture) -> None:
         """Refuse a picture that this rig's camera cannot have taken."""
-        width, height = picture.size
-        if self.camera.width in (None, width) and self.camera.height in (None, height):
+        if self.camera.takes(picture.size):
             return
+        width, height = picture.size
         if (self.camera.height, self.camera.width) == picture.size:
             cause = "It has been turned; save it as the camera took it."
         elif width == self.camera.width or height == self.camera.height:

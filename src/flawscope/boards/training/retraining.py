@@ -8,9 +8,11 @@ from pathlib import Path
 
 from flawscope.boards.evaluation.matching import USUAL, match
 from flawscope.boards.evaluation.specimens import Specimen, inspect_unseen, read_specimens
+from flawscope.boards.following.follower import is_built
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardOptions
 from flawscope.boards.recipe import BoardRecipe
+from flawscope.boards.rig import Camera, Rig
 from flawscope.boards.training.train import learn, require_extras
 from flawscope.boards.training.training_set import folders_of_crops, prepare, read_training_split
 from flawscope.core.comparing import Compared, Mistakes, Recommendation, added_up, recommend
@@ -34,8 +36,9 @@ def retrain(old: BoardInspector, lesson: Lesson, progress: Progress) -> Retraine
         folder = None
         warnings.append("Crops cannot be mixed with boards, so only the corrections were learned.")
     to_learn, to_compare = _first_pictures(folder, recipe, lesson) if folder else ([], [])
-    to_learn += map(_specimen, lesson.to_learn)
-    to_compare += map(_specimen, lesson.held_out)
+    rig = lesson.options.rig if isinstance(lesson.options, BoardOptions) else None
+    to_learn += [_specimen(picture, rig) for picture in lesson.to_learn]
+    to_compare += [_specimen(picture, rig) for picture in lesson.held_out]
 
     boards = prepare(to_learn, recipe, base=base, progress=progress)
     credit = None if base else old.summary.credit
@@ -74,17 +77,31 @@ def _first_pictures(
     return lesson.not_corrected(train), lesson.not_corrected(test)
 
 
-def _specimen(picture: CorrectedPicture) -> Specimen:
-    """A correction is read and scaled as it was when it was inspected."""
+def _specimen(picture: CorrectedPicture, rig: Rig | None) -> Specimen:
+    """A correction is read, rectified and scaled as it was when it was inspected."""
     result = picture.result
     assert isinstance(result, BoardResult)
+    if rig and not _is_the_cameras_own(result, rig.camera):
+        rig = None
     options = BoardOptions(
-        mm_per_px=result.mm_per_px,
+        rig=rig,
+        mm_per_px=None if rig and rig.camera.mm_per_px else result.mm_per_px,
         length_axis=result.board.length_axis if result.board else None,
         bit_depth=result.bit_depth,
     )
     labelled = Labelled(picture.path, [Mark(*defect) for defect in picture.defects])
     return Specimen(labelled, options, is_correction=True)
+
+
+def _is_the_cameras_own(result: BoardResult, camera: Camera) -> bool:
+    """Whether a result's picture is as this camera gives them.
+
+    One that was built from an area camera's frames has been corrected already. One of another size
+    or scale is from before the rig was set up.
+    """
+    if is_built(result.image) and not camera.travel_axis:
+        return False
+    return camera.takes(result.size) and camera.mm_per_px in (None, result.mm_per_px)
 
 
 def _mistakes(
