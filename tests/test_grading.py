@@ -134,6 +134,22 @@ def test_wane_is_not_checked_unless_it_is_looked_for_and_counts(kinds, ignore, s
     assert "rot" in grading.not_checked
 
 
+@pytest.mark.parametrize(
+    ("kinds", "limited", "unknown"),
+    [
+        (["dead_knot"], "all", ["crack", "hole", "pith", "resin"]),
+        (["crack", "hole", "pith"], "all", ["knot", "resin"]),
+        (["knot", "crack", "hole", "pith", "resin"], "all", []),
+        (["knot"], "knot", []),
+    ],
+)
+def test_a_limit_on_all_kinds_says_which_the_model_does_not_know(kinds, limited, unknown):
+    limit = {"name": "any", "kinds": [limited], "measure": "count", "max": [0]}
+    rules = Rules(grades=["A"], limit=[limit], ignore=["stain"])
+    said = decide(face(kinds=kinds), rules).grading.not_checked
+    assert [name.split()[0] for name in said if "unknown to the model" in name] == unknown
+
+
 TWO_FACED = Rules(
     grades=["A", "B"],
     faces=2,

@@ -11,7 +11,14 @@ import numpy as np
 from flawscope.boards.geometry.measuring import worst_window
 from flawscope.boards.grading.rules import EVERY_KIND, FACES_OF_A_BOARD, Limit, Rules
 from flawscope.core.arrays import Array
-from flawscope.core.results import REJECT, BoardResult, Grading, MeasuredBoard, MeasuredDefect
+from flawscope.core.results import (
+    REJECT,
+    BoardResult,
+    Grading,
+    MeasuredBoard,
+    MeasuredDefect,
+    is_knot,
+)
 
 SIZE_DOUBT = 0.1
 """A grade is borderline if it would change with sizes off by this share."""
@@ -23,6 +30,8 @@ _WIDE_SHARE = 0.8
 """Of the widest face's width. A narrower face is one of the board's edges."""
 _OFTEN_UNSEEN = ("wane", "rot", "warp")
 """What every grader looks for, so a grade must say if the model does not."""
+_STANDARD_KINDS = frozenset({"crack", "hole", "pith", "resin", "stain"})
+"""With knots, what a limit on every kind is taken to cover."""
 _COLUMNS = ("start", "end", "along", "diameter", "width", "length", "to_edge")
 
 
@@ -211,8 +220,13 @@ def _explain(cause: _Worst, rules: Rules, rank: int) -> str:
 
 def _not_checked(faces: Sequence[MeasuredFace], rules: Rules) -> list[str]:
     """List what the grade says nothing about."""
-    limited = {kind for limit in rules.limit for kind in limit.kinds} - {EVERY_KIND}
+    limited = {kind for limit in rules.limit for kind in limit.kinds}
     sought = set.intersection(*(set(face.result.kinds) for face in faces))
+    if EVERY_KIND in limited:
+        limited.remove(EVERY_KIND)
+        limited |= _STANDARD_KINDS - set(rules.ignore)
+        if not any(map(is_knot, sought | limited)):
+            limited.add("knot")
     unchecked = [name for name in _OFTEN_UNSEEN if name not in sought]
     if len(faces) < FACES_OF_A_BOARD:
         unchecked.append("other faces")
