@@ -116,3 +116,15 @@ def test_a_correction_teaches_only_its_own_board(tmp_path, pair, board):
     assert np.array_equal(knotty[9:-9, WIDTH + 40 : -40], pair[9:-9, WIDTH + 40 : -40])
     pictures = [content for name, content in exported.items() if name.startswith("images/")]
     assert pictures == [one.path.read_bytes() for one in (first, second)]
+
+
+def test_board_width_gives_no_scale_to_boards_of_different_widths(timber):
+    def beside_one_of_140(width_mm):
+        boards = [generate_board(width_mm=width, length_mm=300) for width in (140, width_mm)]
+        pixels = np.hstack([board.pixels for board in boards])
+        return timber.inspect_all(pixels, board_width=140, rules="clear")
+
+    assert [result.outcome for result in beside_one_of_140(138)] == ["graded", "graded"]
+    unlike = beside_one_of_140(70)
+    assert [(one.outcome, one.mm_per_px) for one in unlike] == [("not_judged", None)] * 2
+    assert all("differ in width" in result.why_not_judged for result in unlike)

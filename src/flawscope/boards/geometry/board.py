@@ -1,7 +1,7 @@
 """All that is known of a board before its defects: where it lies, its scale and its edges."""
 
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import cv2
 import numpy as np
@@ -46,6 +46,10 @@ TOO_SMALL = (
     f"At this scale the board is under {_SMALLEST_MM} mm wide or long, which is too little wood to "
     "judge. Check that the scale or the width is given in millimetres."
 )
+UNLIKE_WIDTHS = (
+    "The boards in the picture differ in width, so `board_width` cannot say which has that width. "
+    "Give `mm_per_px` or a `rig` instead."
+)
 _NO_WIDTH = (
     "`board_width` gave no scale, as it needs one board with parallel edges, seen square on."
 )
@@ -56,6 +60,8 @@ _MOST_TAPER = 0.045
 _SLANTED_ENDS = (math.tan(math.radians(2)), math.tan(math.radians(25)))
 """Ends that both lean inwards by an angle in this range are perspective. Beyond it, mitres."""
 _LEAST_SIDE_MM = 1
+_MOST_WIDTH_SPREAD = 0.04
+"""Boards that were sawn to one width differ by less than this share of it."""
 
 
 @dataclass(frozen=True)
@@ -97,7 +103,19 @@ def find_boards(
         middles = np.array([location.rim.mean(axis=0) for location in locations])
         in_a_row = middles[:, np.ptp(middles, axis=0).argmax()]
         locations = [locations[number] for number in np.argsort(in_a_row)]
-    return [_found(picture, location, mm_per_px, board_width) for location in locations]
+    boards = [_found(picture, location, mm_per_px, board_width) for location in locations]
+    if board_width and _differ_in_scale(boards):
+        return [_without_scale(picture, board) if board.mm_per_px else board for board in boards]
+    return boards
+
+
+def _differ_in_scale(boards: list[FoundBoard]) -> bool:
+    sides = [board.mm_per_px[0] for board in boards if board.mm_per_px]
+    return len(sides) > 1 and max(sides) > (1 + _MOST_WIDTH_SPREAD) * min(sides)
+
+
+def _without_scale(picture: Picture, board: FoundBoard) -> FoundBoard:
+    return replace(_found(picture, board.location, None, None), doubt=UNLIKE_WIDTHS)
 
 
 def _found(
