@@ -54,7 +54,7 @@ class Linear(NamedTuple):
 
 
 class Perceptron(NamedTuple):
-    """A network of one hidden layer of rectified units. Calling it gives the logit of yes."""
+    """A network of one hidden layer of rectified units. Calling it gives its logits."""
 
     first: Array
     first_bias: Array
@@ -63,7 +63,10 @@ class Perceptron(NamedTuple):
 
     @classmethod
     def fit(cls, no: Array, yes: Array, *, units: int, steps: int) -> Self:
-        """Learn to tell rows of `yes` from rows of `no`, in about `steps` batches."""
+        """Learn to tell rows of `yes` from rows of `no`, in about `steps` batches.
+
+        Its one logit is that of yes.
+        """
         from sklearn.neural_network import MLPClassifier
 
         centre = no.mean(axis=0)

@@ -10,7 +10,8 @@ from flawscope.core.errors import FlawscopeError
 
 ScaleLike = float | str | Sequence[float]
 
-_LEAST, _MOST = 0.001, 10.0
+SCALE_RANGE_MM = (0.001, 10.0)
+"""The least and the most that a pixel may cover."""
 
 
 def parse_scale(given: ScaleLike | None) -> Scale | None:
@@ -28,8 +29,9 @@ def parse_scale(given: ScaleLike | None) -> Scale | None:
         numbers = [float(n) for n in ([parts] if isinstance(parts, Real | float) else parts)]
     except TypeError, ValueError:
         numbers = [math.nan]
-    if len(numbers) not in (1, 2) or not all(_LEAST <= number <= _MOST for number in numbers):
+    least, most = SCALE_RANGE_MM
+    if len(numbers) not in (1, 2) or not all(least <= number <= most for number in numbers):
         raise FlawscopeError(
-            f"`mm_per_px` takes one number or two (X,Y), from {_LEAST} to {_MOST:g}, not {given}"
+            f"`mm_per_px` takes one number or two (X,Y), from {least} to {most:g}, not {given}"
         )
     return numbers[0], numbers[-1]

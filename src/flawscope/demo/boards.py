@@ -10,6 +10,7 @@ import numpy as np
 
 from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array, Pixels, Scale
+from flawscope.core.noise import smooth_noise
 from flawscope.core.outlines import from_radii
 from flawscope.io.labels.marks import Mark
 
@@ -114,9 +115,7 @@ class _Canvas:
 
     def noise(self, rng: np.random.Generator, wide_mm: float, long_mm: float) -> Array:
         """Draw smooth noise whose blobs are about this wide and long."""
-        cells = np.clip(self.size * self.mm_per_px / (wide_mm, long_mm), 2, self.size).astype(int)
-        values = rng.standard_normal(cells[::-1], np.float32)
-        return cv2.resize(values, self.size.tolist(), interpolation=cv2.INTER_CUBIC)
+        return smooth_noise(rng, self.size, self.size * self.mm_per_px / (wide_mm, long_mm))
 
     def around(self, flaw: Flaw) -> tuple[slice, Array, Array]:
         """Return the rows round a flaw, and u and v there, in which it is the unit circle."""

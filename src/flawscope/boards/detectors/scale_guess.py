@@ -3,7 +3,7 @@
 import numpy as np
 
 from flawscope.boards.detectors.detector import Detector
-from flawscope.boards.geometry.face import straighten
+from flawscope.boards.geometry.face import SIDE_MULTIPLE, straighten
 from flawscope.boards.geometry.locate import Location
 from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.core import boxes as box_ops
@@ -33,7 +33,7 @@ def guess_scale(detector: Detector, picture: Picture, location: Location) -> Sca
     share = min(_SAMPLE_ROWS / len(faces[-1].pixels), 1)
     evidence = []
     for face in faces:
-        rows = max(round(share * len(face.pixels) / 16), 2) * 16
+        rows = max(round(share * len(face.pixels) / SIDE_MULTIPLE), 2) * SIDE_MULTIPLE
         start = (len(face.pixels) - rows) // 2
         found = detector.detect(face.rows(max(start, 0), rows), _LEAST_SCORE)
         found = found.take(knots[found.kinds])

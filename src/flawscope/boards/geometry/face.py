@@ -18,8 +18,9 @@ from flawscope.io.images import to_rgb
 
 MAX_WORKING_PIXELS = 64_000_000
 MAX_WORKING_WIDTH = 6000
+SIDE_MULTIPLE = 16
+"""Both sides of a face are multiples of this, as the network needs."""
 
-_MULTIPLE = 16
 _BELT_SHOWN = 8
 """Working pixels of belt that are kept beside the wood."""
 _STRAIGHT_ENOUGH = math.radians(4)
@@ -28,7 +29,7 @@ _STRAIGHT_ENOUGH = math.radians(4)
 
 @dataclass(frozen=True)
 class Face:
-    """RGB pixels whose sides are multiples of 16, with the grain running down."""
+    """RGB pixels whose sides are multiples of `SIDE_MULTIPLE`, with the grain running down."""
 
     pixels: Pixels
     colour: Array
@@ -87,7 +88,7 @@ def reduce(pixels: Pixels, zoom: Array) -> Pixels:
 
 def working_size(extent: Array) -> Array:
     """The nearest width and height that a face may have."""
-    return np.maximum(np.round(extent / _MULTIPLE), 2).astype(int) * _MULTIPLE
+    return np.maximum(np.round(extent / SIDE_MULTIPLE), 2).astype(int) * SIDE_MULTIPLE
 
 
 def straighten(picture: Picture, location: Location, scale: Scale) -> Face:

@@ -7,11 +7,11 @@ import numpy as np
 from flawscope.core.arrays import Array, Scale
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.results import Axis
+from flawscope.core.scale import SCALE_RANGE_MM
 
 Pair = tuple[float, float]
 
 _NONE = (0.0, 0.0)
-_SCALE_RANGE_MM = (0.001, 10.0)
 _LONGEST_SIDE_PX = 32_000
 """OpenCV's fixed-point tables hold 16 bits."""
 _MOST_SHEAR = 0.9
@@ -100,7 +100,7 @@ class Camera:
             raise FlawscopeError('only one of width and height can be "any"')
         if not all(16 <= side <= _LONGEST_SIDE_PX for side in sides):
             raise FlawscopeError(f"width and height must be from 16 to {_LONGEST_SIDE_PX} pixels")
-        least, most = _SCALE_RANGE_MM
+        least, most = SCALE_RANGE_MM
         if self.mm_per_px and not all(least <= side <= most for side in self.mm_per_px):
             raise FlawscopeError(f"mm_per_px must be from {least} to {most:g}")
         if not np.abs(self.shear).max() <= _MOST_SHEAR:

@@ -6,12 +6,12 @@ across the grain and along it. `training/sight.py` teaches it.
 
 from functools import cache
 from pathlib import Path
-from typing import NamedTuple
 
 import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
+from flawscope.core.classifiers import Perceptron
 
 WEIGHTS = Path(__file__).with_name("sharpness.npz")
 CAUSES = ("blur", "noise", "haze")
@@ -22,15 +22,6 @@ PATCH_ROWS, PATCH_COLUMNS = 16, 32
 _ROW_BANDS, _COLUMN_BANDS = (0, 1, 2, 3, 5, 8, 12), (0, 1, 2, 4, 7, 11, 16, 23)
 """The first frequency of each band."""
 _ROUNDING_POWER = 0.02
-
-
-class Perceptron(NamedTuple):
-    """One hidden layer."""
-
-    first: Array
-    first_bias: Array
-    second: Array
-    second_bias: Array
 
 
 def describe(patches: Pixels) -> Array:
@@ -49,9 +40,7 @@ def describe(patches: Pixels) -> Array:
 
 def evidence(patches: Pixels) -> Array:
     """Give the log odds of each cause against wood that is seen well; (n, causes)."""
-    weights = _perceptron()
-    hidden = np.maximum(describe(patches) @ weights.first + weights.first_bias, 0)
-    logits = hidden @ weights.second + weights.second_bias
+    logits = _perceptron()(describe(patches))
     return logits[:, 1:] - logits[:, :1]
 
 

@@ -17,6 +17,7 @@ from flawscope.boards.sight import sharpness
 from flawscope.boards.training.examples import Example
 from flawscope.boards.training.painting.paint import painted_examples
 from flawscope.core.arrays import Array
+from flawscope.core.classifiers import Perceptron
 
 _HARMS = {
     "defocus": ("blur", 1.5, 2.6, 9),
@@ -56,7 +57,7 @@ def train_sharpness(examples: Sequence[Example], kinds: Sequence[str]) -> bytes:
     first_bias = network.intercepts_[0] - scaler.mean_ @ first
     arrays = (first, first_bias, network.coefs_[1], network.intercepts_[1])
     file = io.BytesIO()
-    np.savez(file, **sharpness.Perceptron(*(a.astype(np.float32) for a in arrays))._asdict())
+    np.savez(file, **Perceptron(*(a.astype(np.float32) for a in arrays))._asdict())
     return file.getvalue()
 
 

@@ -7,8 +7,6 @@ pieces are chained afterwards, so it may be far longer than the network can see.
 """
 
 STRIDE = 8
-MULTIPLE = 16
-"""Both sides of the input are multiples of this."""
 TILE_MULTIPLE = 32
 """The network's coarsest cells. Tiles that start on their borders give the same answers."""
 HALO = 224

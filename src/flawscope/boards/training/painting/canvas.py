@@ -10,6 +10,7 @@ from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.boards.training.examples import Example
 from flawscope.core import boxes as box_ops
 from flawscope.core.arrays import Array
+from flawscope.core.noise import smooth_noise
 
 FINENESS = 1.4
 """Canvas pixels to a working pixel, so that close-ups have some detail to show."""
@@ -63,9 +64,7 @@ class Canvas:
 
     def noise(self, wide_mm: float, long_mm: float) -> Array:
         """Draw smooth noise, of deviation near 1, whose blobs are about this wide and long."""
-        cells = np.clip(self.size_mm / (wide_mm, long_mm) + 1, 2, self.size).astype(int)
-        values = self.rng.standard_normal(cells[::-1], np.float32)
-        return cv2.resize(values, self.size.tolist(), interpolation=cv2.INTER_CUBIC)
+        return smooth_noise(self.rng, self.size, self.size_mm / (wide_mm, long_mm) + 1)
 
     def wander(self, step_mm: float) -> Array:
         """Draw smooth noise that varies only along the board, (H, 1)."""
