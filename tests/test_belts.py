@@ -184,7 +184,8 @@ def test_a_board_does_not_vanish_in_a_loss_that_begins_with_wood_in_view(gap, lo
     stream = frames([150, 150, 150], repeat(24), gap=gap)
     first, missed, last = results_of(frame for frame in stream if frame.number not in lost)
     assert_is_plank(first, 150)
-    assert missed.why_not_judged in (doubts.MISSED, doubts.DROPPED)
+    assert missed.outcome == "not_judged"
+    assert missed.messages[0] in (doubts.MISSED, doubts.DROPPED)
     assert_is_plank(last, 150)
 
 
