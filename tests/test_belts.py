@@ -175,6 +175,20 @@ def test_a_board_that_passes_within_dropped_frames_is_reported(results_of):
     assert_is_plank(last, 150)
 
 
+@pytest.mark.parametrize(
+    ("gap", "lost"),
+    [(400, range(28, 48)), (400, range(17, 45)), (110, range(18, 24))],
+    ids=["as it enters", "as the last one leaves", "half a view"],
+)
+def test_a_board_does_not_vanish_in_a_loss_that_begins_with_wood_in_view(gap, lost, results_of):
+    stream = frames([150, 150, 150], repeat(24), gap=gap)
+    first, missed, last = results_of(frame for frame in stream if frame.number not in lost)
+    assert_is_plank(first, 150)
+    assert missed.outcome == "not_judged"
+    assert missed.messages[0] in (doubts.MISSED, doubts.DROPPED)
+    assert_is_plank(last, 150)
+
+
 def test_a_loss_too_short_for_a_board_at_the_belts_speed_is_not_reported(results_of):
     stream = with_a_loss(frames([150, 150], repeat(24), gap=400), before=22, count=6)
     assert [result.outcome for result in results_of(stream)] == ["graded", "graded"]
@@ -283,6 +297,14 @@ def test_lost_lines_spoil_only_their_own_board(results_of):
     spoiled, following = results_of(stream[:4] + stream[5:], line_scan=True)
     assert_not_judged(spoiled, doubts.DROPPED)
     assert_is_plank(following, 150)
+
+
+def test_lost_lines_that_hold_a_boards_end_put_it_in_doubt(results_of):
+    strip = np.pad(plank(150), ((150, 150), (30, 30), (0, 0)), constant_values=18)
+    for seam in range(120, 124):  # it falls differently among the cells of the mask
+        stream = [Frame(strip[: seam - 30], 0), Frame(strip[seam - 30 : seam], 1)]
+        [result] = results_of([*stream, Frame(strip[170:], 3)], line_scan=True)
+        assert_not_judged(result, doubts.DROPPED)
 
 
 def test_a_long_loss_of_lines_between_boards_is_reported_in_its_turn(results_of):
