@@ -46,6 +46,8 @@ class Retraining:
 
     def _gather(self, minutes: float | None) -> Work[Retrained]:
         pictures = save_pictures(self._station.log, self._versions.name, self.job.folder)
-        backbone = self._station.settings.backbone
-        lesson = Lesson(pictures["train"], pictures["val"], self._new_file, minutes, backbone)
+        backbone, options = self._station.settings.backbone, self._station.settings.options
+        lesson = Lesson(
+            pictures["train"], pictures["val"], self._new_file, minutes, backbone, options
+        )
         return partial(self._versions.in_use().retrain, lesson)
