@@ -3,6 +3,7 @@
 import sys
 from collections.abc import Callable
 from functools import partial
+from itertools import product
 from pathlib import Path
 
 import cv2
@@ -16,6 +17,7 @@ import flawscope
 from flawscope import boards, parts
 from flawscope.boards.grading.products import Product
 from flawscope.boards.options import BoardOptions
+from flawscope.core.threads import parallel_map
 from flawscope.features import StatisticalFourier
 
 THREADS = (1, 2)
@@ -45,6 +47,23 @@ def board_speed(setting: Setting) -> None:
             say(f"650x4500 board, {name}, {threads} threads", f"{taken:.1f} ms{ratio}")
         say("  net from JPEG over the decode", f"{ms['net from JPEG'] / ms['JPEG decode']:.1f}")
         say("  bow-paper over bow", f"{ms['bow-paper'] / ms['bow']:.1f}")
+
+
+def second_thread(setting: Setting) -> None:
+    """What it gains on one board, beside what it gains on work that divides perfectly."""
+    board, model = timber.four_metre_board(setting.data / "wood"), flawscope.load()
+    halves = [np.ascontiguousarray(board[None, :2912, :240])] * 2
+    work = {
+        "a 4 m board": partial(model.inspect, board, mm_per_px=timber.BOARD_SCALE),
+        "two passes of the finder alone": lambda: [*parallel_map(model.detector.finder, halves)],
+    }
+    ms: dict[str, dict[int, list[float]]] = {name: {1: [], 2: []} for name in work}
+    for _, threads, name in product(range(40), THREADS, work):
+        flawscope.set_threads(threads)
+        ms[name][threads] += medians_ms(work[name], rounds=3)
+    for name, taken in ms.items():
+        one, two = np.median(taken[1]), np.median(taken[2])
+        say(f"{name}, one thread; two", f"{one:.1f}; {two:.1f} ms, {one / two:.2f}x")
 
 
 def sfd_speed(setting: Setting) -> None:
@@ -84,9 +103,9 @@ def sfd_speed(setting: Setting) -> None:
 
 def part_speed(setting: Setting) -> None:
     """From file to verdict, against PatchCore with ResNet-18."""
-    for name in ("solder", "casting", "tile"):
+    for name, defective in (("solder", 0), ("casting", 0), ("casting", 15), ("tile", 0)):
         data = setting.data / "parts" / name
-        model = parts.train(some_parts(setting.scratch, data, 100, 0), group=PART_GROUP)
+        model = parts.train(some_parts(setting.scratch, data, 100, defective), group=PART_GROUP)
         paths: list[Path] = sorted((data / "val").glob("*/*"))
         for threads in THREADS:
             flawscope.set_threads(threads)
@@ -97,7 +116,10 @@ def part_speed(setting: Setting) -> None:
                 ]
             ours, *theirs = np.median(by_picture, axis=0).tolist()
             against = "".join(f", {ms / ours:.1f}x PatchCore ({ms:.0f} ms)" for ms in theirs)
-            say(f"auto on {name}, {threads} threads", f"{ours:.1f} ms{against}")
+            say(
+                f"auto on {name} with {defective} defective, {threads} threads",
+                f"{ours:.1f} ms{against}",
+            )
 
 
 def decision_speed(setting: Setting) -> None:

@@ -26,6 +26,7 @@ import flawscope
 
 SPEED = {
     "boards": headlines.board_speed,
+    "second-thread": headlines.second_thread,
     "sfd": headlines.sfd_speed,
     "parts": headlines.part_speed,
     "cutting": headlines.decision_speed,

@@ -6,6 +6,7 @@ import pytest
 from helpers import assert_same_knots, knot_boxes, save
 from hypothesis import given
 from hypothesis import strategies as st
+from threadpoolctl import threadpool_info, threadpool_limits
 
 from flawscope import FlawscopeError, PictureError
 from flawscope.boards.detectors.net import detector, layout
@@ -178,3 +179,16 @@ def test_a_scale_that_makes_the_board_huge_is_refused(timber):
 def test_an_overexposed_board_is_not_a_clear_one(timber, board, belt):
     white = np.where(board.pixels[..., 0] > 30, 255, belt).astype(np.uint8)
     assert timber.inspect(white, mm_per_px=0.5, rules="clear").grade is None
+
+
+def test_no_thread_of_blas_spins_beside_a_board(timber, board, monkeypatch):
+    counts = []
+
+    def note_the_threads(*_, **__):
+        counts.extend(one["num_threads"] for one in threadpool_info() if one["user_api"] == "blas")
+        return []
+
+    monkeypatch.setattr("flawscope.boards.inspector.find_boards", note_the_threads)
+    with threadpool_limits(2):
+        timber.inspect(board.pixels)
+    assert set(counts) == {1}

@@ -34,6 +34,7 @@ from flawscope.core.progress import Progress
 from flawscope.core.results import BoardResult, Failure, Job, Result
 from flawscope.core.retraining import Lesson, Retrained
 from flawscope.core.several_boards import as_one_result
+from flawscope.core.threads import one_blas_thread
 from flawscope.io.folders import is_video
 from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
@@ -107,6 +108,7 @@ class BoardInspector:
         """Like `inspect_faces`, for a picture that should show one board."""
         return as_one_result(self.inspect_faces(source, options), [SEVERAL])
 
+    @one_blas_thread()
     def inspect_faces(self, source: Source, options: BoardOptions) -> list[BoardResult]:
         """Find and measure the defects on each board. Grading needs all faces, so it is apart."""
         picture = self.read(source, options)
