@@ -91,7 +91,7 @@ def _preset(name: str) -> Rules:
 def create_app(station: Station, page: PageSettings) -> FastAPI:
     """Make the server, for models that are already warm."""
     # FastAPI's own documentation pages load from a CDN.
-    app = FastAPI(title="Flawscope", version=version("flawscope"), docs_url=None, redoc_url=None)
+    app = FastAPI(title="Flawscope", version=version("flawscope"), docs=None)
     app.add_middleware(Guard, token=page.token or None, most_bytes=page.max_upload_mb << 20)
     _explain_errors(app)
     workers, metrics = ThreadPoolExecutor(threads(), "request"), Metrics()
