@@ -26,7 +26,7 @@ from flawscope.station.file import read_station_file
 from flawscope.station.sources.cameras.settings import CameraSettings
 
 NOT_RUN = {
-    r"python3 -m venv|\. \.venv/|(py -m )?pip ": "installs; .ci/run does so, and runs the README's tests",
+    r"python3 -m venv|\. \.venv/|(py -m )?pip ": "installs, as .ci/run and test_offline.py do",
     r"flawscope fetch |.* --backbone carry": "belongs to installing, and downloads 100 MB",
     r"python (tools|benchmarks)/": "takes hours, and the public data sets",
     r"flawscope cameras": "looks for physical cameras; test_cameras.py gives it simulated ones",
