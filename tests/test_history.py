@@ -76,7 +76,25 @@ def maybe(values):
 @given(
     model=maybe(["welds", "other"]),
     part_id=maybe(NAMES),
-    name_has=maybe(["a1", "_", "%", "7", "a17", "50%", 'a"_1', "ö", "öst", "*", "[*]", "?"]),
+    name_has=maybe(
+        [
+            "a1",
+            "_",
+            "%",
+            "7",
+            "a17",
+            "50%",
+            'a"_1',
+            "ö",
+            "öst",
+            "*",
+            "[*]",
+            "?",
+            "östra[*",
+            "ö?",
+            "ö*",
+        ]
+    ),
     outcome=maybe(["pass", "not_judged"]),
     since=maybe(range(-300, 4500, 150)),
     span=maybe([1, 150, 900, 1000, 2700, 5000]),

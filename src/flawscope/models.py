@@ -19,7 +19,6 @@ Model = Inspector[BoardOptions]
 """A model of either job. `BoardOptions` holds the options of parts too."""
 
 TIMBER = "timber"
-TIMBER_FILE = SHIPPED
 
 
 @overload
@@ -31,7 +30,7 @@ def load(path: str | os.PathLike[str] | None = None) -> Model:
 
     With no path, or `timber`, it is the timber model that ships with Flawscope.
     """
-    file = TIMBER_FILE if path is None or means_timber(path) else Path(path)
+    file = SHIPPED if path is None or means_timber(path) else Path(path)
     return restore(read_model_bytes(file), name=file)
 
 

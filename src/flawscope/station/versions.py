@@ -12,10 +12,11 @@ from functools import lru_cache
 from pathlib import Path
 
 from flawscope.boards.options import BoardOptions
+from flawscope.boards.shipped import SHIPPED
 from flawscope.core.errors import FlawscopeError
 from flawscope.io.atomic import write_file
 from flawscope.io.modelfile import model_hash, read_model_bytes
-from flawscope.models import TIMBER, TIMBER_FILE, Model, load, restore
+from flawscope.models import TIMBER, Model, load, restore
 from flawscope.station.errors import Unavailable
 from flawscope.station.log.log import Log
 from flawscope.station.log.rows import Version
@@ -135,7 +136,7 @@ class ModelVersions:
     def source(self) -> Path:
         """Its file, or the shipped model's until that has been changed."""
         is_shipped = self.file == own_timber(self._log) and not self.file.exists()
-        return TIMBER_FILE if is_shipped else self.file
+        return SHIPPED if is_shipped else self.file
 
     def _take_the_file(self, cause: str) -> None:
         source = self.source

@@ -237,7 +237,7 @@ def _conditions(wanted: Selection) -> _Condition:
         f"{of_a_sort} AND for_labelling = 0",
         {
             "part_id = ?": wanted.part_id,
-            "part_id GLOB ?": _containing(wanted.name_has) if wanted.name_has else None,
+            **(_containing(wanted.name_has) if wanted.name_has else {}),
             "time >= ?": wanted.since,
             "time < ?": wanted.until,
         },
@@ -250,9 +250,12 @@ def _all_of(first: str, others: dict[str, object]) -> _Condition:
     return " AND ".join([first, *given]), list(given.values())
 
 
-def _containing(text: str) -> str:
-    """A pattern for GLOB, as LIKE knows both cases only of the English letters."""
-    return f"*{''.join(map(_in_either_case, text))}*"
+def _containing(text: str) -> dict[str, object]:
+    """LIKE is far quicker than GLOB, but knows both cases only of the English letters."""
+    if text.isascii():
+        literal = "".join(f"\\{letter}" if letter in "\\%_" else letter for letter in text)
+        return {r"part_id LIKE ? ESCAPE '\'": f"%{literal}%"}
+    return {"part_id GLOB ?": f"*{''.join(map(_in_either_case, text))}*"}
 
 
 def _in_either_case(letter: str) -> str:
