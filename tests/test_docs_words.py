@@ -13,7 +13,7 @@ SOURCE = ROOT / "src" / "flawscope"
 ANY = "…"
 """In the manual, this stands for a name, a number or the rest of a message."""
 WITH_REASONS_AS_CONSTANTS = (
-    *("boards/geometry/", "boards/sight/", "boards/following/", "boards/inspector.py"),
+    *("boards/geometry/", "boards/sight/", "boards/following/", "boards/workpieces.py"),
     *("parts/preparation/", "parts/following/"),
     *("station/inspections.py", "station/outputs/plc/results_queue.py"),
     *("io/images/header.py", "io/images/unwritten.py"),

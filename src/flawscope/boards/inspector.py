@@ -15,15 +15,14 @@ from flawscope.boards.detectors.findings import find_defects
 from flawscope.boards.detectors.registry import restore_detector
 from flawscope.boards.detectors.scale_guess import guess_scale
 from flawscope.boards.face_result import DOUBTFUL_SHARE, face_result, no_board_result
-from flawscope.boards.frame_gaps import frame_before_a_gap
 from flawscope.boards.geometry.board import SEVERAL, FoundBoard, find_boards
 from flawscope.boards.geometry.face import Face, straighten
-from flawscope.boards.geometry.joining import check_joined_size, join_frames
 from flawscope.boards.geometry.scale import WORKING_MM
 from flawscope.boards.grouping import group_into_boards
 from flawscope.boards.options import BoardKeywords, BoardOptions
 from flawscope.boards.recipe import BoardRecipe, BoardSummary
 from flawscope.boards.sight.unseen import find_unseen
+from flawscope.boards.workpieces import Workpieces
 from flawscope.core.conditions import Ranges, measure_conditions
 from flawscope.core.errors import FlawscopeError, PictureError
 from flawscope.core.failures import attempt
@@ -38,8 +37,6 @@ from flawscope.core.threads import one_blas_thread
 from flawscope.io.folders import is_video
 from flawscope.io.images import read_picture
 from flawscope.io.modelfile import ModelFile
-
-_LOOSE_FRAME = "This is only one frame of a face, as another frame could not be read."
 
 
 @dataclass(frozen=True)
@@ -171,53 +168,7 @@ class BoardInspector:
         return inspect_safely(picture.name, lambda: picture, judge)
 
     def inspect_workpiece(self, workpiece: Workpiece, options: BoardOptions) -> list[Inspected]:
-        faces = [self._inspect_frames(frames, options) for frames in workpiece.faces]
-        if len(faces) > 1:  # which board on one face is which on another cannot be told
-            faces = list(map(_with_boards_as_one, faces))
-        inspected = [one for face in faces for one in face]
-        results = [_as_face_of(workpiece, result) for result, _ in inspected]
-        if options.decisions:
-            results = options.decisions.apply(results)
-        return [
-            Inspected(result, picture)
-            for result, (_, picture) in zip(results, inspected, strict=True)
-        ]
-
-    def _inspect_frames(self, frames: list[NamedFile], options: BoardOptions) -> list[Inspected]:
-        """A result for each board in the joined frames, or for each frame if one is unreadable."""
-        if len(frames) == 1:
-            return self._inspect_safely(frames[0], options)
-        if too_large := attempt(frames[0].name, partial(check_joined_size, frames)):
-            return [self._failed_at(frames[0], too_large, options)]
-        read = [attempt(frame.name, partial(self.read, frame, options)) for frame in frames]
-        pictures = [picture for picture in read if isinstance(picture, Picture)]
-        if len(pictures) < len(frames):
-            apart = [_with_boards_as_one(self._inspect_safely(frame, options)) for frame in frames]
-            return [_as_incomplete(inspected, _LOOSE_FRAME) for [inspected] in apart]
-        axis = options.rig.camera.travel_axis if options.rig else None
-        axis = options.length_axis or axis
-        joined = attempt(frames[0].name, partial(join_frames, pictures, options.mm_per_px, axis))
-        if isinstance(joined, Failure):
-            return [self._failed_at(frames[0], joined, options)]
-        whole, axis = joined
-        boards = self._inspect_safely(whole, replace(options, length_axis=axis))
-        if last := frame_before_a_gap(whole.frames):
-            return [_as_incomplete(one, f"The frame after {last} is missing.") for one in boards]
-        return boards
-
-    def _failed_at(self, frame: NamedFile, failure: Failure, options: BoardOptions) -> Inspected:
-        """A failure of all the frames, shown with one of them."""
-        picture = attempt(frame.name, partial(self.read, frame, options))
-        if isinstance(picture, Failure):
-            return Inspected(failure, None)
-        return Inspected(replace(failure, bit_depth=picture.bit_depth), picture)
-
-    def _inspect_safely(self, source: Source, options: BoardOptions) -> list[Inspected]:
-        return inspect_safely(
-            name_of(source),
-            partial(self.read, source, options),
-            partial(self.inspect_faces, options=options),
-        )
+        return Workpieces(self.read, self.inspect_faces, options).inspect(workpiece)
 
     def follow(self, name: str, options: BoardOptions, *, line_scan: bool = False) -> Follower:
         from flawscope.boards.following.follower import BoardFollower
@@ -247,9 +198,9 @@ class BoardInspector:
         plank = np.pad(grain * (210, 175, 120), ((0, 0), (20, 20), (0, 0))).astype(np.uint8)
         scale = options.mm_per_px or (WORKING_MM, WORKING_MM)
         plain = replace(options, rig=None, mm_per_px=scale, board_width=None)
-        [(result, _), *_] = self._inspect_safely(plank, plain)
-        if options.decisions and isinstance(result, BoardResult):
-            options.decisions.decide(result)
+        results = attempt("plank", partial(self.inspect_faces, plank, plain))
+        if options.decisions and not isinstance(results, Failure):
+            options.decisions.decide(results[0])
 
     def threshold_chart(self, recent: Sequence[Result], options: BoardOptions) -> ThresholdChart:
         faces = [result for result in recent if isinstance(result, BoardResult)]
@@ -316,27 +267,3 @@ class BoardInspector:
 
 def _names_a_video(source: Source) -> bool:
     return isinstance(source, str | os.PathLike) and is_video(Path(source))
-
-
-def _as_face_of(board: Workpiece, result: Result) -> BoardResult | Failure:
-    assert isinstance(result, BoardResult | Failure)
-    if board.name is None:
-        return result
-    if isinstance(result, Failure):
-        return replace(result, board_id=board.name)
-    name = board.name if result.boards_in_picture == 1 else f"{board.name}#{result.board_number}"
-    return replace(result, board_id=name, faces=len(board.faces))
-
-
-def _with_boards_as_one(face: list[Inspected]) -> list[Inspected]:
-    boards = [r for r, _ in face if isinstance(r, BoardResult) and r.boards_in_picture > 1]
-    return [Inspected(as_one_result(boards, [SEVERAL]), face[0].picture)] if boards else face
-
-
-def _as_incomplete(inspected: Inspected, why: str) -> Inspected:
-    """Some frames are not the face, so they must not pass for a measured board."""
-    result, picture = inspected
-    if isinstance(result, BoardResult):
-        messages = [*result.messages, why]
-        result = replace(result, outcome="not_judged", board=None, messages=messages)
-    return Inspected(result, picture)
