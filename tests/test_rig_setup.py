@@ -22,6 +22,7 @@ from flawscope.boards.rig_setup.survey import SetupOptions, Trial
 from flawscope.boards.rig_setup.verdict import judge
 from flawscope.core.results import Unseen
 from flawscope.io.images import read_picture, to_grey
+from flawscope.report.explaining import explain
 from flawscope.report.rig_picture import write_rig_picture
 
 SLANTED = Scene(towards=30, dark_corners=0.3)
@@ -262,6 +263,22 @@ def test_setup_without_a_sheet(cli, folder, flags, scale, said):
     ran = cli("rig", "setup", folder, "--out", "rig.toml", *flags)
     assert (ran.status, read_rig("rig.toml").camera.mm_per_px) == (0, scale)
     assert said in ran.out
+
+
+@pytest.mark.parametrize(("stretch", "state"), [(1, "note"), (0.4, "bad")])
+def test_a_width_is_not_trusted_where_pixels_are_not_square(timber, stretch, state):
+    pictures = [cv2.resize(one, None, fx=stretch, fy=1) for one in SQUARE_ON.boards()]
+    survey = set_up(timber, pictures, options=SetupOptions(board_width=BOARD_MM[1]))
+    assert findings(survey, "Scale")[-1].state == state
+
+
+def test_a_board_that_runs_out_of_view_is_said_to_be_judged_in_part(timber):
+    whole, options = SQUARE_ON.boards()[:2], SetupOptions(mm_per_px=(0.62, 0.62))
+    survey = set_up(timber, [np.ascontiguousarray(one[:, :640]) for one in whole], options=options)
+    assert "2 of 2 boards" in findings(survey, "Ends")[0].text
+    assert not findings(set_up(timber, whole, options=options), "Ends")
+    graded = timber.inspect(whole[0][:, :640], mm_per_px=0.62, rules="appearance")
+    assert "An end is out of view" in explain(graded).reasons[-1]
 
 
 def test_a_region_that_cuts_the_boards_is_not_good_enough(cli, folder):

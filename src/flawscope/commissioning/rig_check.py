@@ -9,10 +9,11 @@ from typing import NamedTuple
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardOptions
 from flawscope.boards.rig import read_rig, write_rig
+from flawscope.boards.rig_setup.finding import Finding, State
 from flawscope.boards.rig_setup.set_up import set_up
 from flawscope.boards.rig_setup.sheet import RULER_MM
 from flawscope.boards.rig_setup.survey import SetupOptions
-from flawscope.boards.rig_setup.verdict import Finding, State, judge
+from flawscope.boards.rig_setup.verdict import judge
 from flawscope.commissioning.albums import Album
 from flawscope.commissioning.choosing import choose
 from flawscope.core.errors import FlawscopeError

@@ -4,7 +4,15 @@ import re
 from pathlib import PureWindowsPath
 from typing import NamedTuple
 
-from flawscope.core.results import BoardResult, Defect, MeasuredDefect, PartResult, Region, Result
+from flawscope.core.results import (
+    BoardResult,
+    Defect,
+    MeasuredBoard,
+    MeasuredDefect,
+    PartResult,
+    Region,
+    Result,
+)
 from flawscope.report.tables import describe_defects, sentence
 
 
@@ -39,7 +47,9 @@ def size_of(flaw: Defect | Region) -> str:
 
 def _of_board(result: BoardResult) -> Explanation:
     grading = result.grading
-    said = [grading.rule, _as_a_close_call(grading.borderline)] if grading else []
+    said = []
+    if grading:
+        said = [grading.rule, _as_a_close_call(grading.borderline), _if_cut_off(result)]
     reasons = [_as_sentence(text) for text in (*said, *result.messages) if text]
     if several := re.match(r"(.+?): (count|\w+ sum) (?!1 )", (grading and grading.rule) or ""):
         return Explanation(sentence(several[1]), "", reasons)  # no one defect is to blame
@@ -48,6 +58,13 @@ def _of_board(result: BoardResult) -> Explanation:
     if grading and grading.image not in (None, result.image):
         reasons.insert(0, "The grade was decided on another face of this board.")
     return Explanation(describe_defects(result) if result.defects else "", "", reasons)
+
+
+def _if_cut_off(result: BoardResult) -> str | None:
+    board = result.board
+    if isinstance(board, MeasuredBoard) and not board.ends_in_view:
+        return f"An end is out of view, so only {board.length_mm:.0f} mm of the board was judged."
+    return None
 
 
 def _as_a_close_call(borderline: str | None) -> str | None:

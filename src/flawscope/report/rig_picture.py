@@ -12,8 +12,10 @@ from scipy.spatial import ConvexHull
 
 from flawscope.boards.rig.grid import round_the_box
 from flawscope.boards.rig.light import brightness_at
+from flawscope.boards.rig_setup.finding import State
+from flawscope.boards.rig_setup.size_findings import TRUSTED_SHARE
 from flawscope.boards.rig_setup.survey import Survey, Trial
-from flawscope.boards.rig_setup.verdict import TRUSTED_SHARE, State, Verdict, is_fine
+from flawscope.boards.rig_setup.verdict import Verdict, is_fine
 from flawscope.core.arrays import Array
 from flawscope.core.pictures import Picture
 from flawscope.core.results import MeasuredBoard

@@ -28,8 +28,8 @@ from flawscope.station.versions import kept_file
 
 COLUMNS = (
     *("time", "part_id", "outcome", "model_said", "after_review", "decision", "decided_by"),
-    *("flaw", "flaw_size", "reason", "score", "board_length_mm", "board_width_mm", "value_of_cuts"),
-    *("counted", "image", "model", "model_hash", "id"),
+    *("flaw", "flaw_size", "reason", "score", "board_length_mm", "board_width_mm", "ends_in_view"),
+    *("value_of_cuts", "counted", "image", "model", "model_hash", "id"),
 )
 _MOST_SHOWN = 12
 _EARLIEST_S = 2 * 86_400
@@ -54,9 +54,10 @@ def as_row(log: Log, entry: Entry) -> list[object]:
     result, decision = entry.result, entry.own_decision
     flaw, size, reasons = explain(result)
     score = result.score if isinstance(result, PartResult) else None
-    of_a_board: list[object] = [None] * 3
+    of_a_board: list[object] = [None] * 4
     if isinstance(result, BoardResult) and isinstance(result.board, MeasuredBoard):
-        of_a_board = [result.board.length_mm, result.board.width_mm, result.value]
+        board = result.board
+        of_a_board = [board.length_mm, board.width_mm, int(board.ends_in_view), result.value]
     return [
         as_local(entry.time)[:19].replace("T", " "),  # as spreadsheets read a time
         *(entry.part_id, result.outcome, result.headline),

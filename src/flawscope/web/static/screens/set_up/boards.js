@@ -120,8 +120,8 @@ export function boardSteps({ camera, signal }) {
         startCheck,
         h(
           "div.row.from-top",
-          field("Board width in mm", width),
-          field("Or mm per pixel", scale, "If they differ: sideways, downwards"),
+          field("Board width in mm", width, "Not for a line camera"),
+          field("Or mm per pixel", scale, "For a line camera, sideways and downwards: 0.25,0.7"),
           field("Camera", travel),
           field("Printed ruler in mm", ruler, "Only if the printer changed its length"),
         ),
@@ -186,10 +186,7 @@ function checked({ checked: verdict, isFree }, useRig) {
 function rulesChoice({ grades, limits, rules, isFree }, save) {
   const now = limits
     ? [
-        h(
-          "p",
-          `Boards get one of these grades, from the best to the worst, or are rejected: ${grades.join(", ")}.`,
-        ),
+        h("p", `The grades, from the best to the worst, are ${grades.join(", ")}.`),
         table(limits.header, limits.rows),
         h("p.muted", limits.note),
       ]
