@@ -1,5 +1,6 @@
 import json
 import re
+import shutil
 from dataclasses import replace
 from pathlib import Path
 
@@ -142,6 +143,13 @@ def test_an_evaluation_leads_with_the_same_conclusion(cli, welds, weld_model, tm
     assert measures["conclusion"] == "not fit for use"
     assert "not fit for use" in ran.out.splitlines()[1]
     assert "Not fit for use" in (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
+
+
+def test_a_flaw_that_is_only_called_defective_is_not_named_wrongly(welds, weld_model, tmp_path):
+    shutil.copytree(welds / "val" / "good", tmp_path / "good")
+    shutil.copytree(welds / "val" / "pore", tmp_path / "defective")
+    shutil.copytree(welds / "val" / "crack", tmp_path / "crack")
+    assert parts.evaluate(flawscope.load(weld_model), tmp_path).rates["named_rightly"].total == 4
 
 
 def test_good_pictures_that_are_not_judged_count_as_held_back(weld_model, tmp_path):

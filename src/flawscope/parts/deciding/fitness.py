@@ -150,7 +150,7 @@ def _too_few_defective(parts: int, most_escapes: float) -> list[_Objection]:
         return []
     if parts:
         why = (
-            f"It takes {needed} distinct defective parts to show that at most "
+            f"It takes at least {needed} distinct defective parts to test whether only "
             f"{percent(most_escapes)} pass, and the pictures show {parts}."
         )
     else:
@@ -165,8 +165,8 @@ def _too_few_good(parts: int, false_reject: float) -> list[_Objection]:
     if parts >= needed:
         return []
     why = (
-        f"It takes {needed} distinct good parts to show that only {percent(false_reject)} fail, "
-        f"and the pictures show {parts}."
+        f"It takes at least {needed} distinct good parts to test whether only "
+        f"{percent(false_reject)} fail, and the pictures show {parts}."
     )
     step = f"Collect {needed - parts} more good part(s), from different days and batches."
     return [_Objection(why, step)]

@@ -66,7 +66,8 @@ class PartEvaluation:
         named = [
             max(r.classes, key=r.classes.__getitem__) == sample.label
             for sample, r in self.judged
-            if r.classes and sample.label != GOOD
+            # `defective` says only that there is a flaw, so no name for it is wrong.
+            if r.classes and sample.label not in {GOOD, DEFECTIVE} - r.classes.keys()
         ]
         rates = {
             "escapes": Rate(bad.count("pass"), len(bad)),
