@@ -118,7 +118,7 @@ def _plc(settings: StationSettings) -> str:
     plc = plc_for(settings, healthy=lambda: False, troubled=lambda: False)
     assert plc
     with plc:
-        said = f"it can connect to {' and '.join(plc.addresses)}"
+        said = f"a PLC could connect here by {' and '.join(plc.addresses)}"
     if rules := settings.options.rules:
         numbers = (f'{place} for "{name}"' for place, name in enumerate(rules.names, 1))
         said += f". Its Grade is {', '.join(numbers)}"

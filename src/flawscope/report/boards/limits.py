@@ -10,6 +10,8 @@ def limits_table(rules: Rules) -> Table:
     """A row for each limit, and a column for each grade."""
     rows = [(_limit_name(limit), *map(_most, limit.max)) for limit in rules.limit]
     note = "The most that each grade allows. A board that meets no grade is rejected."
+    if all(limit.max[-1] == math.inf for limit in rules.limit):
+        note = "The most that each grade allows. The last allows anything, so no board is rejected."
     if rules.ignore_below_mm:
         note += f" Defects under {rules.ignore_below_mm:g} mm are not counted."
     return Table("The rules", ("Limit", *(f"Grade {name}" for name in rules.grades)), rows, note)
@@ -19,7 +21,7 @@ def _limit_name(limit: Limit) -> str:
     unit = "" if limit.measure == "count" else " in mm"
     said = [f"{sentence(limit.name)}: {words(limit.measure)}{unit}"]
     if limit.plus_width_share:
-        said.append(f"plus {100 * limit.plus_width_share:g}% of the board's width")
+        said.append(f"beyond {100 * limit.plus_width_share:g}% of the board's width")
     if limit.window_mm:
         said.append(f"in any {limit.window_mm:g} mm")
     if limit.edge_zone_mm is not None:

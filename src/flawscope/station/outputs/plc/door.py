@@ -29,7 +29,8 @@ class Door:
             cause = (error.strerror or str(error)).partition(" (while")[0]
             raise FlawscopeError(
                 f"`{key}` cannot listen on {address}: {cause}. It needs one of this PC's own "
-                "addresses, and a port that no other program has (on Linux, from 1024 up)."
+                "addresses, and a port that no other program has (on Linux, from 1024 up). "
+                "If a station is running with it, stop that first."
             ) from error
         self.address = Address(address.host, self._socket.getsockname()[1])
         """With the port that it really has."""
