@@ -93,7 +93,9 @@ export function album({ name, hints, camera, signal, refresh }) {
     });
     const more = button("Show more", () => refresh((limit += MORE_SHOWN)));
     const removeAll = button("Remove all…", () => remove(sort));
-    let limit = FIRST_SHOWN;
+    const sought = h("input", { type: "search", autocomplete: "off", oninput: () => show(all) });
+    const finding = field("Find by name", sought);
+    let [all, limit] = [[], FIRST_SHOWN];
     const made = h(
       "section.shelf",
       { "aria-label": title },
@@ -105,13 +107,20 @@ export function album({ name, hints, camera, signal, refresh }) {
         camera && button("Take one now", () => takeOne(sort)),
         camera === "triggered" && collecting,
       ),
+      finding,
       thumbnails,
       h("div.row", more, removeAll),
     );
     const show = (pictures) => {
-      count.textContent = counted(pictures.length, "picture");
-      showThumbnails(pictures.slice(0, limit));
-      [more.hidden, removeAll.hidden] = [pictures.length <= limit, !pictures.length];
+      all = pictures;
+      const text = sought.value.trim().toLowerCase();
+      const found = all.filter((picture) => picture.toLowerCase().includes(text));
+      count.textContent = (text && `${found.length} of `) + counted(all.length, "picture");
+      showThumbnails(found.slice(0, limit));
+      finding.hidden = all.length <= FIRST_SHOWN && !text;
+      more.hidden = found.length <= limit;
+      // It would also remove those that the search hides.
+      removeAll.hidden = !all.length || Boolean(text);
     };
     return { element: takeDrops(made, take), show, collecting };
   }
