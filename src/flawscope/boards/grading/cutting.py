@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from flawscope.boards.grading.best_cuts import best_cuts
+from flawscope.boards.grading.best_cuts import Demand, best_cuts
 from flawscope.boards.grading.grade import MeasuredFace, wide_faces
 from flawscope.boards.grading.products import Product
 from flawscope.boards.grading.rules import Rules
@@ -15,7 +15,7 @@ from flawscope.core.arrays import Array
 from flawscope.core.results import Piece
 
 _MOST_CELLS = 2_600_000
-"""States times places in the planner's table: 64 states on a 4 m board, which take 20 MB."""
+"""States times places in the planner's table: 64 states on a 4 m board, at 20 MB a copy."""
 
 
 def plan_cuts(
@@ -30,11 +30,8 @@ def plan_cuts(
     if not products:
         return []
     grades = list(dict.fromkeys(product.grade for product in products))
-    earliest = earliest_starts(faces, grades, rules, saw)
-    grade_of = np.array([grades.index(product.grade) for product in products])
-    shortest = np.array([units(product.length_mm) for product in products])
-    longest = np.array([units(product.max_length_mm or product.length_mm) for product in products])
-    rates = np.array([product.price for product in products]) / shortest
+    earliest = np.maximum.accumulate(earliest_starts(faces, grades, rules, saw), axis=1)
+    demands = [_demand(product, earliest[grades.index(product.grade)]) for product in products]
     wanted = np.array([product.quantity or math.inf for product in products], float)
     kerf = units(saw.kerf)
 
@@ -42,23 +39,28 @@ def plan_cuts(
     rationed = np.zeros(len(products), bool)
     while True:
         # Rationing multiplies the work, so it is kept for products that prove to need it.
-        after = _states(wanted, rationed)
-        cuts = best_cuts(earliest, grade_of, shortest, longest, rates, after, kerf)[::-1]
-        too_many = np.bincount(cuts[:, 0], minlength=len(products)) > wanted
+        cuts = best_cuts(demands, _states(wanted, rationed), kerf)
+        too_many = np.bincount([cut.product for cut in cuts], minlength=len(products)) > wanted
         rationed |= too_many
         if too_many.any() and np.prod(wanted[rationed] + 1) * earliest.shape[1] <= _MOST_CELLS:
             continue
-        for product, start, end in cuts.tolist():
+        for product, start, end in cuts:
             if not wanted[product]:
                 break
             wanted[product] -= 1
-            price = round(float(rates[product]) * (end - start), 6)
+            price = round(demands[product].rate * (end - start), 6)
             pieces.append(Piece(products[product].name, start / PER_MM, end / PER_MM, price))
         if not too_many.any():
             return pieces
         # The table would be too large. Keep the pieces up to the first spare one; plan the rest.
-        earliest = np.maximum(earliest, units(pieces[-1].end_mm) + kerf)
+        np.maximum(earliest, units(pieces[-1].end_mm) + kerf, out=earliest)
         rationed = wanted == 0
+
+
+def _demand(product: Product, earliest: Array) -> Demand:
+    shortest = units(product.length_mm)
+    longest = units(product.max_length_mm or product.length_mm)
+    return Demand(shortest, longest, product.price / shortest, earliest)
 
 
 def _states(wanted: Array, rationed: Array) -> Array:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field, replace
 from typing import Self, cast
 
 from flawscope.boards.frame_gaps import frame_before_a_gap
+from flawscope.boards.grading.cutting import plan_cuts
 from flawscope.boards.grading.grade import MeasuredFace, grade, unnamed_kinds
 from flawscope.boards.grading.orders import count_pieces, order_lines, still_wanted
 from flawscope.boards.grading.products import Product
@@ -141,8 +142,6 @@ class Decisions:
             return _Decision(_ask_for_rules(kinds), for_review=True)
         if not self.products:
             return _Decision(grade=name, grading=grading)
-        from flawscope.boards.grading.cutting import plan_cuts  # Numba is slow to load
-
         pieces = plan_cuts(faces, self.products, self.rules, self.saw)
         used_mm = sum(piece.end_mm - piece.start_mm for piece in pieces)
         return _Decision(
