@@ -1,5 +1,5 @@
 """Descriptors of the shapes in a picture at every grey level: SFD, SGF and SPEC.
 
-`descriptors` is the way in. It traces `outlines`, describes them by `fourier` or `regions`, and
-ends with `pooling` over the levels.
+`descriptors` is the way in. SFD takes the `outlines` that `sweep` finds, through their `spectra`,
+to the statistics of `fourier`; the other two measure `regions`. All end with `pooling` over levels.
 """

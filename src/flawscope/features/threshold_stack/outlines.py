@@ -12,17 +12,20 @@ import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
-from flawscope.core.compiled import kernel
+from flawscope.core.compiled import in_kernels
 
 COLOURS = ("black", "white")
 # Clockwise as a viewer sees it, from east.
 STEP_X = np.array([1, 1, 0, -1, -1, -1, 0, 1])
 STEP_Y = np.array([0, 1, 1, 1, 0, -1, -1, -1])
+_STEPS_PER_PIXEL = 2  # the outlines at one height pass a pixel twice at most, on average
 
 
 def grey_levels(grey: Pixels, *, levels: int, sigma: float) -> Pixels:
     """Reduce to `levels` grey levels and then smooth, in the paper's order."""
-    reduced = cv2.LUT(grey, (np.arange(256) * levels // 256).astype(np.uint8))
+    reduced = grey
+    if levels < 256:
+        reduced = cv2.LUT(grey, (np.arange(256) * levels // 256).astype(np.uint8))
     return cv2.GaussianBlur(reduced, (0, 0), sigma) if sigma > 0 else reduced
 
 
@@ -43,7 +46,7 @@ def by_level(by_height: Array, colour: str) -> Array:
 
 
 class Tracer(NamedTuple):
-    """A flattened relief, and room for the outline last traced on it."""
+    """A flattened relief, and room for the outlines that are traced on it."""
 
     heights: Array
     width: int
@@ -51,65 +54,49 @@ class Tracer(NamedTuple):
     """What each of the eight steps adds to an index into `heights`."""
     settled: Array
     """For each pixel, the height up to which it is known to start no new outline."""
-    pixels: Array
     steps: Array
-    """The direction in which the outline leaves each of `pixels`. Odd ones are diagonal."""
+    """The directions that the outlines take. Odd ones are diagonal."""
 
 
 def make_tracer(heights: Array) -> Tracer:
-    """Make a tracer for a relief. An outline passes a pixel twice at most, on average."""
+    """Make a tracer for a relief, with room for all the outlines at any two heights."""
     width = heights.shape[1]
-    room = 2 * heights.size + 1
-    settled = np.full(heights.size, -1, np.int16)
     offsets = STEP_X + STEP_Y * width
-    return Tracer(
-        heights.ravel(),
-        width,
-        offsets,
-        settled,
-        np.empty(room, np.uint32),
-        np.empty(room, np.uint8),
-    )
+    settled = np.full(heights.size, -1, np.int16)
+    steps = np.empty(2 * _STEPS_PER_PIXEL * heights.size, np.uint8)
+    return Tracer(heights.ravel(), width, offsets, settled, steps)
 
 
-@kernel
-def trace(tracer: Tracer, start: int, height: int) -> tuple[int, int]:
+@in_kernels()
+def trace(tracer: Tracer, start: int, height: int, at: int) -> tuple[int, float]:
     """Follow an outline clockwise from `start`, whose west and north neighbours are outside.
 
-    Returns the number of steps, or -1 if `start` is not its component's first pixel in reading
-    order, and the greatest height at which the outline is still the same.
+    Its steps are written from `at` on. Returns where they end, or -1 if `start` is not its
+    component's first pixel in reading order, and its length through the centres of its pixels.
+    Then `settled[start]` is the greatest height at which the outline is still the same.
     """
     # Unsigned indices spare Numba's test for negative ones.
-    heights, _, offsets, settled, pixels, steps = tracer
-    lowest = heights[start]
-    settled[start] = lowest
-    pixels[0] = start
-    first = 0
-    while first < 4 and heights[np.uint64(start + offsets[first])] < height:
+    heights, _, offsets, settled, steps = tracer
+    lowest = settled[start] = heights[start]
+    first = diagonals = 0
+    while heights[np.uint64(start + offsets[first])] < height:
         first += 1
-    if first == 4:
-        return 0, lowest
-    here, step, count = start, first, 0
+        if first == 4:
+            return at, 0.0
+    here, step, end = start, first, at
     while True:
-        pixels[np.uint64(count)], steps[np.uint64(count)] = here, step
-        count += 1
+        steps[np.uint64(end)] = step
+        end += 1
+        diagonals += step & 1
         here += offsets[np.uint64(step)]
-        lowest = min(lowest, heights[np.uint64(here)])
+        own = heights[np.uint64(here)]
+        lowest = own if own < lowest else lowest
         if here < start:
             settled[start] = lowest
-            return -1, lowest
+            return -1, 0.0
         settled[np.uint64(here)] = lowest
         step = (step + 7 - (step & 1)) & 7  # the first neighbour not yet known to be outside
         while heights[np.uint64(here + offsets[np.uint64(step)])] < height:
             step = (step + 1) & 7
         if here == start and step == first:
-            return count, lowest
-
-
-@kernel
-def perimeter(tracer: Tracer, count: int) -> float:
-    """Measure the length of the outline last traced, through the centres of its pixels."""
-    diagonals = 0
-    for i in range(count):
-        diagonals += tracer.steps[i] & 1
-    return count + diagonals * (math.sqrt(2) - 1)
+            return end, end - at + diagonals * (math.sqrt(2) - 1)

@@ -1,7 +1,5 @@
 """Curves over the grey levels into single numbers (equations 10 to 13)."""
 
-import math
-
 import numpy as np
 
 from flawscope.core.arrays import Array
@@ -12,7 +10,6 @@ POOLS = ("mean", "std", "max", "level", "level_std")
 _VANISHING_MEAN = 1e-6
 
 
-@kernel
 def pool_levels(curves: Array, reverse: bool) -> Array:
     """Return the `POOLS` of each column, (5, columns). With `reverse`, the last row is level 0.
 
@@ -20,30 +17,28 @@ def pool_levels(curves: Array, reverse: bool) -> Array:
     then it is 0, and otherwise it is held to the range of the levels.
     """
     levels, columns = curves.shape
-    pooled = np.zeros((5, columns))
-    mean, deviation, maximum = pooled[0], pooled[1], pooled[2]
-    # These two hold the first and second moments, until the last loop.
-    level_mean, level_std = pooled[3], pooled[4]
-    for n in range(columns):
-        maximum[n] = -math.inf
-    share = 1 / levels
-    for i in range(levels):
-        row = curves[i]
-        level = float(levels - 1 - i if reverse else i)
-        for n in range(columns):
-            mean[n] += row[n] * share
-            maximum[n] = max(maximum[n], row[n])
-        for n in range(columns):
-            level_mean[n] += level * row[n]
-            level_std[n] += level * level * row[n]
-    for i in range(levels):
-        row = curves[i]
-        for n in range(columns):
-            deviation[n] += (row[n] - mean[n]) ** 2
-    for n in range(columns):
-        deviation[n] = math.sqrt(deviation[n] / levels)
-        total = mean[n] * levels if abs(mean[n]) > _VANISHING_MEAN else math.inf
-        centre = level_mean[n] / total
-        level_mean[n] = min(max(centre, 0.0), levels - 1.0)
-        level_std[n] = math.sqrt(max(level_std[n] / total - centre * centre, 0.0))
-    return pooled
+    sums = np.zeros((5, columns))
+    sums[-1] = -np.inf
+    _sum_levels(curves, levels - 1 if reverse else 0, -1 if reverse else 1, sums)
+    total, first_moment, second_moment, squares, maximum = sums
+    mean = total / levels
+    std = np.sqrt(np.maximum(squares / levels - (mean - curves[0]) ** 2, 0))
+    total[abs(mean) <= _VANISHING_MEAN] = np.inf
+    centre = first_moment / total
+    level_std = np.sqrt(np.maximum(second_moment / total - centre**2, 0))
+    return np.array([mean, std, maximum, centre.clip(0, levels - 1), level_std])
+
+
+@kernel
+def _sum_levels(curves: Array, first_level: int, level_step: int, sums: Array) -> None:
+    """Go over the curves once. Squares are taken from the first row, which keeps them exact."""
+    for i in range(len(curves)):
+        level = float(first_level + i * level_step)
+        for n in range(curves.shape[1]):
+            value, most = curves[i, n], sums[4, n]
+            change = value - curves[0, n]
+            sums[0, n] += value
+            sums[1, n] += level * value
+            sums[2, n] += level * level * value
+            sums[3, n] += change * change
+            sums[4, n] = value if value > most else most

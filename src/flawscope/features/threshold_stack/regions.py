@@ -5,13 +5,13 @@ named by its first pixel, which is where its outline starts.
 """
 
 import math
+from typing import NamedTuple
 
-import numba
 import numpy as np
 
 from flawscope.core.arrays import Array
-from flawscope.core.compiled import kernel
-from flawscope.features.threshold_stack.outlines import Tracer, make_tracer, perimeter, trace
+from flawscope.core.compiled import in_kernels, kernel
+from flawscope.features.threshold_stack.outlines import STEP_X, STEP_Y, Tracer, make_tracer, trace
 
 MEASURES = (
     "area",
@@ -32,10 +32,33 @@ _MEASURE_COUNT = len(MEASURES)
 _MOMENT_COUNT = 6  # the sums of 1, x, y, x², xy and y² over a component's pixels
 
 
+class _Components(NamedTuple):
+    """The state of the union-find. The first three have an item for each pixel."""
+
+    parents: Array
+    moments: Array
+    changed: Array
+    """Whether a root's component has grown since it was measured."""
+    roots: Array
+    measured: Array
+    """The `MEASURES` of each of `roots`."""
+
+
 def spec_curves(heights: Array, levels: int) -> Array:
     """Return `SPEC_COLUMNS` for each height: each measure's mean, plain and weighted by area."""
     order = np.argsort(heights, axis=None, kind="stable").astype(np.uint32)
-    return _curves(make_tracer(heights), order, levels)
+    size = heights.size
+    most_apart = size // 4 + 1  # no more components than this can stand apart
+    components = _Components(
+        parents=np.full(size, -1, np.int32),
+        moments=np.empty((size, _MOMENT_COUNT)),
+        changed=np.zeros(size, np.bool_),
+        roots=np.empty(size, np.int32),
+        measured=np.empty((most_apart, _MEASURE_COUNT)),
+    )
+    curves = np.zeros((levels, len(SPEC_COLUMNS)))
+    _grow(make_tracer(heights), order, components, curves)
+    return curves
 
 
 def sgf_curves(heights: Array, levels: int) -> Array:
@@ -56,21 +79,14 @@ def sgf_curves(heights: Array, levels: int) -> Array:
 
 
 @kernel
-def _curves(tracer: Tracer, order: Array, levels: int) -> Array:
+def _grow(tracer: Tracer, order: Array, components: _Components, curves: Array) -> None:
     """Join the pixels from the top height down. `order` lists them from the lowest up."""
-    heights, size = tracer.heights, len(tracer.heights)
-    parents = np.full(size, -1, np.int32)
-    moments = np.empty((size, _MOMENT_COUNT))
-    changed = np.zeros(size, np.bool_)
-    roots, count = np.empty(size, np.int32), 0
-    # No more components than this can stand apart.
-    measured = np.empty((size // 4 + 1, _MEASURE_COUNT))
-    curves = np.zeros((levels, 1 + 2 * _MEASURE_COUNT))
-    unjoined = size
-    for height in range(levels - 1, -1, -1):
+    parents, moments, changed, roots, measured = components
+    heights, unjoined, count = tracer.heights, len(order), 0
+    for height in range(len(curves) - 1, -1, -1):
         while heights[order[unjoined - 1]] >= height:
             unjoined -= 1
-            pixel = numba.int64(order[unjoined])
+            pixel = np.int64(order[unjoined])
             changed[_join(tracer, pixel, parents, moments)] = True
             roots[count] = pixel
             count += 1
@@ -80,7 +96,7 @@ def _curves(tracer: Tracer, order: Array, levels: int) -> Array:
             if parents[root] != root:
                 continue
             if changed[root]:
-                _measure(tracer, numba.int64(root), height, moments[root], measured[kept])
+                _measure(tracer, np.int64(root), height, moments[root], measured[kept])
                 changed[root] = False
             else:
                 for m in range(_MEASURE_COUNT):
@@ -95,10 +111,9 @@ def _curves(tracer: Tracer, order: Array, levels: int) -> Array:
         for m in range(_MEASURE_COUNT):
             curve[1 + m] /= max(count, 1)
             curve[1 + _MEASURE_COUNT + m] /= area
-    return curves
 
 
-@kernel
+@in_kernels()
 def _join(tracer: Tracer, pixel: int, parents: Array, moments: Array) -> int:
     """Add a pixel, merge the components that it touches, and return the root of the result."""
     y, x = divmod(pixel, tracer.width)
@@ -120,7 +135,7 @@ def _join(tracer: Tracer, pixel: int, parents: Array, moments: Array) -> int:
     return root
 
 
-@kernel
+@in_kernels()
 def _measure(tracer: Tracer, root: int, height: int, moments: Array, out: Array) -> None:
     """Write the `MEASURES` of one component into `out`."""
     width, rows = tracer.width, len(tracer.heights) // tracer.width
@@ -130,13 +145,15 @@ def _measure(tracer: Tracer, root: int, height: int, moments: Array, out: Array)
     xx, yy = moments[3] / area - cx * cx + 1 / 12, moments[5] / area - cy * cy + 1 / 12
     spread = math.hypot(xx - yy, 2 * (moments[4] / area - cx * cy))
 
-    count = trace(tracer, root, height)[0]
-    length, points = perimeter(tracer, count), max(count, 1)
+    count, length = trace(tracer, root, height, 0)
+    points = max(count, 1)
     left, right, bottom = width, 0, 0
     total = squares = furthest = 0.0
     nearest = math.inf
-    for pixel in tracer.pixels[:points]:
-        y, x = divmod(numba.int64(pixel), width)
+    y, x = divmod(root, width)
+    for i in range(points):
+        if i > 0:
+            x, y = x + STEP_X[tracer.steps[i - 1]], y + STEP_Y[tracer.steps[i - 1]]
         radius = math.sqrt((x - cx) ** 2 + (y - cy) ** 2)
         left, right, bottom = min(left, x), max(right, x), max(bottom, y)
         total, squares = total + radius, squares + radius * radius
