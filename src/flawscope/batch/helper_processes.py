@@ -4,12 +4,10 @@ Python itself takes half of a small picture's time, and threads can only take tu
 The `helpers` benchmark measures what this gains.
 """
 
-import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Iterable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import suppress
 from pathlib import Path
 
@@ -34,6 +32,9 @@ def with_helpers(task: Task, workpieces: Iterable[Workpiece]) -> Iterator[list[D
     if not count or not _many_and_small(todo):
         yield from parallel_map(task, todo)
         return
+    import multiprocessing  # only now, as small batches would wait for it
+    from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+
     idle = threading.Semaphore(0)
     pool = ProcessPoolExecutor(count, multiprocessing.get_context("spawn"), _start, (task,))
 
@@ -79,6 +80,8 @@ def _start(task: Task) -> None:
 
 
 def _end_with_parent() -> None:
+    import multiprocessing
+
     parent = multiprocessing.parent_process()
     assert parent
     parent.join()

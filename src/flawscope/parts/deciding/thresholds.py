@@ -210,7 +210,9 @@ class Thresholds:
         return round(1 - float(np.interp(score, np.sort(self.good), ranks)), 5)
 
     def _exceeded_by(self, share: float) -> float:
-        return float(np.quantile(self.good, max(1 - share, 0), method="weibull"))
+        """Weibull's quantile. `np.quantile` would import masked arrays, which takes time."""
+        count, below = len(self.good), max(1 - share, 0)
+        return float(np.interp(count * below + below - 1, np.arange(count), np.sort(self.good)))
 
 
 def parts_to_back(rate: float) -> int:

@@ -20,7 +20,7 @@ _TEXTURE_SIGMA_PX = 2.5  # detail finer than this is the surface's texture
 _SEAM_WAVE_PX = 4
 _SEAM_HALF_WIDTH_PX = 6
 
-Painter = Callable[[np.random.Generator, Array, Array], tuple[Array, Array]]
+type Painter = Callable[[np.random.Generator, Array, Array], tuple[Array, Array]]
 """Takes float pixels and a centre (x, y). Returns flawed pixels, and their opacity from 0 to 1."""
 
 
