@@ -42,6 +42,10 @@ def test_the_kernel_agrees_with_the_equations(grey, levels, samples):
     assert_agrees(grey, levels=levels, samples=samples)
 
 
+def test_more_outlines_than_are_traced_at_a_time():
+    assert_agrees(np.random.default_rng(0).integers(0, 256, (64, 64), np.uint8), samples=8)
+
+
 ROWS, COLUMNS = np.indices((15, 15))
 DEGENERATE = {
     "black": ROWS * 0,

@@ -1,8 +1,8 @@
 """How kernels are compiled.
 
 The first run waits for the compiler, so kernels are kept small. They cannot allocate: Python makes
-their arrays. Python also calls them one after another, as Numba compiles a function once more in
-each kernel that calls it.
+their arrays. Those of SFD do without `min` and `max`, which Numba would have to compile too.
+Python calls them in turn, as a function is compiled once more in each kernel that calls it.
 """
 
 from collections.abc import Callable

@@ -18,7 +18,6 @@ COLOURS = ("black", "white")
 # Clockwise as a viewer sees it, from east.
 STEP_X = np.array([1, 1, 0, -1, -1, -1, 0, 1])
 STEP_Y = np.array([0, 1, 1, 1, 0, -1, -1, -1])
-_STEPS_PER_PIXEL = 2  # the outlines at one height pass a pixel twice at most, on average
 
 
 def grey_levels(grey: Pixels, *, levels: int, sigma: float) -> Pixels:
@@ -59,11 +58,14 @@ class Tracer(NamedTuple):
 
 
 def make_tracer(heights: Array) -> Tracer:
-    """Make a tracer for a relief, with room for all the outlines at any two heights."""
+    """Make a tracer for a relief. A third of `steps` holds all the outlines at any one height.
+
+    Those pass a pixel twice at most, on average.
+    """
     width = heights.shape[1]
     offsets = STEP_X + STEP_Y * width
     settled = np.full(heights.size, -1, np.int16)
-    steps = np.empty(2 * _STEPS_PER_PIXEL * heights.size, np.uint8)
+    steps = np.empty(3 * 2 * heights.size, np.uint8)
     return Tracer(heights.ravel(), width, offsets, settled, steps)
 
 

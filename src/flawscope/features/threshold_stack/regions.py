@@ -7,6 +7,7 @@ named by its first pixel, which is where its outline starts.
 import math
 from typing import NamedTuple
 
+import numba
 import numpy as np
 
 from flawscope.core.arrays import Array
@@ -86,7 +87,7 @@ def _grow(tracer: Tracer, order: Array, components: _Components, curves: Array) 
     for height in range(len(curves) - 1, -1, -1):
         while heights[order[unjoined - 1]] >= height:
             unjoined -= 1
-            pixel = np.int64(order[unjoined])
+            pixel = numba.int64(order[unjoined])
             changed[_join(tracer, pixel, parents, moments)] = True
             roots[count] = pixel
             count += 1
@@ -96,7 +97,7 @@ def _grow(tracer: Tracer, order: Array, components: _Components, curves: Array) 
             if parents[root] != root:
                 continue
             if changed[root]:
-                _measure(tracer, np.int64(root), height, moments[root], measured[kept])
+                _measure(tracer, numba.int64(root), height, moments[root], measured[kept])
                 changed[root] = False
             else:
                 for m in range(_MEASURE_COUNT):

@@ -4,14 +4,17 @@ from collections.abc import Iterator
 from typing import NamedTuple
 
 import cv2
+import numba
 import numpy as np
 
 from flawscope.core.arrays import Array
 from flawscope.core.compiled import kernel
 from flawscope.features.threshold_stack.outlines import Tracer, make_tracer, trace
 
-BATCH_OUTLINES = 256
+_BATCH_OUTLINES = 256
 """So many are described at a time, which keeps their points in the processor's cache."""
+_SPARE_OUTLINES = 2048
+"""Room beyond what one height can need, so that small pictures are traced in few calls."""
 
 _OUTLINE = np.dtype(
     [
@@ -43,12 +46,12 @@ def outline_batches(heights: Array, levels: int) -> Iterator[tuple[Array, Array]
     Each batch is written over by later ones.
     """
     tracer, starts = make_tracer(heights), _find_starts(heights, levels)
-    outlines = np.empty(len(starts.pixels) + 8 * BATCH_OUTLINES, _OUTLINE)
+    outlines = np.empty(len(starts.pixels) + _SPARE_OUTLINES, _OUTLINE)
     height = held = 0
     while height < levels:
         height, held, count = _trace_upward(tracer, starts, height, held, outlines)
-        for first in range(0, count, BATCH_OUTLINES):
-            yield outlines[first : min(first + BATCH_OUTLINES, count)], tracer.steps
+        for first in range(0, count, _BATCH_OUTLINES):
+            yield outlines[first : min(first + _BATCH_OUTLINES, count)], tracer.steps
 
 
 def _find_starts(heights: Array, levels: int) -> _Starts:
@@ -66,12 +69,14 @@ def _trace_upward(
 ) -> tuple[int, int, int]:
     """Fill `outlines` from `height` up, for as long as all those of a height are sure to fit.
 
+    That leaves a third of the steps for them, and a third for a trace that is given up.
     `held` counts the active starts. Returns the next `height` and `held`, and the outlines' count.
     """
     heights, settled, steps = tracer.heights, tracer.settled, tracer.steps
     pixels, bounds, active = starts
-    levels, count, used = len(bounds) - 1, 0, np.int64(0)  # for a plain 0, `trace` compiles twice
-    while height < levels and count + len(pixels) <= len(outlines) and 2 * used <= len(steps):
+    levels, count = len(bounds) - 1, 0
+    used = numba.int64(0)  # a plain 0 would have `trace` compiled once more, for 0
+    while height < levels and count + len(pixels) <= len(outlines) and 3 * used <= len(steps):
         # Merging keeps reading order, in which no stretch of outline is followed twice.
         lasting, merged = active[height & 1], active[1 - (height & 1)]
         old, new, last, kept = 0, bounds[height], bounds[height + 1], 0
