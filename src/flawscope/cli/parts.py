@@ -1,5 +1,8 @@
 """`flawscope parts`."""
 
+import sys
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Annotated, Literal
 
@@ -15,6 +18,8 @@ _METHODS = "auto, thorough, patch, sfd, sfd-paper, sgf or spec."
 _FALSE_REJECT = "The share of good parts that get fail, such as 0.01 or 1%."
 _REVIEW = "The share of good parts that get review."
 _ESCAPES = "The most that may pass of defective parts. It can send more good ones to review."
+_NUMBA_EXTRAS = ("scipy.linalg.cython_blas", "cffi")
+"""Numba imports these if it can, which takes a quarter of a second. No kernel uses them."""
 
 
 @app.command()
@@ -115,10 +120,11 @@ def inspect(
     from flawscope.models import load_as
     from flawscope.parts.inspector import PartInspector
 
-    inspector, options = load_as(PartInspector, model), BoardOptions(bit_depth=bit_depth)
+    with _as_if_not_installed(_NUMBA_EXTRAS):
+        inspector = load_as(PartInspector, model)
     inspect_paths(
         inspector,
-        options,
+        BoardOptions(bit_depth=bit_depth),
         paths,
         out=out,
         model_name=model,
@@ -229,3 +235,15 @@ def features(
     if table.unreadable:
         note("\n".join(table.unreadable))
         raise Exit(1)
+
+
+@contextmanager
+def _as_if_not_installed(modules: Iterable[str]) -> Iterator[None]:
+    """Make importing these fail meanwhile. That holds for every thread, so no other may be busy."""
+    hidden = [name for name in modules if name not in sys.modules]
+    sys.modules.update(dict.fromkeys(hidden))  # type: ignore[arg-type]
+    try:
+        yield
+    finally:
+        for name in hidden:
+            del sys.modules[name]
