@@ -242,7 +242,7 @@ def boards(folder: Path) -> None:
         shoot(card(page, "3. Check the rig"), "set-up-rig")
         page.get_by_label("Rules").select_option("appearance")
         press(page, "Use these rules")
-        wait_for(page, "Boards get one of these grades")
+        wait_for(page, "The grades, from the best to the worst")
         follow(page, "Go to Live")
         send_down_the_line(page, folder, shift)
         shoot(page, "live-boards")
