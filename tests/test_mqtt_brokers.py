@@ -68,10 +68,15 @@ class Broker:
 
     def only_3_1_1(self, answer):
         """The address of a front that gives MQTT 5 this answer, and hangs up."""
-        port = self.port
+        port, in_turn = self.port, threading.Lock()
 
         class Front(socketserver.BaseRequestHandler):
             def handle(self):
+                # If a new session overtook the last one's goodbye, that one's will would be sent.
+                with in_turn:
+                    self.pass_on()
+
+            def pass_on(self):
                 if b"MQTT\x05" in (first := self.request.recv(4096)):
                     self.request.sendall(answer)
                     return
