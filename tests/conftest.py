@@ -12,7 +12,7 @@ import pytest
 import wine
 from browsing import Hosted
 from camera_rigs import TriggeredCamera, Webcam
-from helpers import FLAWSCOPE, needs_program, write_welds
+from helpers import FLAWSCOPE, TINY, needs_program, write_welds
 from hypothesis import settings
 from playwright.sync_api import expect, sync_playwright
 
@@ -28,15 +28,38 @@ settings.register_profile("quick", derandomize=True, deadline=None, max_examples
 settings.load_profile("quick")
 expect.set_options(timeout=20_000)
 
-# Idle OpenMP threads would spin, and take the core from the other test process.
+# These reach the test processes, which start after this file is read, and all that they start.
+# The libraries' idle threads would spin, and take the cores from the other tests.
 os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+os.environ.setdefault("OPENCV_FOR_THREADS_NUM", "1")
+# Linux would take back the memory of each large array, and clear it page by page for the next.
+os.environ.setdefault(
+    "GLIBC_TUNABLES",
+    "glibc.malloc.mmap_threshold=0x10000000:glibc.malloc.trim_threshold=0x20000000"
+    ":glibc.malloc.hugetlb=1",
+)
 
-SLOWEST_FILES = ("real_data", "retraining", "net_training", "stored", "patch", "part_tolerance")
+SLOWEST_FILES = (
+    "honest_figures",
+    "net_training",
+    "page_models",
+    "page_review",
+    "part_tolerance",
+    "parts",
+    "patch",
+    "real_data",
+    "retraining",
+    "rig_setup",
+    "stored",
+    "thorough",
+    "watch",
+)
 SHARED = Path(__file__).parents[2] / "shared" / "data"
 
 
 def pytest_collection_modifyitems(items):
-    """The slowest files go first, so that both processes end at about the same time."""
+    """The slowest files go first, so that all processes end at about the same time."""
     items.sort(key=lambda item: item.path.stem.removeprefix("test_") not in SLOWEST_FILES)
 
 
@@ -105,6 +128,28 @@ def weld_model(welds, tmp_path_factory):
 
 
 @pytest.fixture(scope="session")
+def tiny_weld_model(tmp_path_factory):
+    """For the pictures of `write_many`, where only their number matters."""
+    folder = write_welds(tmp_path_factory.mktemp("tiny"), 20, size=TINY)
+    parts.train(folder, method="spec").save(folder / "welds.flaw")
+    return folder / "welds.flaw"
+
+
+@pytest.fixture(scope="module")
+def one_thread():
+    """For files of long sums. Other tests keep the cores busy, so more threads only take turns."""
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr("flawscope.core.threads._chosen", 1)
+        yield
+
+
+@pytest.fixture
+def brief_patch_training(monkeypatch):
+    """For tests that need a model of patches, and do not ask how good it is."""
+    monkeypatch.setattr("flawscope.parts.methods.patch.method._HEAD_STEPS", 40)
+
+
+@pytest.fixture(scope="session")
 def backbone(tmp_path_factory):
     try:
         return BACKBONE.fetch(tmp_path_factory.mktemp("backbone")).parent
@@ -145,7 +190,8 @@ def serve(start):
 @pytest.fixture(scope="module")
 def browser():
     """For one file only, as its event loop would be in the way of other tests' own."""
-    program = needs_program("chromium")
+    # The shell is the same browser without its toolbars, which take longer to draw than our page.
+    program = shutil.which("chromium-headless-shell") or needs_program("chromium")
     with sync_playwright() as playwright:
         flags = ["--disable-quic", "--disable-background-networking"]
         yield playwright.chromium.launch(executable_path=program, args=flags)

@@ -8,6 +8,7 @@ import sys
 import time
 import zlib
 from contextlib import closing
+from functools import cache
 
 import numpy as np
 import pytest
@@ -29,6 +30,7 @@ from flawscope.station.station import Station
 from flawscope.web.app import create_app
 
 FLAWSCOPE = (sys.executable, "-m", "flawscope")
+TINY = (48, 32)
 
 
 def save(pixels, path, **options):
@@ -47,20 +49,26 @@ def assert_same_knots(found, wanted, least=0.5):
     assert (iou(wanted, found).max(axis=1, initial=0) >= least).all()
 
 
+@cache
+def _short_board(seed, flaws):
+    made = generate_board(
+        random_flaws(seed, flaws, 200), length_mm=200, mm_per_px=(0.6, 0.6), seed=seed
+    )
+    return made, png(made.pixels)
+
+
 def write_yolo_set(root, count, *, rename=None, splits=("train",), flaws=3):
     """Short generated boards at 0.6 mm a pixel, with labels."""
     names = []
     for s, split in enumerate(splits):
         for i in range(count):
             seed = 1000 * s + i
-            made = generate_board(
-                random_flaws(seed, flaws, 200), length_mm=200, mm_per_px=(0.6, 0.6), seed=seed
-            )
+            made, picture = _short_board(seed, flaws)
             marks = [
                 mark._replace(kind=(rename or {}).get(mark.kind, mark.kind)) for mark in made.marks
             ]
             names += sorted({mark.kind for mark in marks} - set(names))
-            save(made.pixels, root / "images" / split / f"{seed}.png", compress_level=1)
+            write_file(root / "images" / split / f"{seed}.png", picture, durable=False)
             text = format_labels(marks, names, made.pixels.shape[1::-1])
             write_file(root / "labels" / split / f"{seed}.txt", text, durable=False)
     (root / "classes.txt").write_text("\n".join(names))
@@ -77,9 +85,9 @@ def write_welds(root, good=30, flawed=0, flaws=FLAWS, seed=0, size=(192, 128)):
 
 
 def write_many(folder, count):
-    """Small welds that differ in two pixels."""
+    """Tiny welds that differ in two pixels."""
     folder.mkdir()
-    pixels = generate_weld(0, size=(96, 64))[0]
+    pixels = generate_weld(0, size=TINY)[0]
     for i in range(count):
         pixels[0, :2] = divmod(i, 256)
         (folder / f"{i}.png").write_bytes(png(pixels))
@@ -128,10 +136,12 @@ def free_port():
 
 
 def wait_for(condition, seconds=60):
-    deadline = time.monotonic() + seconds
+    """Asks ever less often, so that asking does not slow the work that it waits for."""
+    began = time.monotonic()
     while not (outcome := condition()):
-        assert time.monotonic() < deadline, "timed out"
-        time.sleep(0.02)
+        waited = time.monotonic() - began
+        assert waited < seconds, "timed out"
+        time.sleep(min(0.02 + waited / 20, 0.25))
     return outcome
 
 

@@ -106,6 +106,10 @@ class Scene:
         return self.shoot(board_texture(seed), at, degrees, seed=seed, **more)
 
     def boards(self):
+        return [pixels.copy() for pixels in self._boards]
+
+    @cached_property
+    def _boards(self):
         places = [((0, -80), 1), ((10, 0), -2), ((-10, 80), 0)]
         return [self.board(at, degrees, seed) for seed, (at, degrees) in enumerate(places)]
 

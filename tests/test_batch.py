@@ -33,7 +33,9 @@ def is_listening(port):
         return client.connect_ex(("127.0.0.1", port)) == 0
 
 
-def test_a_cluster_that_loses_a_worker(start, cli, tmp_path, weld_model):
+def test_a_cluster_that_loses_a_worker(start, cli, tmp_path, tiny_weld_model):
+    from distributed import Client
+
     folder, port = write_many(tmp_path / "in", 400), free_port()
     address, quiet = f"tcp://127.0.0.1:{port}", {"stderr": subprocess.DEVNULL}
     start(*DASK, "scheduler", "--port", port, *LOCAL, **quiet)
@@ -42,7 +44,9 @@ def test_a_cluster_that_loses_a_worker(start, cli, tmp_path, weld_model):
         for _ in range(2)
     ]
     wait_for(lambda: is_listening(port))
-    inspect = ("parts", "inspect", folder, "--model", weld_model, "--jsonl")
+    with Client(address) as client:
+        client.wait_for_workers(2, timeout=60)
+    inspect = ("parts", "inspect", folder, "--model", tiny_weld_model, "--jsonl")
     batch = start(
         *FLAWSCOPE, *inspect, "--cluster", address, "--out", "out", stdout=subprocess.PIPE
     )
@@ -55,7 +59,7 @@ def test_a_cluster_that_loses_a_worker(start, cli, tmp_path, weld_model):
 
 
 def test_a_cluster_reads_relative_paths_and_reports_pictures_that_kill_workers(
-    start, cli, tmp_path, weld_model, monkeypatch
+    start, cli, tmp_path, tiny_weld_model, monkeypatch
 ):
     from distributed import Future, KilledWorker
 
@@ -73,15 +77,15 @@ def test_a_cluster_reads_relative_paths_and_reports_pictures_that_kill_workers(
         return outcome
 
     monkeypatch.setattr(Future, "result", dying)
-    ran = cli("parts", "inspect", ".", "--model", weld_model, "--jsonl", "--cluster", address)
+    ran = cli("parts", "inspect", ".", "--model", tiny_weld_model, "--jsonl", "--cluster", address)
     assert [(line["image"], line["status"]) for line in ran.lines] == [
         (f"{i}.png", "ok" if i < 8 else "error") for i in range(12)
     ]
 
 
-def test_helper_processes_give_the_same_results_and_may_die(tmp_path, weld_model, monkeypatch):
+def test_helper_processes_give_the_same_results_and_may_die(tmp_path, tiny_weld_model, monkeypatch):
     folder = write_many(tmp_path / "in", 200)
-    task = Task(flawscope.load(weld_model), BoardOptions(), draw=False)
+    task = Task(flawscope.load(tiny_weld_model), BoardOptions(), draw=False)
     files = [Renamed(str(path), path) for path in find_pictures([folder])]
     workpieces = task.model.group(files, task.options)
     expected = [task(workpiece) for workpiece in workpieces]

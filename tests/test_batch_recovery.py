@@ -14,9 +14,9 @@ from flawscope.parts.inspector import PartInspector
 
 
 @pytest.fixture
-def command(tmp_path, weld_model):
-    folder = write_many(tmp_path / "in", 12)
-    return "parts", "inspect", folder, "--model", weld_model, "--jsonl", "--out", tmp_path / "out"
+def command(tmp_path, tiny_weld_model):
+    folder, out = write_many(tmp_path / "in", 12), tmp_path / "out"
+    return "parts", "inspect", folder, "--model", tiny_weld_model, "--jsonl", "--out", out
 
 
 @pytest.fixture

@@ -8,7 +8,7 @@ import cv2
 import numpy as np
 import pytest
 from belt_scenes import frames, plank
-from helpers import save, write_yolo_set
+from helpers import save, write_welds, write_yolo_set
 from manual_reader import Reader, blocks
 from rig_scenes import Scene
 
@@ -53,7 +53,8 @@ def examples(tmp_path_factory, welds, weld_model, board):
     strip = np.pad(plank(600), ((100, 100), (30, 30), (0, 0)), constant_values=18)
     write_video(root / "strip.avi", np.split(strip, 8), "MJPG")
 
-    shutil.copytree(welds, root / "welds")
+    write_welds(root / "welds" / "train", 12, 2)
+    write_welds(root / "welds" / "val", 6, 1, seed=1000)
     shutil.copytree(welds / "val" / "good", root / "check" / "good")
     shutil.copytree(welds / "val" / "pore", root / "check" / "defective")
     for name in ("welds.flaw", "flawscope-log/welds.flaw"):
@@ -68,6 +69,7 @@ def trained(tmp_path_factory):
     return tmp_path_factory.mktemp("trained")
 
 
+@pytest.mark.usefixtures("brief_patch_training")
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_examples_work(page, examples, trained, cli, start, tmp_path, monkeypatch, request):
     def run(arguments):

@@ -30,6 +30,8 @@ from flawscope.parts.recipe import PartRecipe
 from flawscope.parts.training import training_set as part_training
 from flawscope.parts.training.cross_validation import folds_for
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 BOW = BoardRecipe(method="bow", mm_per_px=(0.6, 0.6))
 
 

@@ -16,6 +16,8 @@ from flawscope.core.progress import silent
 from flawscope.core.results import BoardResult, Defect
 from flawscope.io.labels.marks import Labelled, Mark
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 torch = pytest.importorskip("torch", reason="needs the train extra")
 # pytest listens to loggers that do not propagate, and then PyTorch records all that it traces.
 logging.getLogger("torch.__trace").propagate = True

@@ -166,6 +166,7 @@ def test_nothing_is_queued_when_no_pictures_are_kept(tmp_path):
     assert not logged(tmp_path, "SELECT * FROM pictures")
 
 
+@pytest.mark.usefixtures("brief_patch_training")
 def test_a_saved_result_is_drawn_as_the_fresh_one_was(tmp_path, backbone):
     pixels = generate_weld(900, "pore")[0]
     fresh = parts.train(write_welds(tmp_path, 8, 0), method="patch", backbone=backbone).inspect(

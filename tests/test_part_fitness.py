@@ -67,9 +67,9 @@ def test_escapes_need_defective_pictures_and_a_share(cli, tmp_path):
         parts.train(data, method="spec").with_rates(escapes=0.05)
 
 
-def test_escapes_are_kept_until_they_are_lifted(cli, welds, tmp_path):
-    file = tmp_path / "m.flaw"
-    trained = cli("parts", "train", welds, "--method", "spec", "--escapes", "10%", "--out", file)
+def test_escapes_are_kept_until_they_are_lifted(cli, tmp_path):
+    data, file = write_welds(tmp_path / "data", 20, 4, size=(48, 32)), tmp_path / "m.flaw"
+    trained = cli("parts", "train", data, "--method", "spec", "--escapes", "10%", "--out", file)
     assert "at most 10%, which takes 9 distinct defective parts" in trained.out
     cli("parts", "threshold", file, "--review", "2%")
     model = flawscope.load(file)

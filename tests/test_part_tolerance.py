@@ -20,6 +20,8 @@ from flawscope.io.results import parse_result
 from flawscope.station.corrections import decide
 from flawscope.station.log.rows import Correction
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 PLATE = Part("plate", length=0.6)
 MM_PER_PX = 0.1
 
@@ -203,7 +205,8 @@ def test_without_aligning_a_turned_part_fails(plates, tmp_path, backbone):
 
 
 def test_an_empty_belt_among_the_good_pictures_is_left_out(tmp_path):
-    pictures = [*(part_scene(PLATE, seed=seed) for seed in range(30)), part_scene()]
+    pictures = [part_scene(PLATE, seed=seed, side=96) for seed in range(30)]
+    pictures.append(part_scene(side=96))
     model = parts.train(write_good(tmp_path, pictures), method="sfd")
     assert model.summary.pictures == {"good": 30}
     assert any("030.png" in note and "no part" in note for note in model.summary.notes)

@@ -119,9 +119,9 @@ def test_training_reports_copies_and_wrong_pictures(tmp_path):
     )
 
 
-def test_pictures_past_the_limit_still_set_the_thresholds(welds, monkeypatch):
+def test_pictures_past_the_limit_still_set_the_thresholds(tmp_path, monkeypatch):
     monkeypatch.setattr(learners, "_MOST_PICTURES", 40)
-    model = parts.train(welds, method="sfd")
+    model = parts.train(write_welds(tmp_path, 40, 4, size=(48, 32)), method="sfd")
     assert (len(model.examples), len(model.thresholds.good)) == (28, 40)
 
 

@@ -15,6 +15,8 @@ from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.features.patches.backbone import BACKBONE, build_backbone
 from flawscope.features.patches.grid import NEAR_CHANNELS
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 
 def test_the_features_are_timms(backbone):
     torch = pytest.importorskip("torch")

@@ -15,6 +15,8 @@ from short_training import MINUTES, counted_steps
 from flawscope import boards, parts
 from flawscope.core.results import is_knot
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 SCALE = (0.275, 0.686)
 PART_GROUP = r"^(\d+)_"
 

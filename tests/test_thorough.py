@@ -13,6 +13,8 @@ from flawscope.core.onnx import Session
 from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.features.patches.transformer import TRANSFORMER, build_transformer
 
+pytestmark = pytest.mark.usefixtures("one_thread")
+
 SIZE = (128, 96)
 
 

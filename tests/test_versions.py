@@ -9,6 +9,7 @@ import httpx
 import pytest
 from helpers import (
     FLAWSCOPE,
+    TINY,
     client_of,
     logged,
     png,
@@ -92,11 +93,11 @@ def test_serve_and_watch_agree_after_the_file_changes(serve, start, cli, tmp_pat
         st.tuples(st.sampled_from(["save", "copy", "damage", "switch", "back"]), st.booleans())
     )
 )
-def test_two_stations_agree_whatever_is_done(tmp_path_factory, weld_model, steps):
+def test_two_stations_agree_whatever_is_done(tmp_path_factory, tiny_weld_model, steps):
     folder = tmp_path_factory.mktemp("line")
-    file, other, original = folder / "welds.flaw", folder / "other.flaw", flawscope.load(weld_model)
-    shutil.copy(weld_model, file)
-    data, expected = png(generate_weld(0)[0]), original.digest
+    file, other = folder / "welds.flaw", folder / "other.flaw"
+    original = flawscope.load(shutil.copy(tiny_weld_model, file))
+    data, expected = png(generate_weld(0, size=TINY)[0]), original.digest
     with (
         station_of(folder / "log", file) as server,
         station_of(folder / "log", file, name="watch", source=FolderSettings(folder)) as watcher,

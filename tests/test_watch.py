@@ -14,7 +14,7 @@ from flawscope.station.sources import folder as watch
 from flawscope.station.sources.settings import FolderSettings
 
 
-def test_watch_survives_being_killed(start, tmp_path, weld_model):
+def test_watch_survives_being_killed(start, tmp_path, tiny_weld_model):
     folder, log = write_many(tmp_path / "in", 2000), tmp_path / "flawscope-log"
     for enough in (300, 1100, 2000):
         process = start(
@@ -22,7 +22,7 @@ def test_watch_survives_being_killed(start, tmp_path, weld_model):
             "watch",
             folder,
             "--model",
-            weld_model,
+            tiny_weld_model,
             stdout=subprocess.DEVNULL,
             stderr=subprocess.PIPE,
         )

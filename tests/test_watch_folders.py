@@ -10,7 +10,7 @@ import time
 from contextlib import contextmanager
 
 import pytest
-from helpers import client_of, logged, png, station_of, wait_for, watcher_of, write_many
+from helpers import TINY, client_of, logged, png, station_of, wait_for, watcher_of, write_many
 from PIL import Image
 
 from flawscope.demo.parts import generate_weld
@@ -58,11 +58,9 @@ def watching(tmp_path, weld_model, monkeypatch):
     monkeypatch.setattr(health, "LOOK_EVERY_S", 0.05)
 
     @contextmanager
-    def run(folder, each=lambda result: None):
+    def run(folder, each=lambda result: None, model=weld_model):
         stop = threading.Event()
-        with station_of(
-            tmp_path, weld_model, name="watch", source=FolderSettings(folder)
-        ) as station:
+        with station_of(tmp_path, model, name="watch", source=FolderSettings(folder)) as station:
             thread = threading.Thread(target=watcher_of(station, each).run, args=[stop])
             thread.start()
             try:
@@ -260,7 +258,9 @@ def test_a_share_that_hangs_is_reported(watching, cam, monkeypatch):
 
 
 @pytest.mark.parametrize("moved_in", [False, True])
-def test_a_new_picture_goes_before_the_backlog(watching, cam, tmp_path, caplog, moved_in):
+def test_a_new_picture_goes_before_the_backlog(
+    watching, tiny_weld_model, cam, tmp_path, caplog, moved_in
+):
     old, names = write_many(tmp_path / "old" if moved_in else cam / "old", 300), []
     for file in old.iterdir():
         os.utime(file, (1, 1))
@@ -272,11 +272,11 @@ def test_a_new_picture_goes_before_the_backlog(watching, cam, tmp_path, caplog, 
             new_is_done.set()
         new_is_done.wait(0.2)  # a slow line, so that the backlog lasts
 
-    with watching(cam, each) as station:
+    with watching(cam, each, tiny_weld_model) as station:
         if moved_in:
             old.rename(cam / "old")
         wait_for(lambda: station.health().backlog > 200 and "Backlog: " in caplog.text)
-        (cam / "new.bmp").write_bytes(picture(0))
+        (cam / "new.bmp").write_bytes(picture(0, pixels=generate_weld(1, size=TINY)[0]))
         wait_for(lambda: len(names) == 301 and "The backlog is done" in caplog.text)
     assert names.index("new.bmp") < 150 and len(set(names)) == 301
 
