@@ -288,6 +288,20 @@ def test_a_folders_backlog_is_logged_but_kept_from_the_plc(run, tmp_path, weld_m
     assert running.plc.take()[5:7] == (1, FAIL)
 
 
+def test_a_file_that_is_arriving_during_a_change_does_not_keep_the_plc_waiting(
+    run, tmp_path, weld_model
+):
+    (tmp_path / "in").mkdir()
+    running = run(f"model = '{weld_model}'\n[source]\nfolder = 'in'\n{MODBUS}deadline = 60")
+    running.plc.wait_for(ready=True)
+    time.sleep(0.1)  # what is older than the start is backlog
+    (tmp_path / "in" / "1.png").write_bytes(png(generate_weld(3)[0])[:3000])
+    running.plc.wait_for(busy=True)
+    with running.station.paused():
+        seen = running.plc.read()
+    assert (seen.busy, seen.number, seen.outcome) == (False, 1, NOT_JUDGED)
+
+
 def test_a_folders_results_reach_the_plc_in_the_order_of_arrival(run, tmp_path, weld_model):
     folder, good, bad = (
         tmp_path / "in",

@@ -66,8 +66,11 @@ class Watcher:
 
     def run(self, stop: threading.Event) -> None:
         """Until `stop` is set. A folder or log that fails for a while is tried again."""
-        with self._events:
-            self._follow(stop)
+        try:
+            with self._events:
+                self._follow(stop)
+        finally:
+            self._places.give_up()
 
     def health(self) -> Health:
         """Say what keeps pictures from being found. Any thread may ask."""

@@ -26,6 +26,10 @@ class Places:
         for key in [key for key in self._places if key not in waiting]:
             self.answer(key, [])
 
+    def give_up(self) -> None:
+        """Answer for all lots now, as the next watcher will take them for backlog."""
+        self.keep_for([], waiting=())
+
     def answer(self, key: Hashable, results: Sequence[Result]) -> None:
         """Hand on a lot's results. If it has no place, the PLC does not hear of them."""
         self._dispatcher.answer(self._places.pop(key, None), results)
