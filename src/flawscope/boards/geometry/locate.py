@@ -118,7 +118,7 @@ def whole_picture(pixels: Pixels, length_axis: Axis) -> Location:
 
 @cache
 def _network() -> Session:
-    return Session(BOARD_FINDER.read_bytes())
+    return Session(BOARD_FINDER.read_bytes(), spread=True)
 
 
 class _Maps:

@@ -17,7 +17,6 @@ from flawscope.core.arrays import Array, scratch_pixels
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.onnx import Session
 from flawscope.core.outlines import RAY_COUNT
-from flawscope.core.threads import parallel_map, threads
 from flawscope.io.modelfile import ModelFile
 
 LEAST_PROPOSED = 0.04
@@ -27,8 +26,7 @@ _TILE_PIXELS = 1_500_000
 """About the most working pixels that the finder is given at once."""
 _SHORTEST_TILE = 3 * layout.HALO
 """In rows. A shorter tile would spend much of its time on the overlap."""
-_CLOSE_UPS_AT_ONCE = (16, 128)
-"""The fewest that are worth a thread, and the most."""
+_CLOSE_UPS_AT_ONCE = 128
 _SAME_DEFECT_OVERLAP = 0.5
 """Two defects are one if they share more than this part of the smaller box."""
 _WITHIN_A_SPOT, _SURE_SPOT = 0.55, 0.68
@@ -40,8 +38,7 @@ _WEIGHTS = "weights/"
 def finder_maps(finder: Session, face: Face) -> Array:
     """Run the finder on a face. Tiles overlap by all that it can see, so seams leave no trace."""
     height, width = face.pixels.shape[:2]
-    tiles_per_thread = math.ceil(height * width / _TILE_PIXELS / threads())
-    tile_count = max(min(threads() * tiles_per_thread, height // _SHORTEST_TILE), 1)
+    tile_count = max(min(math.ceil(height * width / _TILE_PIXELS), height // _SHORTEST_TILE), 1)
     seams = np.linspace(0, height, tile_count + 1).astype(int)
     seams[:-1] -= seams[:-1] % layout.TILE_MULTIPLE
 
@@ -52,7 +49,7 @@ def finder_maps(finder: Session, face: Face) -> Array:
         maps = finder(tile.balanced(into=scratch_pixels(tile.pixels.shape))[None])[0]
         return maps[:, (top - halo_top) // layout.STRIDE : (bottom - halo_top) // layout.STRIDE]
 
-    tiles = list(parallel_map(run_tile, pairwise(seams.tolist())))
+    tiles = list(map(run_tile, pairwise(seams.tolist())))
     return tiles[0] if len(tiles) == 1 else np.concatenate(tiles, axis=1)
 
 
@@ -84,8 +81,8 @@ class NetDetector:
     method: str = "net"
 
     def __post_init__(self) -> None:
-        self.finder = Session(self.graphs["finder"])
-        self.checker = Session(self.graphs["checker"])
+        self.finder = Session(self.graphs["finder"], spread=True)
+        self.checker = Session(self.graphs["checker"], spread=True)
         self.finder.check((1, 32, 32, 3), (1, layout.KINDS + len(self.kinds), 4, 4))
         side = closeups.SIDE
         answers = checking.KINDS if self._tells_radii else checking.RADII.start
@@ -124,10 +121,9 @@ class NetDetector:
 
         fits = checking.fits(proposed.boxes) & (self.forms[proposed.kinds] != layout.AREA)
         short = np.flatnonzero(fits)
-        fewest, most = _CLOSE_UPS_AT_ONCE
-        count = min(max(math.ceil(len(short) / threads()), fewest), most)
-        batches = [short[start : start + count] for start in range(0, len(short), count)]
-        return Detections.join([*parallel_map(check_batch, batches), proposed.take(~fits)])
+        starts = range(0, len(short), _CLOSE_UPS_AT_ONCE)
+        batches = [short[start : start + _CLOSE_UPS_AT_ONCE] for start in starts]
+        return Detections.join([*map(check_batch, batches), proposed.take(~fits)])
 
     def store(self, file: ModelFile) -> None:
         file.graphs |= self.graphs
