@@ -92,7 +92,6 @@ def test_any_picture_gets_boxes_inside_it(timber, width, height, seed, scale):
 def test_tiles_leave_no_seams(timber, monkeypatch):
     pixels = generate_board(random_flaws(0, 20, 1024), length_mm=1024, margin_mm=(10, 0)).pixels
     face = Face(pixels, np.full(3, 200), np.eye(2, 3), pixels, np.eye(2, 3))
-    monkeypatch.setattr(detector, "threads", lambda: 1)
     monkeypatch.setattr(detector, "_TILE_PIXELS", pixels.size)
     whole = detector.finder_maps(timber.detector.finder, face)
     monkeypatch.setattr(detector, "_TILE_PIXELS", 1000)
