@@ -119,7 +119,7 @@ def decoded(outline, form):
     """What is found by a finder that answers exactly as it is taught to."""
     wanted, areas = encode([outline], np.array([form]), FORMS, (704, 144))
     maps = np.zeros((layout.KINDS + 3, *wanted.shape[2:]), np.float32)
-    for channel, heat in ((0, wanted[0, HEAT]), (1, wanted[1, HEAT]), (-1, areas[-1])):
+    for channel, heat in ((0, wanted[0, HEAT]), (1, wanted[1, HEAT]), (-1, areas[0])):
         heat = np.clip(heat, 1e-4, 0.99)
         maps[channel] = np.log(heat / (1 - heat))
     for edges, target in zip(layout.EDGES, wanted, strict=True):

@@ -1,5 +1,6 @@
 """How wrong the networks' answers are."""
 
+import torch
 from torch import Tensor
 from torch.nn import functional
 
@@ -22,24 +23,29 @@ _RULED_OUT_LOGIT = -1e4
 
 def detection_loss(maps: Tensor, wanted: Tensor, areas: Tensor, forms: Tensor) -> Tensor:
     """Sum the finder's presence, box and kind losses. The targets are `targets.encode`'s."""
-    forms = forms.to(maps.device)[:, None, None]
-    kind_logits = maps[:, layout.KINDS :]
-    total = _AREA_WEIGHT * _focal_loss(kind_logits, areas, care=forms == layout.AREA)
+    forms = forms.to(maps.device)
+    area_logits = maps[:, layout.KINDS :][:, forms == layout.AREA]
+    total = _AREA_WEIGHT * _focal_loss(area_logits, areas, care=torch.ones_like(areas))
     for form in (layout.SPOT, layout.STREAK):
         target = wanted[:, form]
-        edges = target[:, targets.EDGES]
-        sides = (edges[:, 2:] - edges[:, :2]).clamp(min=_LEAST_SIDE).repeat(1, 2, 1, 1)
-        box_loss = ((maps[:, layout.EDGES[form]] * layout.BOX_UNIT - edges).abs() / sides).sum(1)
-        rivals = kind_logits.masked_fill(forms != form, _RULED_OUT_LOGIT)
-        true_kinds = target[:, targets.KIND].long()
-        kind_loss = functional.cross_entropy(rivals, true_kinds, reduction="none")
+        crop, row, column = torch.nonzero(target[:, targets.HEAT], as_tuple=True)
+        said = maps[crop, :, row, column]
+        asked = target[crop, :, row, column]
+
+        edges = asked[:, targets.EDGES]
+        sides = (edges[:, 2:] - edges[:, :2]).clamp(min=_LEAST_SIDE).repeat(1, 2)
+        box_loss = ((said[:, layout.EDGES[form]] * layout.BOX_UNIT - edges).abs() / sides).sum(1)
+        kind_logits = said[:, layout.KINDS :].masked_fill(forms != form, _RULED_OUT_LOGIT)
+        true_kinds = asked[:, targets.KIND].long()
+        kind_loss = functional.cross_entropy(kind_logits, true_kinds, reduction="none")
 
         # A cell whose box is poor should say so with a lower score.
-        heat = target[:, targets.HEAT] * (1.25 - 0.5 * box_loss.detach()).clamp(0.5, 1)
+        heat = target[:, targets.HEAT].clone()
+        heat[crop, row, column] *= (1.25 - 0.5 * box_loss.detach()).clamp(0.5, 1)
         presence_loss = _focal_loss(maps[:, form], heat, care=target[:, targets.CARE])
 
         total = total + presence_loss * _PRESENCE_WEIGHTS[form]
-        total = total + (target[:, targets.WEIGHT] * (box_loss + _KIND_WEIGHT * kind_loss)).sum()
+        total = total + (asked[:, targets.WEIGHT] * (box_loss + _KIND_WEIGHT * kind_loss)).sum()
     return total / (4 * len(maps))
 
 
@@ -72,20 +78,20 @@ def checking_loss(
         answers[:, checking.PRESENT], is_defect * heat
     )
     kind_loss = functional.cross_entropy(
-        answers[:, checking.KINDS :], kinds, ignore_index=-1, label_smoothing=0.03
+        answers[is_defect, checking.KINDS :], kinds[is_defect], label_smoothing=0.03
     )
     outline_loss = ((answers[:, checking.RADII] + 1 - radii).abs() * (radii > 0)).mean()
     return (
         _CHECKER_PRESENCE_WEIGHT * presence_loss
         + _CHECKER_OUTLINE_WEIGHT * outline_loss
         + kind_loss
-        + _CHECKER_BOX_WEIGHT * (box_loss * is_defect).sum() / is_defect.sum()
+        + _CHECKER_BOX_WEIGHT * box_loss[is_defect].mean()
     )
 
 
 def _overlap(edge_errors: Tensor, true_sides: Tensor) -> Tensor:
     """Return the area that a box shares with the true one, over that of the box round both."""
-    near, far = edge_errors[:, :2], edge_errors[:, 2:]
-    shared = (true_sides - near.relu() - (-far).relu()).clamp(min=0.01)
-    enclosing = true_sides + (-near).relu() + far.relu()
+    inward = edge_errors * edge_errors.new_tensor([1, 1, -1, -1])
+    shared = (true_sides - inward[:, :2].relu() - inward[:, 2:].relu()).clamp(min=0.01)
+    enclosing = true_sides + (-inward[:, :2]).relu() + (-inward[:, 2:]).relu()
     return (shared / enclosing).prod(1)

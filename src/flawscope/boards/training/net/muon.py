@@ -25,7 +25,7 @@ class Muon(torch.optim.Optimizer):
                 momentum.lerp_(kernel.grad, 0.05)
                 step = _orthogonal(kernel.grad.lerp(momentum, 0.95).flatten(1))
                 kernel.mul_(1 - group["lr"] * group["weight_decay"])
-                kernel.sub_(step.view(kernel.shape) * (0.2 * group["lr"] * step.size(1) ** 0.5))
+                kernel.add_(step.view(kernel.shape), alpha=-0.2 * group["lr"] * step.size(1) ** 0.5)
 
 
 def _orthogonal(x: Tensor) -> Tensor:

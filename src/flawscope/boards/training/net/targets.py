@@ -31,8 +31,8 @@ def encode(
     """Make the targets for one crop, whose `outlines` may reach outside it.
 
     The first, (2, 8, H/8, W/8), has spots and then streaks, by the channels above. The second has
-    a map for each kind, which is empty unless it is an area. A sliver that the crop cut off is
-    neither asked for nor held against the network.
+    a map for each kind of area. A sliver that the crop cut off is neither asked for nor held
+    against the network.
     """
     ys = np.arange(layout.STRIDE / 2, shape[0], layout.STRIDE, dtype=np.float32)[:, None]
     xs = np.arange(layout.STRIDE / 2, shape[1], layout.STRIDE, dtype=np.float32)[None, :]
@@ -70,7 +70,7 @@ def encode(
         target[WEIGHT][cells] = heat[cells] * 2 / math.sqrt(heat.sum() + 1)
         target[KIND][cells] = kind
         target[EDGES][:, cells] = edges[:, cells]
-    return targets, areas
+    return targets, areas[forms == layout.AREA]
 
 
 def _spot(xs: Array, ys: Array, x0: float, y0: float, x1: float, y1: float) -> tuple[Array, Array]:
