@@ -17,9 +17,10 @@ from flawscope.boards.options import BoardOptions
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.pictures import Encoded
 from flawscope.core.results import Failure, PartResult
+from flawscope.demo.boards import generate_board
 from flawscope.demo.parts import generate_weld
 from flawscope.station.corrections import decide
-from flawscope.station.exporting import write_export
+from flawscope.station.exporting import COLUMNS, as_row, write_export
 from flawscope.station.log import pictures
 from flawscope.station.log.history import Selection
 from flawscope.station.log.log import Log
@@ -257,3 +258,13 @@ def test_a_model_is_found_by_a_name_with_dots_or_by_its_file(cli, weld_model, tm
 def test_an_export_from_a_time_yet_to_come_is_empty(log, tmp_path):
     assert write_export(log, Selection(since=time.time() + 3600), tmp_path / "out") == 0
     assert (tmp_path / "out" / "report.html").is_file()
+
+
+def test_the_spreadsheet_tells_a_grade_for_part_of_a_board(tmp_path):
+    options = BoardOptions().changed(mm_per_px=0.5, rules="appearance")
+    whole = generate_board([], margin_mm=(14, 30)).pixels
+    with station_of(tmp_path / "log", "timber", options=options) as station:
+        entries = [submit(station, "timber", png(pixels)) for pixels in (whole, whole[:600])]
+        rows = [dict(zip(COLUMNS, as_row(station.log, one), strict=True)) for one in entries]
+    assert [(row["outcome"], row["ends_in_view"]) for row in rows] == [("graded", 1), ("graded", 0)]
+    assert ["An end is out of view" in row["reason"] for row in rows] == [False, True]
