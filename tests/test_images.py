@@ -10,7 +10,7 @@ from PIL import Image, ImageOps
 from flawscope import FlawscopeError, PictureError
 from flawscope.core.errors import IncompletePicture
 from flawscope.io.folders import OUTPUT_MARK, find_pictures
-from flawscope.io.images import bit_depth_of, picture_size, read_picture
+from flawscope.io.images import bit_depth_of, picture_size, read_picture, resize
 
 RGB = cv2.resize(np.random.default_rng(0).integers(0, 256, (3, 4, 3), np.uint8), (48, 32))
 GREY = RGB[..., 1].copy()
@@ -177,3 +177,12 @@ def test_a_file_that_is_still_being_written(kind):
     for unfinished in (b"", half, half.ljust(len(data), b"\0"), bytes(len(data))):
         with pytest.raises(IncompletePicture):
             read_picture(unfinished)
+
+
+@pytest.mark.parametrize("coloured", [None, (0, 0), (16, 16), (31, 47)])
+def test_grey_saved_as_rgb_shrinks_as_any_picture_does(coloured):
+    pixels = np.random.default_rng(0).integers(0, 128, (32, 48, 1), np.uint8).repeat(3, axis=2)
+    if coloured:
+        pixels[coloured] = (0, 0, 255)
+    plainly = cv2.resize(pixels, (27, 18), interpolation=cv2.INTER_AREA)
+    assert np.array_equal(resize(pixels, (27, 18)), plainly)

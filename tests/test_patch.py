@@ -10,10 +10,11 @@ from helpers import save, write_welds
 
 from flawscope import FlawscopeError, parts
 from flawscope.core.curves import auroc
+from flawscope.core.neighbours import nearest
 from flawscope.core.onnx import Session
 from flawscope.demo.parts import FLAWS, generate_weld
 from flawscope.features.patches.backbone import BACKBONE, build_backbone
-from flawscope.features.patches.grid import NEAR_CHANNELS
+from flawscope.features.patches.grid import NEAR_CHANNELS, widened
 
 pytestmark = pytest.mark.usefixtures("one_thread")
 
@@ -133,3 +134,17 @@ backbone.build_backbone()
     ran = subprocess.run([sys.executable, "-c", script], env=env, capture_output=True, text=True)
     *telemetry_is_off, revision = ran.stdout.split()
     assert set(telemetry_is_off) == {"1"} and re.fullmatch("[0-9a-f]{40}", revision)
+
+
+def test_features_are_widened_to_the_same_numbers():
+    grid = np.random.default_rng(0).normal(0, 30, (2, 3, 352)).astype(np.float16)
+    for features in (grid, grid[..., :NEAR_CHANNELS], grid[0, :1]):
+        assert widened(features).dtype == np.float32
+        assert np.array_equal(widened(features), features)
+
+
+def test_the_nearest_patch_is_found_in_every_block():
+    rng = np.random.default_rng(0)
+    patches, memory = rng.normal(3, 1, (250, 8)), rng.normal(3, 2, (3000, 8))
+    plainly = np.linalg.norm(patches[:, None] - memory, axis=2).argmin(axis=1)
+    assert np.array_equal(nearest(patches, memory), plainly)

@@ -18,14 +18,14 @@ def squared_distances(a: Array, b: Array) -> Array:
 
 def nearest(a: Array, b: Array) -> Array:
     """Find the index of the nearest row of `b` for each row of `a`, in bounded memory."""
-    half_squared_norms = np.einsum("ij,ij->i", b, b) / 2
+    # For one row of `a`, the least |a - b|² is the greatest a·b - |b|²/2. With one more column
+    # in each, the product gives that at once.
+    b = np.column_stack([b, np.einsum("ij,ij->i", b, b) / -2])
     block_rows = max(_MAX_PAIRS_AT_ONCE // len(b), 1)
 
     def search_block(start: int) -> Array:
-        # For one row of `a`, the least |a - b|² is the greatest a·b - |b|²/2.
-        closeness = a[start : start + block_rows] @ b.T
-        closeness -= half_squared_norms
-        return closeness.argmax(axis=1)
+        block = a[start : start + block_rows]
+        return (np.column_stack([block, np.ones(len(block), a.dtype)]) @ b.T).argmax(axis=1)
 
     with one_blas_thread():
         blocks = list(parallel_map(search_block, range(0, len(a), block_rows)))

@@ -3,6 +3,7 @@
 import math
 from itertools import pairwise, product
 
+import cv2
 import numpy as np
 
 from flawscope.core.arrays import Array, Pixels
@@ -43,11 +44,22 @@ def patch_features(backbone: Session, working: Pixels) -> Array:
         columns = slice(halo_left * STRIDE, (right + _HALO_CELLS) * STRIDE)
         features = backbone(np.ascontiguousarray(working[None, rows, columns]))[0]
         inner = features[top - halo_top : bottom - halo_top, left - halo_left : right - halo_left]
-        return inner.astype(np.float16)
+        return _converted(inner, cv2.CV_16F)
 
     tiles = list(parallel_map(describe_tile, product(row_spans, column_spans)))
     across = len(column_spans)
     return np.vstack([np.hstack(tiles[i : i + across]) for i in range(0, len(tiles), across)])
+
+
+def widened(features: Array) -> Array:
+    """Give features as float32."""
+    return features if features.dtype == np.float32 else _converted(features, cv2.CV_32F)
+
+
+def _converted(features: Array, depth: int) -> Array:
+    """OpenCV converts to and from float16 fifteen times as fast as NumPy."""
+    rows = features.reshape(-1, features.shape[-1])
+    return cv2.add(rows, np.zeros(1), dtype=depth).reshape(features.shape)
 
 
 def _tile_spans(cells: int) -> list[_Span]:

@@ -26,7 +26,18 @@ def to_rgb(pixels: Pixels) -> Pixels:
 def resize(pixels: Pixels, size: Sequence[int]) -> Pixels:
     """To this width and height, averaging where it shrinks."""
     shrinks = size[0] < pixels.shape[1] or size[1] < pixels.shape[0]
-    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA if shrinks else cv2.INTER_LINEAR)
+    if not shrinks:
+        return cv2.resize(pixels, size, interpolation=cv2.INTER_LINEAR)
+    if _is_grey_as_rgb(pixels):  # as many cameras save it; averaging is slow for each channel
+        return to_rgb(resize(cv2.extractChannel(pixels, 0), size))
+    return cv2.resize(pixels, size, interpolation=cv2.INTER_AREA)
+
+
+def _is_grey_as_rgb(pixels: Pixels) -> bool:
+    """A glance at one row spares most colour pictures the whole comparison."""
+    if pixels.shape[2:] != (3,) or np.ptp(pixels[len(pixels) // 2, ::16], axis=1).any():
+        return False
+    return np.array_equal(pixels, to_rgb(cv2.extractChannel(pixels, 0)))
 
 
 def shrink_to(pixels: Pixels, width: int, height: int) -> Pixels:

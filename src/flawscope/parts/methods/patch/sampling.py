@@ -7,7 +7,7 @@ import numpy as np
 from flawscope.core.arrays import Array
 from flawscope.core.classifiers import spreads
 from flawscope.core.neighbours import nearest
-from flawscope.features.patches.grid import NEAR_CHANNELS
+from flawscope.features.patches.grid import NEAR_CHANNELS, widened
 from flawscope.parts.methods.patch.description import PatchDescription
 from flawscope.parts.methods.patch.memory import PatchMemory
 
@@ -27,7 +27,7 @@ _MAX_TURNED_DISTANCE_RATIO = 1.1
 
 def as_patches(grid: Array) -> Array:
     """Flatten a grid to (patches, channels), as float32."""
-    return grid.reshape(-1, grid.shape[-1]).astype(np.float32, copy=False)
+    return widened(grid).reshape(-1, grid.shape[-1])
 
 
 def sample_patches(grids: Sequence[Array], *, count: int, rng: np.random.Generator) -> Array:

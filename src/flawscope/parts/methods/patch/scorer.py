@@ -4,11 +4,11 @@ from dataclasses import dataclass
 from typing import NamedTuple, Self
 
 import cv2
-import numpy as np
 
 from flawscope.core.arrays import Array
 from flawscope.core.classifiers import Linear, Perceptron
 from flawscope.core.neighbours import nearest
+from flawscope.features.patches.grid import widened
 from flawscope.io.modelfile import ModelFile
 from flawscope.parts.methods.method import Reading, defect_odds
 from flawscope.parts.methods.patch.colours import UsualColours
@@ -41,7 +41,7 @@ class PatchScorer:
     def read(self, description: PatchDescription) -> Reading:
         maps = {}
         rows, columns = description.grid.shape[:2]
-        whole = description.grid.astype(np.float32)
+        whole = widened(description.grid)
         near = whole[..., : len(self.memory.centre)] if self.memory else whole
         for name, score_patches, grid in (
             ("memory", self.memory, near),
