@@ -19,6 +19,10 @@ from flawscope.core.pictures import Encoded
 from flawscope.station.log import database
 from flawscope.station.outputs.mqtt import heartbeat, publisher, session
 
+reloads_its_rules = pytest.mark.skipif(
+    not hasattr(signal, "SIGHUP"), reason="Mosquitto reads its rules again on a signal"
+)
+
 
 class Broker:
     """Mosquitto, with a listener that hears all that it passes on."""
@@ -144,6 +148,7 @@ def test_a_restricted_broker_gets_every_result(
     wait_for(lambda: broker.on("status/serve") == [b"online", b"offline"])
 
 
+@reloads_its_rules
 def test_denied_results_are_kept_and_reported_until_allowed(broker, tmp_path, weld_model, caplog):
     broker.allow("status/#", "heartbeat/#")
     url = broker.run("acl_file acl")
@@ -160,6 +165,7 @@ def test_denied_results_are_kept_and_reported_until_allowed(broker, tmp_path, we
         wait_for(lambda: broker.problems() == [] and f"No longer so: {problem}" in caplog.text)
 
 
+@reloads_its_rules
 def test_a_denied_status_and_heartbeat_hold_up_no_result(broker, tmp_path, weld_model, monkeypatch):
     monkeypatch.setattr(heartbeat, "HEARTBEAT_S", 0.1)
     broker.allow("results")

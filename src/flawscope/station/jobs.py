@@ -99,19 +99,21 @@ class Job[Answer]:
 
     def _in_another_process(self, work: Work[Answer]) -> Answer:
         context = multiprocessing.get_context("spawn")
-        inbox, outbox = context.Pipe(duplex=False)
+        ours, theirs = context.Pipe()
         spare_threads = max(threads() - 1, 1)
-        process = context.Process(target=_work, args=(work, spare_threads, outbox), daemon=True)
+        process = context.Process(target=_work, args=(spare_threads, theirs), daemon=True)
         process.start()
         self._process = process
-        outbox.close()
+        theirs.close()
         try:
-            while isinstance(answer := inbox.recv(), JobState):
+            # As an argument, the work would hold up `start`, and so a cancel, until it had loaded.
+            ours.send(work)
+            while isinstance(answer := ours.recv(), JobState):
                 self.state = answer
-        except EOFError:
+        except EOFError, ConnectionError:
             raise FlawscopeError("The work was stopped, or ran out of memory.") from None
         finally:
-            inbox.close()
+            ours.close()
             process.join()
             self._process = None
         if isinstance(answer, FlawscopeError):
@@ -145,8 +147,8 @@ class Jobs:
             job.interrupt()
 
 
-def _work(work: Work[object], thread_count: int, outbox: Connection) -> None:
-    """Send the progress, and last the answer or the error."""
+def _work(thread_count: int, station: Connection) -> None:
+    """Receive the work. Send the progress, and last the answer or the error."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_station, daemon=True).start()
     set_threads(thread_count)
@@ -156,15 +158,16 @@ def _work(work: Work[object], thread_count: int, outbox: Connection) -> None:
         nonlocal last_said
         if (said := JobState("running", stage, round(done, 2))) != last_said:
             last_said = said
-            outbox.send(said)
+            station.send(said)
 
-    with suppress(BrokenPipeError):
+    with suppress(ConnectionError):
         try:
-            outbox.send(work(progress))
+            work: Work[object] = station.recv()
+            station.send(work(progress))
         except FlawscopeError as error:
-            outbox.send(FlawscopeError(str(error)))
+            station.send(FlawscopeError(str(error)))
         except Exception as error:
-            outbox.send(FlawscopeError(f"The work failed: {error!r}"))
+            station.send(FlawscopeError(f"The work failed: {error!r}"))
 
 
 def _end_with_the_station() -> None:
