@@ -161,7 +161,7 @@ def test_the_command(log, cli, tmp_path):
     assert [line["id"] for line in lines] == [entry.id for entry in ENTRIES[::5]][::-1]
     [summary] = cli(*command, "--summary", "--jsonl", "--until", "2027-01-05 06:20").lines
     assert summary["outcomes"] == Counter(entry.result.outcome for entry in ENTRIES[:16])
-    assert "120 part(s)" in cli(*command, "--summary").out
+    assert "in all: 120" in cli(*command, "--summary").out
 
     assert cli(*command, "--outcome", "fail", "--out", tmp_path / "out").status == 0
     failed = [entry.id for entry in reversed(ENTRIES) if entry.result.rejected]

@@ -54,7 +54,7 @@ def test_a_limit_on_escapes_only_ever_holds_more_back(defective, rate):
 def test_many_pictures_of_few_parts_get_the_safest_threshold_and_a_warning():
     few = limits(np.linspace(0.5, 2, 60), 0.05, parts=10)
     assert few.escaped.hits == 0
-    assert "10 defective part(s) can back an escape rate of 9.1%" in few.describe()["warning"]
+    assert "10 defective parts can back an escape rate of 9.1%" in few.describe()["warning"]
     assert "5% needs 19" in few.describe()["warning"]
 
 
@@ -108,10 +108,10 @@ def test_thresholds_land_where_the_page_puts_them(weld_model, review_above, fail
         (8, 1, 5, 100, 20, "not fit for use", "8 of 20 defective pictures (40%) passed"),
         (0, 12, 15, 100, 20, "not fit for use", "failed, where 1% was asked for"),
         (2, 1, 5, 100, 20, "not yet known", "with 15 more defective parts"),
-        (0, 1, 5, 100, 0, "not yet known", "Collect 19 defective part(s)"),
-        (0, 1, 5, 100, 15, "not yet known", "Collect 4 more defective part(s)"),
-        (0, 0, 1, 40, 20, "not yet known", "Collect 59 more good part(s)"),
-        (0, 0, 0, 0, 20, "not yet known", "Collect 99 more good part(s)"),
+        (0, 1, 5, 100, 0, "not yet known", "Collect 19 defective parts"),
+        (0, 1, 5, 100, 15, "not yet known", "Collect 4 more defective parts"),
+        (0, 0, 1, 40, 20, "not yet known", "Collect 59 more good parts"),
+        (0, 0, 0, 0, 20, "not yet known", "Collect 99 more good parts"),
     ],
 )
 def test_conclusions(escaped, failed, held_back, good, defective, conclusion, said):
@@ -212,7 +212,7 @@ def test_exposures_of_one_part_are_held_out_together_whatever_their_names(tmp_pa
     folds = folds_for(ready.labels, 5, grouped=ready.grouped)
     assert len(set(ready.labels.groups)) == len(set(zip(truth, folds, strict=True))) == 15
     assert set(np.bincount(folds, minlength=5)) <= {8, 12, 16}  # two runs, of one or two parts
-    assert "60 pictures seem to show only 15 part(s)" in ready.notes[0]
+    assert "60 pictures seem to show only 15 parts" in ready.notes[0]
     assert len(set(prepare(samples, PartRecipe(group=".*"), silent).labels.groups)) == 60
 
 
@@ -254,7 +254,7 @@ def test_an_evaluation_counts_parts_and_not_pictures(weld_model, tmp_path):
         save(pixels, tmp_path / "pore" / f"{number}.png")
     write_welds(tmp_path, 2, seed=4000)
     fitness = parts.evaluate(flawscope.load(weld_model), tmp_path).fitness
-    assert "Collect 13 more defective part(s)" in " ".join(fitness.next_steps)
+    assert "Collect 13 more defective parts" in " ".join(fitness.next_steps)
 
 
 @pytest.mark.parametrize("method", ["sfd", "sfd-paper", "sgf", "spec"])

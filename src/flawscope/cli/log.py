@@ -12,6 +12,7 @@ from flawscope.cli import options as o
 from flawscope.cli.station import existing_log, name_in_log
 from flawscope.cli.terminal import note, show
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.plurals import counted
 from flawscope.core.results import Outcome
 
 if TYPE_CHECKING:
@@ -62,7 +63,8 @@ def log(
         if out:
             from flawscope.station.exporting import write_export
 
-            note(f"Wrote {write_export(opened, wanted, out)} result(s). Open {out / 'report.html'}")
+            written = write_export(opened, wanted, out)
+            note(f"Wrote {counted(written, 'result')}. Open {out / 'report.html'}")
 
 
 def _check_is_no_log(out: Path | None) -> None:
@@ -112,4 +114,4 @@ def _count(history: History, wanted: Selection, *, jsonl: bool) -> None:
         return
     rows = [(one.headline, str(one.number), f"{one.number / in_all:.1%}") for one in totals]
     show(Table("Results", ("Result", "Count", "Share"), rows))
-    print(f"{in_all} part(s) or board(s) in all.")
+    print(f"Parts and boards in all: {in_all:,}")

@@ -4,6 +4,8 @@ import math
 from collections.abc import Sequence
 from typing import Literal, NamedTuple
 
+from flawscope.core.plurals import counted
+
 LEAST_PICTURES, LEAST_FLAWS = 20, 10
 """With fewer, one picture more or less would turn the answer round."""
 _BY_CHANCE = 0.05
@@ -48,7 +50,8 @@ def recommend(old: Sequence[Mistakes], new: Sequence[Mistakes]) -> Recommendatio
         return Recommendation(
             "too_little",
             "Too few pictures to tell",
-            f"The comparison rests on {len(pairs)} picture(s) with {before.flaws} flaw(s). "
+            f"The comparison rests on {counted(len(pairs), 'picture')} "
+            f"with {counted(before.flaws, 'flaw')}. "
             f"It needs at least {LEAST_PICTURES} pictures, with {LEAST_FLAWS} flaws among them. "
             "Review more, and train again.",
         )
@@ -58,7 +61,7 @@ def recommend(old: Sequence[Mistakes], new: Sequence[Mistakes]) -> Recommendatio
     misses_more = sum(now.missed > then.missed for then, now in pairs)
     misses_fewer = sum(now.missed < then.missed for then, now in pairs)
     if after.missed > before.missed:
-        said += f" It let {after.missed} flaw(s) through, against {before.missed}."
+        said += f" It let {counted(after.missed, 'flaw')} through, against {before.missed}."
     if _is_clearly_more(worse, better) or _is_clearly_more(misses_more, misses_fewer):
         return Recommendation("keep", "Keep the model in use", said)
     if not _is_clearly_more(better, worse):

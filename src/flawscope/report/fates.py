@@ -4,11 +4,12 @@ from collections import Counter
 from collections.abc import Callable, Iterable, Mapping, Sequence
 
 from flawscope.core.counts import FATES, Fate, fate_of
+from flawscope.core.plurals import counted
 from flawscope.core.results import Result
 from flawscope.report.explaining import explain
 from flawscope.report.page import Conclusion, Tile
 from flawscope.report.tables import Table, sentence, words
-from flawscope.report.wording import counted, listed, percent, were
+from flawscope.report.wording import listed, percent, were
 
 WORST_FIRST: tuple[Fate, ...] = ("not_judged", "rejected", "review", "listed", "accepted")
 FATE_NAMES: dict[Fate, str] = {

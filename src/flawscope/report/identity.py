@@ -11,9 +11,10 @@ from tempfile import TemporaryDirectory
 from flawscope.boards.options import BoardOptions
 from flawscope.core.arrays import Scale
 from flawscope.core.inspector import Inspector
+from flawscope.core.plurals import counted
 from flawscope.io.modelfile import model_hash
 from flawscope.report.tables import text
-from flawscope.report.wording import Reword, counted, in_plain_words, moment
+from flawscope.report.wording import Reword, in_plain_words, moment
 
 Model = Inspector[BoardOptions]
 """A model of either job, as `flawscope.models` has it, which lies on this same floor."""

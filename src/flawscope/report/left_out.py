@@ -4,10 +4,11 @@ import os
 from collections.abc import Sequence
 from typing import Protocol
 
+from flawscope.core.plurals import counted
 from flawscope.io.splits import SplitUse
 from flawscope.io.zipped import unpacked
 from flawscope.report.tables import Table
-from flawscope.report.wording import counted, listed, were
+from flawscope.report.wording import listed, were
 
 MOST_NAMED = 20
 """In a report, for each reason."""

@@ -9,6 +9,7 @@ from flawscope.boards.grading.rules import Rules
 from flawscope.core.arrays import Scale
 from flawscope.core.counts import QUARTER_S, Count
 from flawscope.core.errors import PictureError
+from flawscope.core.plurals import counted
 from flawscope.core.results import BoardResult, Job, PartResult, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.images import read_picture
@@ -36,7 +37,7 @@ from flawscope.report.shift_figures import (
 )
 from flawscope.report.tables import Table, sentence
 from flawscope.report.trend import LONGEST_S, periods_of, trend_chart
-from flawscope.report.wording import Reword, counted, in_plain_words, moment
+from flawscope.report.wording import Reword, in_plain_words, moment
 
 
 class Shown(NamedTuple):

@@ -30,11 +30,6 @@ def in_plain_words(message: str) -> str:
     return with_settings_as(message, lambda name: f"“{_WORDS.get(name) or name.replace('_', ' ')}”")
 
 
-def counted(number: int, noun: str) -> str:
-    """Such as `1 board` or `1,200 boards`."""
-    return f"{number:,} {noun}" if number == 1 else f"{number:,} {noun}s"
-
-
 def were(number: int) -> str:
     """Such as `1 was` or `2 were`."""
     return f"{number:,} {'was' if number == 1 else 'were'}"

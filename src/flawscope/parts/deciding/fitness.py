@@ -8,6 +8,7 @@ from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
 from flawscope.core.curves import Rate
+from flawscope.core.plurals import counted
 from flawscope.parts.deciding.thresholds import Thresholds, parts_to_back, percent
 
 Conclusion = Literal["fit for use", "not fit for use", "not yet known"]
@@ -123,8 +124,9 @@ def _step_for_held_back(evidence: Evidence, asked: Thresholds) -> str:
             "of the faintest kinds, and train again."
         )
     return (
-        f"Add the {evidence.held_back.hits} good picture(s) that did not pass to the training "
-        "pictures, with others from the same days and light. Train again, and test on fresh ones."
+        f"Add the {counted(evidence.held_back.hits, 'good picture')} that did not pass to the "
+        "training pictures, with others from the same days and light. Train again, and test on "
+        "fresh ones."
     )
 
 
@@ -155,8 +157,8 @@ def _too_few_defective(parts: int, most_escapes: float) -> list[_Objection]:
         )
     else:
         why = "No defective part was tried, so nothing shows that the model catches any."
-    more = "more " if parts else ""
-    step = f"Collect {needed - parts} {more}defective part(s), of every kind that occurs."
+    wanted = counted(needed - parts, "more defective part" if parts else "defective part")
+    step = f"Collect {wanted}, of every kind that occurs."
     return [_Objection(why, step)]
 
 
@@ -168,7 +170,7 @@ def _too_few_good(parts: int, false_reject: float) -> list[_Objection]:
         f"It takes at least {needed} distinct good parts to test whether only "
         f"{percent(false_reject)} fail, and the pictures show {parts}."
     )
-    step = f"Collect {needed - parts} more good part(s), from different days and batches."
+    step = f"Collect {counted(needed - parts, 'more good part')}, from different days and batches."
     return [_Objection(why, step)]
 
 

@@ -17,6 +17,7 @@ from pydantic import NonNegativeInt
 from flawscope.core.arrays import Array
 from flawscope.core.curves import Rate
 from flawscope.core.errors import FlawscopeError
+from flawscope.core.plurals import counted
 from flawscope.core.results import Verdict
 from flawscope.io.modelfile import ModelFile
 
@@ -162,7 +163,7 @@ class Thresholds:
             )
         if self.escapes and self.defective_parts < (needed := parts_to_back(self.escapes)):
             warnings.append(
-                f"{self.defective_parts} defective part(s) can back an escape rate of "
+                f"{counted(self.defective_parts, 'defective part')} can back an escape rate of "
                 f"{1 / (self.defective_parts + 1):.1%}, no less; {percent(self.escapes)} needs "
                 f"{needed}. Until then the review threshold lies below every defective picture"
             )

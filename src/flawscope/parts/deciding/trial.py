@@ -40,7 +40,7 @@ def _cautions(
     if wanted.review_above > in_use.review_above:
         caution = "Defective parts will pass more often."
         if would_pass > passed:
-            caution += f" {would_pass - passed} recent part(s) that were held back would pass."
+            caution += f" Of the recent parts held back, {would_pass - passed} would pass."
         if more := wanted.escaped.hits - in_use.escaped.hits:
             caution += f" So would {more} more of the defective parts from training."
         cautions.append(caution)

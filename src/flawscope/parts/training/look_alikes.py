@@ -20,6 +20,7 @@ from flawscope.core.arrays import Array, Pixels
 from flawscope.core.folds import link
 from flawscope.core.neighbours import squared_distances
 from flawscope.core.patterns import group_names, original_name
+from flawscope.core.plurals import counted
 from flawscope.io.images import resize, to_grey
 
 _TONES_SIDE_PX = 128
@@ -82,8 +83,9 @@ def _note(paths: Sequence[Path], parts: Array) -> str:
     names = ", ".join(largest[:_NAMES_SHOWN]) + (f" and {unnamed} more" if unnamed > 0 else "")
     return (
         f"Grouped by their look: {sizes[sizes > 1].sum()} pictures seem to show only "
-        f"{(sizes > 1).sum()} part(s), so each part's pictures were held out together. "
-        f"The largest group is {names}. If that is wrong, name the parts with `group`"
+        f"{counted(int((sizes > 1).sum()), 'part')}, so each part's pictures were held out "
+        f"together. The largest group is {names}. If that is wrong, name the parts with "
+        "`group`"
     )
 
 

@@ -11,6 +11,7 @@ from flawscope.boards.evaluation.matching import STRICT, USUAL, match
 from flawscope.boards.evaluation.measures import BoardEvaluation, BoardMeasures, Figures
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardOptions
+from flawscope.core.plurals import counted
 from flawscope.core.results import is_knot
 from flawscope.io.atomic import write_file
 from flawscope.report.boards.finding import finding_conclusion, finding_tiles
@@ -27,7 +28,7 @@ from flawscope.report.left_out import (
 from flawscope.report.overlay import kind_colour
 from flawscope.report.page import Figure, Gallery, Report, Tile, render_page
 from flawscope.report.tables import Table, facts, share, words
-from flawscope.report.wording import counted, listed, percent
+from flawscope.report.wording import listed, percent
 
 _NAMED = 5
 _CURVES_KEY = "What other thresholds would give. The nearer the top right corner, the better."

@@ -3,8 +3,9 @@
 from collections.abc import Sequence
 
 from flawscope.core.curves import Rate
+from flawscope.core.plurals import counted
 from flawscope.report.page import Conclusion, Tile
-from flawscope.report.wording import counted, likely_range, percent, were
+from flawscope.report.wording import likely_range, percent, were
 
 ENOUGH_LABELS = 100
 """With fewer, the share that is found can be off by more than 10 points."""

@@ -7,12 +7,13 @@ from flawscope.boards.evaluation.grader import Compared, GraderEvaluation
 from flawscope.boards.inspector import BoardInspector
 from flawscope.boards.options import BoardOptions
 from flawscope.core.curves import Rate
+from flawscope.core.plurals import counted
 from flawscope.core.results import BoardResult
 from flawscope.io.atomic import write_file
 from flawscope.report.identity import Names, board_settings, identity, model_identity
 from flawscope.report.page import Conclusion, Report, Tile, render_page
 from flawscope.report.tables import Table, facts, rule_notes, why_for_review
-from flawscope.report.wording import counted, likely_range, percent, were
+from flawscope.report.wording import likely_range, percent, were
 
 _ENOUGH_BOARDS = 100
 """With fewer, the share on grade can be off by more than 10 points."""

@@ -6,6 +6,7 @@ from dataclasses import replace
 
 from flawscope.boards.grading.orders import OrderLine
 from flawscope.core.counts import Fate
+from flawscope.core.plurals import counted
 from flawscope.core.results import BoardResult, Result
 from flawscope.core.several_boards import by_picture, number_among_several
 from flawscope.core.threads import parallel_map
@@ -37,7 +38,7 @@ from flawscope.report.tables import (
     why_for_review,
     words,
 )
-from flawscope.report.wording import counted, listed, percent
+from flawscope.report.wording import listed, percent
 
 
 def board_report(batch: Batch) -> Report:

@@ -17,6 +17,7 @@ from flawscope.boards.training.paper_experiments import (
     face_behind,
 )
 from flawscope.core import boxes as box_ops
+from flawscope.core.plurals import counted
 from flawscope.io.atomic import write_file
 from flawscope.io.images import read_picture
 from flawscope.report.boards.finding import ENOUGH_LABELS
@@ -26,7 +27,7 @@ from flawscope.report.page import Conclusion, Figure, Gallery, Report, embed, re
 from flawscope.report.pictures import board_preview
 from flawscope.report.plots import embed_plot, line_style, new_plot
 from flawscope.report.tables import Table, sentence, share
-from flawscope.report.wording import counted, listed, percent
+from flawscope.report.wording import listed, percent
 
 _EXAMPLES = 3
 _KNOTS_SHOWN = 3

@@ -8,16 +8,16 @@ import cv2
 import numpy as np
 
 from flawscope.core.arrays import Pixels
+from flawscope.core.plurals import counted
 from flawscope.features.threshold_stack.outlines import grey_levels
 from flawscope.io.atomic import write_file
 from flawscope.io.images import shrink_to, to_grey, to_rgb
 from flawscope.parts.evaluation.comparison import Comparison, ComparisonMeasures
 from flawscope.report.identity import Names, identity
 from flawscope.report.page import Conclusion, Figure, Gallery, Report, embed, render_page
-from flawscope.report.parts.scores import with_plurals
 from flawscope.report.plots import embed_plot, line_style, new_plot
 from flawscope.report.tables import Table, facts, sentence, share, text
-from flawscope.report.wording import counted, listed, percent
+from flawscope.report.wording import listed, percent
 
 _STACK_SHOWN = 7
 _LUCK = 0.05
@@ -49,7 +49,7 @@ def comparison_tables(measures: ComparisonMeasures) -> list[Table]:
             ("Lower error", "Higher error", "p"),
             tests,
         ),
-        facts("The data", {"notes": [*map(with_plurals, measures["notes"])]}),
+        facts("The data", {"notes": measures["notes"]}),
     ]
 
 

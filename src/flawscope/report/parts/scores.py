@@ -1,6 +1,5 @@
 """What the reports on training and on an evaluation of parts share."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -8,11 +7,12 @@ import numpy as np
 from flawscope.core.arrays import Array
 from flawscope.core.counts import Fate
 from flawscope.core.curves import Rate
+from flawscope.core.plurals import counted
 from flawscope.parts.deciding.fitness import Fitness
 from flawscope.parts.deciding.thresholds import Thresholds
 from flawscope.report.page import Conclusion, Figure, Gallery, Tile
 from flawscope.report.tables import text
-from flawscope.report.wording import counted, likely_range, percent
+from flawscope.report.wording import likely_range, percent
 
 RATE_NAMES = {
     "escapes": "Defective parts that pass (escapes)",
@@ -30,7 +30,6 @@ _TITLES: dict[str, tuple[str, Fate]] = {
 }
 _ENOUGH_TO_NAME = 30
 """With fewer pictures, a share can be off by more than 15 points."""
-_ONE_OR_MORE = re.compile(r"(\d+)( [a-z ]+)\(s\)")
 _BARS = 40
 _SHARE_ON_THE_AXIS = 0.95  # so that a few huge scores do not squeeze the rest into one bar
 
@@ -43,7 +42,7 @@ def fitness_conclusion(
     tried = f"The model was tried on {good:,} good and {counted(defective, 'defective picture')}."
     if fitness.conclusion == "not yet known":
         tried += " That is too little evidence to decide either way."
-    points = {"Why": fitness.why, "What to do next": [*map(with_plurals, fitness.next_steps)]}
+    points = {"Why": fitness.why, "What to do next": fitness.next_steps}
     return Conclusion(title, tone, [tried, *more], points)
 
 
@@ -60,11 +59,6 @@ def naming_conclusion(named: Rate, more: list[str]) -> Conclusion:
     if named.total < _ENOUGH_TO_NAME:
         return Conclusion("Too few pictures to tell how well it names classes", "review", sentences)
     return Conclusion(f"The model named {percent(named.value)} rightly", "listed", sentences)
-
-
-def with_plurals(message: str) -> str:
-    """Such as `2 good parts` for `2 good part(s)`."""
-    return _ONE_OR_MORE.sub(lambda one: counted(int(one[1]), one[2].strip()), message)
 
 
 def rate_tile(key: str, rate: Rate) -> Tile:

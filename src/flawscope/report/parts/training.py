@@ -1,5 +1,6 @@
 """How the training of a model of parts went, as a page made from the model alone."""
 
+from flawscope.core.plurals import counted
 from flawscope.io.images import read_picture
 from flawscope.parts.inspector import PartInspector
 from flawscope.report.identity import describe_scales, identity, model_identity
@@ -9,12 +10,11 @@ from flawscope.report.parts.scores import (
     naming_conclusion,
     rate_tile,
     score_histogram,
-    with_plurals,
 )
 from flawscope.report.pictures import true_to_shape
 from flawscope.report.tables import Table, facts, share, words
 from flawscope.report.training_files import TITLES, rate_in
-from flawscope.report.wording import counted, listed
+from flawscope.report.wording import listed
 
 _HELD_OUT = "Each was held out: it was judged without having been learned from."
 
@@ -48,7 +48,7 @@ def part_training_report(model: PartInspector, name: str) -> Report:
         sections=[
             *sections,
             _about(model),
-            Table("Notes", (), [(with_plurals(n),) for n in notes]),
+            Table("Notes", (), [(note,) for note in notes]),
         ],
     )
 
