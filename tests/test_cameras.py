@@ -25,7 +25,7 @@ from flawscope.station.sources.cameras.camera import CameraLost
 from flawscope.station.sources.cameras.connection import Shot
 from flawscope.station.sources.cameras.opening import open_camera, wait_until_open
 from flawscope.station.sources.cameras.producers import PATH_VARIABLE, import_harvesters
-from flawscope.station.sources.cameras.rtsp import WholeFrames
+from flawscope.station.sources.cameras.rtsp import OPEN_TIMEOUT_S, WholeFrames
 from flawscope.station.sources.cameras.settings import CameraSettings
 
 PATIENCE_S = 5
@@ -440,7 +440,8 @@ def test_a_stream_is_reopened_when_its_server_is_back(network_camera, opened, ca
         while True:
             before.append(camera.next_frame(0.1) or before[-1])
     network_camera.start()
-    until(lambda: not problem(camera))
+    # Under Wine, FFmpeg does not notice that a connection is refused, and waits its whole time.
+    until(lambda: not problem(camera), 2 * OPEN_TIMEOUT_S)
     after = camera.next_frame(PATIENCE_S)
     assert after.number > before[-1].number + 1
     assert number_in(after.pixels) > number_in(before[-1].pixels)
