@@ -160,6 +160,23 @@ def backbone(tmp_path_factory):
 
 
 @pytest.fixture
+def dask(monkeypatch):
+    """A scheduler in this process, with no workers yet."""
+    from distributed import LocalCluster
+
+    monkeypatch.setattr("flawscope.batch.cluster._LOOK_EVERY_S", 0.1)
+    with LocalCluster(
+        n_workers=0,
+        threads_per_worker=1,
+        processes=False,
+        protocol="tcp",
+        host="127.0.0.1",
+        dashboard_address="127.0.0.1:0",
+    ) as local:
+        yield local
+
+
+@pytest.fixture
 def start(tmp_path):
     """Starts processes, and ends them with the test."""
     running = []

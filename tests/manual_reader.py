@@ -27,13 +27,8 @@ from flawscope.station.sources.cameras.settings import CameraSettings
 
 NOT_RUN = {
     r"python3 -m venv|\. \.venv/|(py -m )?pip ": "installs, as .ci/run and test_offline.py do",
-    r"flawscope fetch |.* --backbone carry": "belongs to installing, and downloads 100 MB",
     r"python (tools|benchmarks)/": "takes hours, and the public data sets",
-    r"flawscope cameras": "looks for physical cameras; test_cameras.py gives it simulated ones",
-    r".* --cluster ": "needs a Dask scheduler; test_batch.py starts one",
-    r".* --minutes 10 ": "takes ten minutes; test_net_training.py trains for seconds",
-    r"flawscope boards figures wood ": "is for the public data; test_bow.py has generated boards",
-    r"flawscope parts compare solder ": "is for the public data, and takes minutes",
+    r"flawscope fetch ": "test_offline.py runs it, with an index of packages of its own",
     r"flawscope demo$": "is slow, and test_board_commands.py runs it",
     r"flawscope demo --line$": "is slow, and test_run.py runs it",
 }

@@ -94,22 +94,6 @@ def test_a_journal_in_use_is_left_alone(cli, command, tmp_path):
     assert journal.read_bytes() == before
 
 
-@pytest.fixture
-def dask(monkeypatch):
-    from distributed import LocalCluster
-
-    monkeypatch.setattr(cluster, "_LOOK_EVERY_S", 0.1)
-    with LocalCluster(
-        n_workers=0,
-        threads_per_worker=1,
-        processes=False,
-        protocol="tcp",
-        host="127.0.0.1",
-        dashboard_address="127.0.0.1:0",
-    ) as local:
-        yield local
-
-
 def test_a_cluster_without_workers_says_so_and_goes_on_when_one_comes(cli, command, dask, caplog):
     def add_a_worker():
         wait_for(lambda: "has no workers; waiting" in caplog.text)

@@ -2,6 +2,7 @@
 
 import re
 import shutil
+from contextlib import ExitStack, contextmanager
 from pathlib import Path
 
 import cv2
@@ -11,6 +12,7 @@ from belt_scenes import frames, plank
 from helpers import save, write_welds, write_yolo_set
 from manual_reader import Reader, blocks
 from rig_scenes import Scene
+from short_training import counted_steps
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
@@ -25,11 +27,17 @@ def write_video(path, pictures, codec):
     writer.release()
 
 
+def number_the_files(folder):
+    """Name them as the manual's `--group` expects."""
+    for file in list(folder.rglob("[0-9]*.*")):
+        file.rename(file.with_stem(f"{file.stem}_1"))
+
+
 @pytest.fixture(scope="module")
 def examples(tmp_path_factory, welds, weld_model, board):
     """The files that the manual supposes its reader to have."""
     root = tmp_path_factory.mktemp("examples")
-    write_yolo_set(root / "labelled", 12, splits=("train", "val"))
+    number_the_files(write_yolo_set(root / "labelled", 12, splits=("train", "val")))
     picture, photo = save(board.pixels, root / "b.png"), save(board.pixels, root / "board.jpg")
     for folder in ("scans", "known", "boards", "camera", "incoming", "flawscope-log"):
         (root / folder).mkdir()
@@ -69,19 +77,52 @@ def trained(tmp_path_factory):
     return tmp_path_factory.mktemp("trained")
 
 
+@contextmanager
+def set_up_for(arguments, fixture):
+    """Stand in for what a command needs outside this PC, and cut its long work short."""
+    with ExitStack() as stack:
+        patch = stack.enter_context(pytest.MonkeyPatch.context())
+        swaps = {}
+        match arguments:
+            case ["cameras", *_]:
+                fixture("webcam")
+                swaps = {"producer.cti": str(fixture("viky"))}
+            case [*_, "--backbone", "carry"]:
+                shutil.copytree(fixture("backbone"), "carry")
+            case [*_, "--cluster", scheduler, "--resume"]:
+                fixture("dask").scale(1)
+                swaps = {scheduler: fixture("dask").scheduler_address, "/mnt/archive": "known"}
+            case ["boards", "train", *_, "--minutes", minutes, "--out", _]:
+                pytest.importorskip("torch", reason="needs the train extra")
+                patch.setattr("flawscope.boards.training.net.export._CALIBRATION_BATCHES", 1)
+                stack.enter_context(counted_steps(20, float(minutes)))
+            case ["boards", "figures", *_]:
+                write_yolo_set(Path("wood"), 8, splits=("train", "val"))
+                write_yolo_set(Path("wood-full"), 1, splits=("val",))
+                shutil.copytree("known", "wood-oulu")
+            case ["parts", "compare", "solder", *_]:
+                write_welds(Path("solder"), 20, 10, flaws=["pore"], size=(64, 48))
+                number_the_files(Path("solder"))
+                patch.setattr("flawscope.parts.evaluation.comparison.PAPER_LEVELS", (16,))
+        yield [swaps.get(word, word) for word in arguments]
+
+
 @pytest.mark.usefixtures("brief_patch_training")
 @pytest.mark.parametrize("page", list(filter(blocks, PAGES)), ids=lambda page: page.name)
 def test_the_examples_work(page, examples, trained, cli, start, tmp_path, monkeypatch, request):
+    def type_in(arguments):
+        with set_up_for(arguments, request.getfixturevalue) as typed:
+            ran = cli(*typed)
+        assert ran.status == 0, (arguments, ran.out, ran.err)
+
     def run(arguments):
         if arguments[:2] != ["parts", "train"]:
-            ran = cli(*arguments)
-            assert ran.status == 0, (arguments, ran.out, ran.err)
+            type_in(arguments)
             return
         model, kept = arguments[arguments.index("--out") + 1], trained / " ".join(arguments)
         if not kept.exists():
             request.getfixturevalue("backbone")
-            ran = cli(*arguments)
-            assert ran.status == 0, (arguments, ran.out, ran.err)
+            type_in(arguments)
             shutil.copy(model, kept)
         shutil.copy(kept, model)
 

@@ -18,14 +18,16 @@ NETWORKS = {"model.safetensors", "dinov2.safetensors"}
 BY_SYSTEM = ["for_windows; sys_platform == 'win32'", "for_others; platform_system != 'Windows'"]
 
 
-def write_wheel(folder, name, needs=()):
+def write_wheel(folder, name, needs=(), version="9999"):
     name = name.replace("-", "_")
-    about = ["Metadata-Version: 2.1", f"Name: {name}", "Version: 9999"]
+    about = ["Metadata-Version: 2.1", f"Name: {name}", f"Version: {version}"]
     about += [f"Requires-Dist: {need}" for need in needs]
-    with zipfile.ZipFile(folder / f"{name}-9999-py3-none-any.whl", "w") as wheel:
-        wheel.writestr(f"{name}-9999.dist-info/METADATA", "\n".join(about))
-        wheel.writestr(f"{name}-9999.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true")
-        wheel.writestr(f"{name}-9999.dist-info/RECORD", "")
+    with zipfile.ZipFile(folder / f"{name}-{version}-py3-none-any.whl", "w") as wheel:
+        wheel.writestr(f"{name}-{version}.dist-info/METADATA", "\n".join(about))
+        wheel.writestr(
+            f"{name}-{version}.dist-info/WHEEL", "Wheel-Version: 1.0\nRoot-Is-Purelib: true"
+        )
+        wheel.writestr(f"{name}-{version}.dist-info/RECORD", "")
 
 
 @pytest.fixture(autouse=True)
@@ -76,6 +78,20 @@ def test_the_notes_command_installs_this_flawscope(cli, full_index, tmp_path, mo
     subprocess.run(install, cwd=carry, check=True)
     assert files_in(there / "flawscope") == files_in(Path(flawscope.__file__).parent)
     assert list(there.glob("watchfiles-*")) and list(there.glob("bin/flawscope*"))
+
+
+def test_the_manuals_command(cli, index, tmp_path, monkeypatch):
+    for need in requires("flawscope"):
+        write_wheel(index, re.match(r"[\w-]+", need)[0])
+    write_wheel(index, "asyncua", version="3.9999")  # it has an upper limit
+    manual = (Path(__file__).parents[1] / "docs" / "install.md").read_text(encoding="utf-8")
+    [command] = re.findall(r"^flawscope (fetch .*)", manual, re.MULTILINE)
+    monkeypatch.chdir(tmp_path)
+    assert cli(*shlex.split(command)).status == 0
+    assert {"fastapi", "watchfiles", "pymodbus"} < gathered(tmp_path / "carry")
+    [install] = re.findall(r"^py (-m pip install .*)", manual, re.MULTILINE)
+    note = (tmp_path / "carry" / "install-flawscope.txt").read_text(encoding="utf-8")
+    assert install.split("==")[0] in note
 
 
 def test_for_windows_it_takes_what_windows_needs(cli, full_index, tmp_path):
