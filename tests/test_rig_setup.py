@@ -269,7 +269,9 @@ def test_setup_without_a_sheet(cli, folder, flags, scale, said):
 def test_a_width_is_not_trusted_where_pixels_are_not_square(timber, stretch, state):
     pictures = [cv2.resize(one, None, fx=stretch, fy=1) for one in SQUARE_ON.boards()]
     survey = set_up(timber, pictures, options=SetupOptions(board_width=BOARD_MM[1]))
-    assert findings(survey, "Scale")[-1].state == state
+    assert [finding.state for finding in findings(survey, "Scale")] == [state]
+    result = timber.inspect(pictures[0], rig=survey.rig, rules="appearance")
+    assert result.outcome == ("not_judged" if state == "bad" else "graded")
 
 
 def test_a_board_that_runs_out_of_view_is_said_to_be_judged_in_part(timber):

@@ -65,7 +65,7 @@ def set_up(
 
     lighting = _measure_light(rig, [_try(inspector, rig, picture) for picture in pictures], belt)
     rig = replace(rig, light=lighting.light)
-    return Survey(
+    survey = Survey(
         rig=rig,
         options=options,
         trials=[_try(inspector, rig, picture) for picture in pictures],
@@ -75,6 +75,10 @@ def set_up(
         lighting=lighting,
         left_out=left_out + not_found,
     )
+    if options.board_width and survey.knots_look:
+        # The scale took the pixels for square, and would give wrong grades.
+        return replace(survey, rig=replace(rig, camera=blank))
+    return survey
 
 
 def _try(inspector: BoardInspector, rig: Rig, picture: Picture) -> Trial:

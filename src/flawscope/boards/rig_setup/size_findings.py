@@ -1,14 +1,13 @@
 """What the check of a rig says of its millimetres."""
 
 from collections.abc import Iterator
-from statistics import median
 
 import numpy as np
 
 from flawscope.boards.rig_setup.finding import Finding
 from flawscope.boards.rig_setup.survey import Survey
 from flawscope.core.arrays import Array
-from flawscope.core.results import MeasuredBoard, MeasuredDefect, is_knot
+from flawscope.core.results import MeasuredBoard
 
 TRUSTED_SHARE = 0.01
 """Sizes count as right where they are out by no more than this."""
@@ -18,8 +17,6 @@ _USELESS_SHARE = 0.05
 _FLAT_SHEET_MM = 0.25
 _WIDTH_TOLERANCE = 0.02
 """Sawn boards differ by this share from their nominal width."""
-_USUAL_KNOT_SHAPES, _FEWEST_KNOTS = (0.8, 2.3), 4
-"""A knot's length over its width. For six pictures, the median is seldom outside 1.0 to 2.1."""
 
 
 def size_findings(survey: Survey) -> Iterator[Finding]:
@@ -30,6 +27,8 @@ def size_findings(survey: Survey) -> Iterator[Finding]:
 
 def _scale(survey: Survey) -> Iterator[Finding]:
     scale = survey.rig.camera.mm_per_px
+    if scale is None and survey.knots_look:
+        return
     if scale is None:
         yield Finding(
             "improve",
@@ -57,24 +56,15 @@ def _scale(survey: Survey) -> Iterator[Finding]:
 
 
 def _knot_shapes(survey: Survey) -> Iterator[Finding]:
-    """Without a sheet, only the knots can show that the scale along the boards is wrong."""
-    shapes = [
-        defect.length_mm / defect.width_mm
-        for result in survey.boards
-        for defect in result.defects
-        if isinstance(defect, MeasuredDefect) and is_knot(defect.kind) and defect.width_mm
-    ]
-    if survey.calibration or len(shapes) < _FEWEST_KNOTS:
-        return
-    shape, (least, most) = median(shapes), _USUAL_KNOT_SHAPES
-    if not least <= shape <= most:
-        look = "squashed" if shape < least else "stretched"
+    if look := survey.knots_look:
+        left_out = "" if survey.rig.camera.mm_per_px else " Until then the rig has no scale."
         yield Finding(
             "bad",
             "Scale",
             f"The knots look {look} along the boards, so lengths and grades are probably wrong. "
             "A line camera's pixels are seldom square. Give `sheet`, or give `mm_per_px` as two "
-            "numbers: millimetres over pixels sideways, and then downwards, as in 0.25,0.7.",
+            "numbers: millimetres over pixels sideways, and then downwards, as in 0.25,0.7."
+            + left_out,
         )
 
 

@@ -1,7 +1,8 @@
 """What `set_up` is told, and all that it learns."""
 
 from dataclasses import dataclass
-from typing import NamedTuple
+from statistics import median
+from typing import Literal, NamedTuple
 
 from flawscope.boards.rig import Rig
 from flawscope.boards.rig_setup.calibration import Calibration
@@ -11,11 +12,13 @@ from flawscope.boards.rig_setup.sheet import RULER_MM
 from flawscope.core.arrays import Scale
 from flawscope.core.errors import FlawscopeError
 from flawscope.core.pictures import Picture
-from flawscope.core.results import Axis, BoardResult
+from flawscope.core.results import Axis, BoardResult, MeasuredDefect, is_knot
 from flawscope.core.settings import Options
 
 _PRINT_SCALES = (0.5, 2.0)
 """A ruler that seems further out was read in another unit."""
+_USUAL_KNOT_SHAPES, _FEWEST_KNOTS = (0.8, 2.3), 4
+"""A knot's length over its width. For six pictures, the median is seldom outside 1.0 to 2.1."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -67,3 +70,19 @@ class Survey:
     def boards(self) -> list[BoardResult]:
         """The results in which a board was found."""
         return [result for trial in self.trials for result in trial.results if result.board]
+
+    @property
+    def knots_look(self) -> Literal["squashed", "stretched"] | None:
+        """Without a sheet, only the knots can show that the scale along the boards is wrong."""
+        shapes = [
+            defect.length_mm / defect.width_mm
+            for result in self.boards
+            for defect in result.defects
+            if isinstance(defect, MeasuredDefect) and is_knot(defect.kind) and defect.width_mm
+        ]
+        if self.calibration or len(shapes) < _FEWEST_KNOTS:
+            return None
+        shape, (least, most) = median(shapes), _USUAL_KNOT_SHAPES
+        if least <= shape <= most:
+            return None
+        return "squashed" if shape < least else "stretched"

@@ -11,6 +11,7 @@ from flawscope.boards.rig_setup.lighting import FEWEST_BOARDS
 from flawscope.boards.rig_setup.region import fixtures_in
 from flawscope.boards.rig_setup.size_findings import size_findings
 from flawscope.boards.rig_setup.survey import Survey
+from flawscope.core.plurals import counted
 from flawscope.core.results import BoardResult, MeasuredBoard
 
 _LEAST_JUDGED = 0.7
@@ -64,7 +65,7 @@ def _boards(survey: Survey) -> Iterator[Finding]:
         return
     fine = sum(all(map(is_fine, trial.results)) for trial in survey.trials)
     state: State = "improve" if fine >= _LEAST_JUDGED * total else "bad"
-    text = f"The boards were found and could be judged in {fine} of {_count(total, 'picture')}."
+    text = f"The boards were found and could be judged in {fine} of {counted(total, 'picture')}."
     yield Finding("good" if fine == total else state, "Boards", text)
     for reason, names in _reasons(survey)[:_MOST_REASONS]:
         more = f" and {len(names) - 1} more" if len(names) > 1 else ""
@@ -90,7 +91,7 @@ def _ends(survey: Survey) -> Iterator[Finding]:
         yield Finding(
             "note",
             "Ends",
-            f"An end is out of view on {cut_off} of {_count(len(boards), 'board')}. A grade from "
+            f"An end is out of view on {cut_off} of {counted(len(boards), 'board')}. A grade from "
             "one such picture is only for the stretch that it shows. To grade whole boards, move "
             "the camera back, or let the station run the camera and follow each board.",
         )
@@ -149,7 +150,3 @@ def _region(survey: Survey) -> Iterator[Finding]:
             "Something in the picture of the empty belt is taken for a board. Cover it with "
             "something dark and matt, or leave it out with `region`.",
         )
-
-
-def _count(number: int, noun: str) -> str:
-    return f"{number} {noun}{'' if number == 1 else 's'}"
