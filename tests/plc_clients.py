@@ -107,6 +107,9 @@ class ModbusClient(PlcClient):
     def is_valid(self):
         return _good(self.raw.read_discrete_inputs(2)).bits[0]
 
+    def end_out_of_view(self):
+        return _good(self.raw.read_discrete_inputs(5)).bits[0]
+
     def read(self):
         """This takes several requests, so only what it gives with `valid` belongs together."""
         bits = _good(self.raw.read_discrete_inputs(0, count=5)).bits[:5]
@@ -160,6 +163,9 @@ class OpcUaClient(PlcClient):
     def close(self):
         with self._runner:
             self.run(self.raw.disconnect())
+
+    def end_out_of_view(self):
+        return self.run(self.node("EndOutOfView").read_value())
 
     def node(self, name):
         return self.raw.get_node(ua.NodeId(name, 2))

@@ -260,7 +260,7 @@ def test_a_frame_that_a_camera_loses_keeps_its_place_among_the_results(run, trig
 
 
 def test_cuts_reach_the_saw_and_two_boards_at_once_are_not_judged(run, tmp_path, timber):
-    board = generate_board([Flaw("dead_knot", 200, 70, 12, 14)], seed=1).pixels
+    board = generate_board([Flaw("dead_knot", 200, 70, 12, 14)], margin_mm=(14, 14), seed=1).pixels
     save(board, tmp_path / "boards" / "1.png")
     save(np.hstack([board, board]), tmp_path / "boards" / "2.png")
     (tmp_path / "cuts.csv").write_text("name,length_mm,price\nlong,900,9\nblock,100,1\n")
@@ -332,6 +332,44 @@ def test_a_folders_results_reach_the_plc_in_the_order_of_arrival(run, tmp_path, 
     away.rename(folder)
     wait_for(lambda: len(running.results) == 3)
     assert not running.plc.wait_for(ready=True).valid
+
+
+def test_a_folders_result_that_the_plc_did_not_get_is_no_pass_in_the_log(run, tmp_path, weld_model):
+    (folder := tmp_path / "in").mkdir()
+    running = run(f"model = '{weld_model}'\n[source]\nfolder = 'in'\n{MODBUS}queue = 2")
+    running.plc.wait_for(ready=True)
+    for count in (1, 2, 3):
+        save(generate_weld(3)[0], folder / f"{count}.png")
+        wait_for(lambda count=count: len(running.results) == count)
+    assert [row["outcome"] for row in running.rows()] == ["pass", "pass", "not_judged"]
+    assert "queue was full" in running.results[2].error
+
+
+@pytest.mark.parametrize(
+    ("products", "outcome"), [("", GRADED), ("products = 'p.csv'", NOT_JUDGED)]
+)
+def test_a_board_with_an_end_out_of_view_is_marked_and_never_sawn(run, tmp_path, products, outcome):
+    whole = generate_board([], margin_mm=(14, 30)).pixels
+    save(whole, tmp_path / "pictures" / "1.png")
+    save(whole[:600], tmp_path / "pictures" / "2.png")
+    (tmp_path / "p.csv").write_text("name,length_mm,price\nblock,100,1")
+    settings = f"mm_per_px = 0.5\nrules = 'appearance'\n{products}\n[source]\nreplay = 'pictures'"
+    running = run(f"{settings}\n{MODBUS}opcua = 'opc.tcp://127.0.0.1:0'")
+    running.plc.wait_for(ready=True)
+
+    def cycle():
+        running.plc.trigger()
+        for client in running.clients:
+            client.wait_for_valid()
+        marks = [client.end_out_of_view() for client in running.clients]
+        seen = running.plc.take()
+        for client in running.clients:
+            client.wait_for(valid=False)
+        return seen.outcome, bool(seen.pieces), marks
+
+    assert cycle() == (GRADED, bool(products), [False, False])
+    assert cycle() == (outcome, False, [outcome == GRADED] * 2)
+    assert running.rows()[1]["outcome"] == ("not_judged" if products else "graded")
 
 
 def test_a_recording_that_has_ended_leaves_its_results_for_the_plc(run, tmp_path, weld_model):

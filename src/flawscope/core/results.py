@@ -19,6 +19,8 @@ BoardOutcome = Literal["graded", "review", "found", "not_judged"]
 
 REJECT = "reject"
 """The grade of a board that meets none of the rules' grades."""
+BEYOND_THE_PICTURE = "what lies beyond the picture"
+"""What a grade does not cover if an end of the board is out of view."""
 GOOD = "good"
 DEFECTIVE = "defective"
 """The class of a part that is not good, where the model knows no kinds of flaw."""
@@ -160,6 +162,11 @@ class Grading(Record):
     not_checked: list[str]
     note: str | None = None
     """The rule file's own."""
+
+    @property
+    def is_for_a_stretch(self) -> bool:
+        """Whether an end of the board is out of view, on any of its faces."""
+        return BEYOND_THE_PICTURE in self.not_checked
 
 
 @dataclass(frozen=True)

@@ -39,9 +39,7 @@ class Dispatcher:
         """Inspect, log and answer. Whatever goes wrong, the trigger gets exactly one answer."""
         results: list[Result] = []
         try:
-            inspections = self._inspected(name, inspect)
-            if why := self._why_the_plc_will_not_get_it(trigger):
-                inspections = [_withdrawn(inspection, why) for inspection in inspections]
+            inspections = self.as_the_plc_gets(trigger, self._inspected(name, inspect))
             part_id = str(trigger.part_number) if trigger and trigger.part_number else None
             model = self.station.line_model
             entries = self.station.record(model, inspections, part_id=part_id, on_disk=on_disk)
@@ -50,6 +48,19 @@ class Dispatcher:
             logger.error("%s has no result: %s", name, error)
         finally:
             self.answer(trigger, results)
+
+    def as_the_plc_gets(
+        self, trigger: Trigger | None, inspections: Sequence[Inspection]
+    ) -> Sequence[Inspection]:
+        """The log must not say pass, nor an order count pieces, if the PLC is told otherwise."""
+        if not (self.plc and trigger and inspections):
+            return inspections
+        why = (
+            trigger.why_undelivered
+            or next(iter(self.station.problems_of_judging()), None)
+            or self.plc.objection_to(inspections[0].result)
+        )
+        return [_withdrawn(inspection, why) for inspection in inspections] if why else inspections
 
     def refuse(self, trigger: Trigger | None, name: str, why: str) -> None:
         """Log and answer that there was no picture to inspect."""
@@ -72,12 +83,6 @@ class Dispatcher:
             return inspect()
         except FlawscopeError as error:
             return [self.station.failed(name, str(error))]
-
-    def _why_the_plc_will_not_get_it(self, trigger: Trigger | None) -> str | None:
-        """The log must not say pass, nor an order count pieces, if the PLC is told otherwise."""
-        if trigger is None:
-            return None
-        return trigger.why_undelivered or next(iter(self.station.problems_of_judging()), None)
 
 
 def _withdrawn(inspection: Inspection, why: str) -> Inspection:

@@ -12,6 +12,7 @@ from flawscope.boards.geometry.measuring import worst_window
 from flawscope.boards.grading.rules import EVERY_KIND, FACES_OF_A_BOARD, Limit, Rules
 from flawscope.core.arrays import Array
 from flawscope.core.results import (
+    BEYOND_THE_PICTURE,
     REJECT,
     BoardResult,
     Grading,
@@ -231,7 +232,7 @@ def _not_checked(faces: Sequence[MeasuredFace], rules: Rules) -> list[str]:
     if len(faces) < FACES_OF_A_BOARD:
         unchecked.append("other faces")
     if not all(face.board.ends_in_view for face in faces):
-        unchecked.append("what lies beyond the picture")
+        unchecked.append(BEYOND_THE_PICTURE)
     ignored = [kind for kind in rules.ignore if kind not in unchecked]
     unknown = sorted(limited - sought - set(unchecked)) if sought else []
     return [

@@ -162,7 +162,8 @@ class Watcher:
 
     def _finish(self, lot: Lot, inspections: list[Inspection]) -> None:
         name = self._versions.name
-        entries = self._station.record(name, inspections, on_disk=True, again=lot.added_to)
+        to_log = self._places.as_the_plc_gets(lot.key, inspections)
+        entries = self._station.record(name, to_log, on_disk=True, again=lot.added_to)
         if inspections and inspections[0].readable:
             file = Encoded(inspections[0].result.image, inspections[0].data)
             self._station.viewfinder.show(file, is_triggered=True)

@@ -8,6 +8,7 @@ from collections.abc import Container, Hashable, Sequence
 
 from flawscope.core.results import Result
 from flawscope.station.dispatch import Dispatcher
+from flawscope.station.inspections import Inspection
 from flawscope.station.outputs.plc.plc import Trigger
 
 
@@ -29,6 +30,12 @@ class Places:
     def give_up(self) -> None:
         """Answer for all lots now, as the next watcher will take them for backlog."""
         self.keep_for([], waiting=())
+
+    def as_the_plc_gets(
+        self, key: Hashable, inspections: Sequence[Inspection]
+    ) -> Sequence[Inspection]:
+        """Give what is to be logged of a lot."""
+        return self._dispatcher.as_the_plc_gets(self._places.get(key), inspections)
 
     def answer(self, key: Hashable, results: Sequence[Result]) -> None:
         """Hand on a lot's results. If it has no place, the PLC does not hear of them."""

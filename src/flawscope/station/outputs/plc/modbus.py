@@ -79,7 +79,15 @@ def _write_part_number(handshake: Handshake, address: int, values: Sequence[int]
 
 
 def _discrete_inputs(signals: Signals) -> list[bool]:
-    return [signals.ready, signals.busy, signals.valid, signals.report.passed, signals.fault]
+    report = signals.report
+    return [
+        signals.ready,
+        signals.busy,
+        signals.valid,
+        report.passed,
+        signals.fault,
+        report.end_out_of_view,
+    ]
 
 
 def _input_registers(signals: Signals) -> list[int]:

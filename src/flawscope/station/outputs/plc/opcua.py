@@ -184,6 +184,7 @@ def _result_values(report: Report) -> _Values:
         "PieceStarts": (_UINT32, [cut.start for cut in report.cuts]),
         "PieceEnds": (_UINT32, [cut.end for cut in report.cuts]),
         "PieceProducts": (_UINT16, [cut.product for cut in report.cuts]),
+        "EndOutOfView": (_BOOLEAN, report.end_out_of_view),
         "Pass": (_BOOLEAN, report.passed),
     }
 

@@ -99,6 +99,14 @@ class Plc:
         """
         self._handshake.alive()
 
+    def objection_to(self, result: Result) -> str | None:
+        """Say why the registers cannot hold a result, if they cannot."""
+        try:
+            report_of(result, self._grades, self._products)
+        except Untellable as error:
+            return str(error)
+        return None
+
     def answer(self, trigger: Trigger, result: Result | None) -> bool:
         """Give a trigger its result; None is not judged.
 

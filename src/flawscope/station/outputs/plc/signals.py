@@ -40,6 +40,7 @@ class Report(NamedTuple):
     length: int = 0
     """The board's, in tenths of a millimetre."""
     cuts: tuple[Cut, ...] = ()
+    end_out_of_view: bool = False
 
 
 NOTHING = Report()
@@ -78,7 +79,11 @@ def report_of(result: Result | None, grades: Sequence[str], products: Sequence[s
         return Report(outcome=outcome, passed=result.outcome == "pass")
     if len(result.pieces) > MOST_PIECES:
         raise Untellable(f"its cut plan has more than the {MOST_PIECES} pieces that a PLC can read")
+    end_out_of_view = _has_an_end_out_of_view(result)
+    if result.pieces and end_out_of_view:
+        raise Untellable("an end is out of view, so a saw could not tell where its cuts lie")
     return Report(
+        end_out_of_view=end_out_of_view,
         outcome=outcome,
         passed=result.outcome == "graded" and not result.rejected,
         grade=0 if result.grade is None else _place(result.grade, [*grades, REJECT], "grade"),
@@ -88,6 +93,12 @@ def report_of(result: Result | None, grades: Sequence[str], products: Sequence[s
             for p in result.pieces
         ),
     )
+
+
+def _has_an_end_out_of_view(face: BoardResult) -> bool:
+    """Only the grading tells of the board's other faces."""
+    is_cut_off = isinstance(face.board, MeasuredBoard) and not face.board.ends_in_view
+    return is_cut_off or bool(face.grading and face.grading.is_for_a_stretch)
 
 
 def _place(name: str, names: Sequence[str], what: str) -> int:
