@@ -104,6 +104,7 @@ def test_every_row_and_every_board_is_accounted_for(cli, tmp_path, board):
     assert ran.status == 1 and "75.0%" in ran.out and "shows 2 boards" in ran.out
     page = (tmp_path / "out" / "report.html").read_text(encoding="utf-8")
     assert "&lt;i&gt;" in page and "<i>" not in page
+    assert "On 4 graded boards an end was out of view" in page and "out of view" in ran.out
 
 
 def test_boards_in_several_pictures(cli, tmp_path, board):

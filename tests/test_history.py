@@ -20,7 +20,7 @@ from flawscope.core.results import Failure, PartResult
 from flawscope.demo.boards import generate_board
 from flawscope.demo.parts import generate_weld
 from flawscope.station.corrections import decide
-from flawscope.station.exporting import COLUMNS, as_row, write_export
+from flawscope.station.exporting import COLUMNS, as_row, report, write_export
 from flawscope.station.log import pictures
 from flawscope.station.log.history import Selection
 from flawscope.station.log.log import Log
@@ -260,11 +260,15 @@ def test_an_export_from_a_time_yet_to_come_is_empty(log, tmp_path):
     assert (tmp_path / "out" / "report.html").is_file()
 
 
-def test_the_spreadsheet_tells_a_grade_for_part_of_a_board(tmp_path):
+def test_the_spreadsheet_and_the_report_tell_a_grade_for_part_of_a_board(tmp_path):
     options = BoardOptions().changed(mm_per_px=0.5, rules="appearance")
     whole = generate_board([], margin_mm=(14, 30)).pixels
     with station_of(tmp_path / "log", "timber", options=options) as station:
         entries = [submit(station, "timber", png(pixels)) for pixels in (whole, whole[:600])]
         rows = [dict(zip(COLUMNS, as_row(station.log, one), strict=True)) for one in entries]
+        page = report(station.log, Selection())
+        of_the_whole = report(station.log, Selection(until=entries[1].time))
+    assert "On 1 graded board an end was out of view" in page
+    assert "out of view" not in of_the_whole and "do not cover rot" in of_the_whole
     assert [(row["outcome"], row["ends_in_view"]) for row in rows] == [("graded", 1), ("graded", 0)]
     assert ["An end is out of view" in row["reason"] for row in rows] == [False, True]

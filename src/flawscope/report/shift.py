@@ -10,9 +10,10 @@ from flawscope.core.arrays import Scale
 from flawscope.core.counts import QUARTER_S, Count
 from flawscope.core.errors import PictureError
 from flawscope.core.plurals import counted
-from flawscope.core.results import BoardResult, Job, PartResult, Result
+from flawscope.core.results import BoardResult, Grading, Job, PartResult, Result
 from flawscope.core.threads import parallel_map
 from flawscope.io.images import read_picture
+from flawscope.report.boards.coverage import not_covered
 from flawscope.report.boards.limits import limits_table
 from flawscope.report.fates import (
     WORST_FIRST,
@@ -77,6 +78,10 @@ class Shift:
     """By how many people's decisions raise or lower the count of each headline."""
     rules: Rules | None = None
     """Those of the station that makes the report, as they are now."""
+    gradings: Sequence[Grading] = ()
+    """Those of the latest few boards."""
+    stretches: int = 0
+    """How many of all the graded boards had an end out of view."""
     versions: Sequence[UsedVersion]
     shown: Sequence[Shown]
     """The latest few that were rejected, for review, or not judged."""
@@ -134,6 +139,7 @@ def _jobs(shift: Shift, sorts: Sequence[Count]) -> list[Job]:
 
 def _conclusion(shift: Shift, sums: Sums, jobs: Sequence[Job]) -> Conclusion:
     more = main_cause(causes_of_rejects(sums.sorts))
+    more += not_covered(shift.gradings, shift.stretches)
     if shift.waiting:
         more.append(f"A person has yet to look at {counted(shift.waiting, 'result')}.")
     if any(shift.changes.values()):

@@ -2,15 +2,16 @@
 
 import json
 import time
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import lru_cache
 from pathlib import Path
 
 from flawscope.boards.grading.rules import Rules
+from flawscope.core.counts import Count
 from flawscope.core.errors import FlawscopeError
-from flawscope.core.results import BoardResult, MeasuredBoard, PartResult
+from flawscope.core.results import BoardResult, Grading, MeasuredBoard, PartResult
 from flawscope.io.atomic import write_file
 from flawscope.io.in_use import ADVICE, delete
 from flawscope.io.output_folders import claim_folder
@@ -125,6 +126,8 @@ def report(log: Log, wanted: Selection, rules: Rules | None = None) -> str:
         narrowed_to=_narrowed_to(wanted),
         counts=counts,
         rules=rules,
+        gradings=_latest_gradings(log, wanted, counts),
+        stretches=log.history.stretches(wanted),
         changes=log.history.changes(wanted),
         versions=[_used_version(log, model, model_hash) for model, model_hash in used],
         shown=[
@@ -135,6 +138,14 @@ def report(log: Log, wanted: Selection, rules: Rules | None = None) -> str:
         overruled=reviews["overruled"],
     )
     return shift_page(shift)
+
+
+def _latest_gradings(log: Log, wanted: Selection, counts: Sequence[Count]) -> list[Grading]:
+    if not any(count.outcome == "graded" for count in counts):
+        return []  # the search would go through all results
+    entries = log.history.entries(replace(wanted, outcome="graded"), _MOST_SHOWN)
+    faces = [entry.result for entry in entries if isinstance(entry.result, BoardResult)]
+    return [face.grading for face in faces if face.grading]
 
 
 def _narrowed_to(wanted: Selection) -> str:

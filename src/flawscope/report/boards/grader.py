@@ -10,6 +10,7 @@ from flawscope.core.curves import Rate
 from flawscope.core.plurals import counted
 from flawscope.core.results import BoardResult
 from flawscope.io.atomic import write_file
+from flawscope.report.boards.coverage import not_covered
 from flawscope.report.identity import Names, board_settings, identity, model_identity
 from flawscope.report.page import Conclusion, Report, Tile, render_page
 from flawscope.report.tables import Table, facts, rule_notes, why_for_review
@@ -29,7 +30,7 @@ def grader_tables(evaluation: GraderEvaluation) -> list[Table]:
         for name, grade, result in compared
         if (why := result.why_not_judged or why_for_review(result))
     ]
-    notes = rule_notes(one.result for one in compared)
+    notes = [*rule_notes(one.result for one in compared), *_not_covered(evaluation)]
     return [
         facts("Agreement with the grader", _summary(evaluation)),
         Table("Grades: the grader's down, the model's across", ("Grade", *grades), confusion),
@@ -81,7 +82,8 @@ def _conclusion(evaluation: GraderEvaluation) -> Conclusion:
         said = [
             f"The model gave the grader's grade to {agreed.hits:,} of {counted(boards, 'board')}. "
             f"On other boards like these, the share is likely to be {likely_range(agreed)}.",
-            f"It graded {better:,} better than the grader did, and {worse:,} worse.",
+            f"It was more lenient than the grader on {better:,}, and stricter on {worse:,}.",
+            *_not_covered(evaluation),
         ]
     if ungraded := len(evaluation.compared) - boards:
         said.append(f"Besides, {were(ungraded)} not judged or sent to review.")
@@ -93,6 +95,11 @@ def _conclusion(evaluation: GraderEvaluation) -> Conclusion:
         return Conclusion(title, "listed", said)
     said.append(f"This rests on too little to rely on: it takes about {_ENOUGH_BOARDS} boards.")
     return Conclusion("Too few boards to tell how well they agree", "review", said)
+
+
+def _not_covered(evaluation: GraderEvaluation) -> list[str]:
+    faces = [one.result for one in evaluation.compared if isinstance(one.result, BoardResult)]
+    return not_covered([face.grading for face in faces if face.grading])
 
 
 def _worst_first(evaluation: GraderEvaluation) -> list[Compared]:

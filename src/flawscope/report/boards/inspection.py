@@ -11,6 +11,7 @@ from flawscope.core.results import BoardResult, Result
 from flawscope.core.several_boards import by_picture, number_among_several
 from flawscope.core.threads import parallel_map
 from flawscope.report.batch import GONE, MOST_PICTURES, Batch, not_judged_table
+from flawscope.report.boards.coverage import not_covered
 from flawscope.report.boards.diagram import board_diagram
 from flawscope.report.boards.limits import limits_table
 from flawscope.report.boards.listing import ListedBoard, badness, boards_table, worst_first
@@ -36,7 +37,6 @@ from flawscope.report.tables import (
     sentence,
     text,
     why_for_review,
-    words,
 )
 from flawscope.report.wording import listed, percent
 
@@ -97,8 +97,7 @@ def _findings(boards: Sequence[ListedBoard], order: Sequence[OrderLine]) -> list
     graded = [face.grading for board in boards for face in board.seen[:1] if face.grading]
     if borderline := sum(bool(grading.borderline) for grading in graded):
         said.append(f"The grade is borderline for {counted(borderline, 'board')}.")
-    if unchecked := dict.fromkeys(item for grading in graded for item in grading.not_checked):
-        said.append(f"The grades do not cover {words(listed(unchecked))}.")
+    said += not_covered(graded)
     return [*said, *([describe_order(order)] if order else []), *rule_notes(faces)]
 
 

@@ -13,6 +13,7 @@ from flawscope.core.results import BoardResult, Outcome
 from flawscope.station.log.database import Database
 from flawscope.station.log.entries import BRIEFS, ENTRIES, brief_of, entry_of
 from flawscope.station.log.rows import Brief, Entry
+from flawscope.station.log.schema import IS_A_STRETCH
 
 _AT_ONCE = 500
 _SHORTEST_INDEXED, _NEWEST_NAMED = 3, 2000
@@ -134,6 +135,12 @@ class History:
             *values,
         )
         return Counter(waiting=waiting, decided=decided, overruled=int(overruled))
+
+    def stretches(self, wanted: Selection) -> int:
+        """Count the boards that were graded with an end out of view."""
+        where, values = _conditions(wanted)
+        query = f"SELECT COUNT(*) FROM results WHERE {IS_A_STRETCH} AND {where}"
+        return int(self._database.read_apart(query, *values)[0][0])
 
     def changes(self, wanted: Selection) -> Counter[str]:
         """Say by how many people's decisions raise or lower the count of each headline."""

@@ -3,6 +3,7 @@
 import sqlite3
 
 from flawscope.core.counts import QUARTER_S
+from flawscope.core.results import BEYOND_THE_PICTURE
 from flawscope.station.log.format_1 import bring_from_format_1
 
 _FORMAT_1 = """
@@ -56,7 +57,9 @@ CREATE INDEX by_decided ON decisions (model, decided, held_out);
 CREATE TABLE kinds (model TEXT, kind TEXT, PRIMARY KEY (model, kind));
 CREATE TABLE passes (id TEXT PRIMARY KEY, model TEXT NOT NULL, time REAL NOT NULL)
 """
-_INDEXES_2 = """
+IS_A_STRETCH = f"""counted AND instr(result, '"{BEYOND_THE_PICTURE}"')"""
+"""Holds for a board that was graded with an end out of view."""
+_INDEXES_2 = f"""
 DROP INDEX by_model;
 DROP INDEX to_review;
 CREATE INDEX by_time ON results (model, for_labelling, time, number, outcome, headline, part_id);
@@ -64,6 +67,7 @@ CREATE INDEX by_part ON results (part_id, time);
 CREATE INDEX waiting ON results (model, number, for_labelling, outcome, time, needs_review)
     WHERE needs_review;
 CREATE INDEX waiting_pictures ON results (model, picture_hash, board_number) WHERE needs_review;
+CREATE INDEX stretches ON results (model, for_labelling, time) WHERE {IS_A_STRETCH};
 CREATE VIRTUAL TABLE names USING fts5(part_id, content='', tokenize='trigram', columnsize=0);
 INSERT INTO names (rowid, part_id) SELECT number, part_id FROM results;
 CREATE TABLE piles (
