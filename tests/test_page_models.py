@@ -151,7 +151,7 @@ def test_from_nothing_to_a_model_on_the_line(page, host, tmp_path):
     shows(page, "12 pictures in “OK”: good parts")
     answer(page, "Add them")
     expect(good).to_contain_text("17 pictures")
-    good.get_by_label("Find by name").fill("53_")
+    good.get_by_label("Find by name").fill("good/53_.png")
     expect(good).to_contain_text("1 of 17 pictures")
     expect(good.locator("img")).to_have_count(1)
     expect(button(good, "Remove all")).to_be_hidden()

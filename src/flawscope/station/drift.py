@@ -33,6 +33,6 @@ class Drift:
                 self.warnings.pop(name, None)
             elif len(recent) == WINDOW:
                 self.warnings[name] = (
-                    f"{name.capitalize()} has drifted to {now:.3g}, from {low:.3g} to {high:.3g} "
-                    f"in training; {_ADVICE[name]}."
+                    f"{name.capitalize()} has drifted to {now:.3g}. In training it lay between "
+                    f"{low:.3g} and {high:.3g}; {_ADVICE[name]}."
                 )

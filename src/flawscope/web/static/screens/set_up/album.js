@@ -113,7 +113,7 @@ export function album({ name, hints, camera, signal, refresh }) {
     );
     const show = (pictures) => {
       all = pictures;
-      const text = sought.value.trim().toLowerCase();
+      const text = stemOf(sought.value);
       const found = all.filter((picture) => picture.toLowerCase().includes(text));
       count.textContent = (text && `${found.length} of `) + counted(all.length, "picture");
       showThumbnails(found.slice(0, limit));
@@ -150,4 +150,12 @@ export function album({ name, hints, camera, signal, refresh }) {
   poll(signal, COLLECT_MS, () => collectingAs && collect("next"));
   signal.addEventListener("abort", () => collectingAs && collect("last"));
   return { element: [sending.element, element], show, add, addSort };
+}
+
+/** A report gives a picture with its folder, and a kept one has a code before its extension. */
+function stemOf(typed) {
+  return typed
+    .trim()
+    .toLowerCase()
+    .replace(/^.*[/\\]|\.[a-z]{3,4}$/g, "");
 }
