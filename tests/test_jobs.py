@@ -1,8 +1,8 @@
 """Long work in a process of its own."""
 
 import os
+import threading
 import time
-from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 
 import pytest
@@ -26,18 +26,26 @@ class Loads:
 
 @pytest.fixture
 def job(tmp_path):
-    job = Job(tmp_path / "job", int)
-    yield job
-    job.interrupt()
+    return Job(tmp_path / "job", int)
+
+
+def cancel(job):
+    operator = threading.Thread(target=job.discard, daemon=True)
+    operator.start()
+    operator.join(45)
+    assert job.state.state == "cancelled"
+
+
+def test_work_is_cancelled_before_its_process_has_begun(job):
+    job.start(lambda: partial(print, LARGE))
+    cancel(job)
 
 
 def test_work_is_cancelled_while_it_is_still_loading(job, tmp_path):
     loading = tmp_path / "loading"
     job.start(lambda: partial(print, Loads(os.mkdir, loading), Loads(time.sleep, 90), LARGE))
     wait_for(loading.exists)
-    with ThreadPoolExecutor() as operator:
-        operator.submit(job.discard).result(timeout=45)
-    assert job.state.state == "cancelled"
+    cancel(job)
 
 
 @pytest.mark.parametrize(

@@ -6,7 +6,7 @@ import signal
 import threading
 from collections.abc import Callable
 from contextlib import suppress
-from multiprocessing.connection import Connection
+from multiprocessing.connection import Connection, wait
 from multiprocessing.process import BaseProcess
 from pathlib import Path
 from typing import Any, Literal, NamedTuple
@@ -106,6 +106,10 @@ class Job[Answer]:
         self._process = process
         theirs.close()
         try:
+            # On Windows, a process that ends before it has taken the pipe does not close it.
+            if ours not in wait([ours, process.sentinel]):
+                raise EOFError
+            ours.recv()
             # As an argument, the work would hold up `start`, and so a cancel, until it had loaded.
             ours.send(work)
             while isinstance(answer := ours.recv(), JobState):
@@ -148,7 +152,7 @@ class Jobs:
 
 
 def _work(thread_count: int, station: Connection) -> None:
-    """Receive the work. Send the progress, and last the answer or the error."""
+    """Ask for the work. Send the progress, and last the answer or the error."""
     signal.signal(signal.SIGINT, signal.SIG_IGN)
     threading.Thread(target=_end_with_the_station, daemon=True).start()
     set_threads(thread_count)
@@ -161,6 +165,7 @@ def _work(thread_count: int, station: Connection) -> None:
             station.send(said)
 
     with suppress(ConnectionError):
+        station.send("ready")
         try:
             work: Work[object] = station.recv()
             station.send(work(progress))
