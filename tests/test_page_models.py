@@ -1,5 +1,7 @@
 """Models and Set-up in a browser."""
 
+from contextlib import suppress
+
 import psutil
 import pytest
 from browsing import answer, as_file, button, check_look, press, shows, weld
@@ -91,6 +93,13 @@ def test_a_drift_warning_lives_as_long_as_its_cause(page, host, own_welds):
     expect(warning).to_be_visible()
 
 
+def jobs_of(server):
+    """On Windows, a process cannot be asked for its command while it is starting."""
+    children = psutil.Process(server.pid).children()
+    with suppress(psutil.AccessDenied):
+        return [one for one in children if "spawn_main" in str(one.cmdline())]
+
+
 def test_retraining_is_cancelled_outlasts_a_crash_and_is_compared(page, serve, own_welds, tmp_path):
     with station_of(tmp_path / "flawscope-log", own_welds) as station:
         decide(station, submit(station, "welds", weld(900, "pore")), Correction(label="pore"))
@@ -102,8 +111,7 @@ def test_retraining_is_cancelled_outlasts_a_crash_and_is_compared(page, serve, o
     shows(page, "Retraining was cancelled")
 
     press(page, "Retrain", exact=True)
-    children = psutil.Process(server.pid).children
-    training = wait_for(lambda: [one for one in children() if "spawn_main" in str(one.cmdline())])
+    training = wait_for(lambda: jobs_of(server))
     server.kill()
     server.wait()
     wait_for(lambda: not training[0].is_running() or training[0].status() == "zombie", 30)
